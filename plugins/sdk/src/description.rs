@@ -1,0 +1,144 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A plugin's place in the pipeline.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// Runs first, makes the resources and writes the Function's status.
+    Render,
+    /// Adds, changes and removes resources.
+    Transform,
+    /// Runs last, and may only warn or refuse.
+    Policy,
+}
+
+/// What a plugin says about itself.
+///
+/// ```
+/// use fnsmith_sdk::{Description, LookupRule};
+///
+/// let description = Description::render("greeter", "1.0.0")
+///     .for_kind("example.com/v1", "Greeter")
+///     .wants(LookupRule::new("v1", "ConfigMap"));
+/// assert_eq!(description.kinds.len(), 1);
+/// ```
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Description {
+    /// The plugin's own name.
+    pub name: String,
+    /// The plugin's own version.
+    pub version: String,
+    /// Where it runs.
+    pub role: Role,
+    /// The Function kinds that it serves; all, if empty. A render plugin must name one.
+    #[serde(default)]
+    pub kinds: Vec<FunctionKind>,
+    /// The lookups that it wants granted.
+    #[serde(default)]
+    pub lookups: Vec<LookupRule>,
+    /// The JSON Schema of its config. The SDK fills this in.
+    #[serde(default)]
+    pub config_schema: Value,
+    /// Finalizers of an earlier controller that guard nothing, and that the operator removes.
+    #[serde(default)]
+    pub stale_finalizers: Vec<String>,
+}
+
+impl Description {
+    fn new(name: &str, version: &str, role: Role) -> Self {
+        Self {
+            name: name.into(),
+            version: version.into(),
+            role,
+            kinds: Vec::new(),
+            lookups: Vec::new(),
+            config_schema: Value::Null,
+            stale_finalizers: Vec::new(),
+        }
+    }
+
+    /// Describes a [`Role::Render`] plugin.
+    pub fn render(name: &str, version: &str) -> Self {
+        Self::new(name, version, Role::Render)
+    }
+
+    /// Describes a [`Role::Transform`] plugin.
+    pub fn transform(name: &str, version: &str) -> Self {
+        Self::new(name, version, Role::Transform)
+    }
+
+    /// Describes a [`Role::Policy`] plugin.
+    pub fn policy(name: &str, version: &str) -> Self {
+        Self::new(name, version, Role::Policy)
+    }
+
+    /// Adds a Function kind. List the version that the operator should watch first.
+    #[must_use]
+    pub fn for_kind(mut self, api_version: &str, kind: &str) -> Self {
+        self.kinds.push(FunctionKind::new(api_version, kind));
+        self
+    }
+
+    /// Asks for a lookup, which `lookups` in `plugin.yaml` must then grant.
+    #[must_use]
+    pub fn wants(mut self, lookup: LookupRule) -> Self {
+        self.lookups.push(lookup);
+        self
+    }
+
+    /// Adds to [`stale_finalizers`](Self::stale_finalizers).
+    #[must_use]
+    pub fn clears_finalizer(mut self, finalizer: &str) -> Self {
+        self.stale_finalizers.push(finalizer.into());
+        self
+    }
+}
+
+/// One version of one kind of Function.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct FunctionKind {
+    /// Such as `openfaas.com/v1`.
+    pub api_version: String,
+    /// Such as `Function`.
+    pub kind: String,
+}
+
+impl FunctionKind {
+    /// Names a kind.
+    pub fn new(api_version: &str, kind: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into() }
+    }
+}
+
+/// A set of objects that a plugin wants to look up, or is allowed to.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LookupRule {
+    /// Such as `v1`.
+    pub api_version: String,
+    /// Such as `ConfigMap`.
+    pub kind: String,
+    /// A namespace, `*` for any, or none for the Function's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+}
+
+impl LookupRule {
+    /// Objects of this kind in the Function's own namespace.
+    pub fn new(api_version: &str, kind: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: None }
+    }
+
+    /// The same in another namespace; `*` is any, and covers cluster-scoped kinds.
+    #[must_use]
+    pub fn in_namespace(mut self, namespace: &str) -> Self {
+        self.namespace = Some(namespace.into());
+        self
+    }
+}

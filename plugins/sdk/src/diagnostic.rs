@@ -1,0 +1,127 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+/// The result of anything that can refuse a Function.
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// Whether a [`Diagnostic`] stops the Function.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Nothing of the Function is written.
+    Error,
+    /// The Function is deployed, and its owner told.
+    Warning,
+}
+
+/// A message for whoever wrote the Function: the place, the cause and the remedy.
+///
+/// ```
+/// use fnsmith_sdk::Diagnostic;
+///
+/// let refusal = Diagnostic::error("the tag `latest` can change").at("spec.image").help("pin a version");
+/// assert_eq!(refusal.to_string(), "spec.image: the tag `latest` can change; pin a version");
+/// ```
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// Error or warning.
+    pub severity: Severity,
+    /// What is wrong, with the offending value.
+    pub message: String,
+    /// The path of the field in the Function, or in the config while that is checked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<Box<str>>,
+    /// What to do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub help: Option<Box<str>>,
+    /// One CamelCase word for the condition and the event, such as `SecretMissing`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Box<str>>,
+}
+
+impl Diagnostic {
+    /// Refuses the Function.
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, message: message.into(), field: None, help: None, reason: None }
+    }
+
+    /// Tells the Function's owner, and carries on.
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
+    /// Points at a field, such as `spec.constraints[0]`. See [`field`] for keys with dots.
+    #[must_use]
+    pub fn at(mut self, field: impl Into<Box<str>>) -> Self {
+        self.field = Some(field.into());
+        self
+    }
+
+    /// Adds the remedy.
+    #[must_use]
+    pub fn help(mut self, help: impl Into<Box<str>>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Sets [`reason`](Self#structfield.reason).
+    #[must_use]
+    pub fn reason(mut self, reason: &str) -> Self {
+        self.reason = Some(reason.into());
+        self
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(field) = &self.field {
+            write!(f, "{field}: ")?;
+        }
+        f.write_str(&self.message)?;
+        match &self.help {
+            Some(help) => write!(f, "; {help}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// The path of `key` in the map at `parent`, quoted where it has to be.
+///
+/// ```
+/// assert_eq!(fnsmith_sdk::field("spec.labels", "team"), "spec.labels.team");
+/// assert_eq!(fnsmith_sdk::field("spec.labels", "a.b/c"), r#"spec.labels["a.b/c"]"#);
+/// ```
+pub fn field(parent: &str, key: &str) -> String {
+    let plain = !key.is_empty() && key.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-');
+    match (plain, parent.is_empty()) {
+        (true, true) => key.into(),
+        (true, false) => format!("{parent}.{key}"),
+        (false, _) => format!("{parent}[{}]", Value::from(key)),
+    }
+}
+
+/// Reads `value`, which lies at the path `at`, as a typed struct. An error points at the field.
+///
+/// ```
+/// use fnsmith_sdk::{json, parse};
+///
+/// let error = parse::<Vec<String>>(&json!(["a", 1]), "spec.secrets").unwrap_err();
+/// assert_eq!(error.field.as_deref(), Some("spec.secrets[1]"));
+/// ```
+pub fn parse<T: DeserializeOwned>(value: &Value, at: &str) -> Result<T> {
+    use serde_path_to_error::Segment;
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let path = error.path().iter().fold(at.to_owned(), |path, segment| match segment {
+            Segment::Seq { index } => format!("{path}[{index}]"),
+            Segment::Map { key } => field(&path, key),
+            Segment::Enum { .. } | Segment::Unknown => path,
+        });
+        let diagnostic = Diagnostic::error(error.inner().to_string());
+        if path.is_empty() { diagnostic } else { diagnostic.at(path) }
+    })
+}

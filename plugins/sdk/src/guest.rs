@@ -1,0 +1,70 @@
+//! Joins [`Plugin`](crate::Plugin) to the WIT world. Only `export!` refers to this module.
+
+use std::marker::PhantomData;
+
+use bindings::{
+    Document, Guest, Outcome, Slot,
+    fnsmith::plugin::host::{self, Answer},
+};
+use serde::Serialize;
+
+use crate::{
+    Diagnostic, Lookup, Plugin, Resource, Result, Step, parse,
+    plugin::{prepare, read_json, restore},
+};
+
+#[allow(unsafe_code, missing_docs, clippy::too_many_arguments)]
+pub mod bindings {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "plugin",
+        pub_export_macro: true,
+        export_macro_name: "export_world",
+    });
+}
+
+pub struct Adapter<P>(PhantomData<P>);
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("these types have only string keys")
+}
+
+fn lookup([api_version, kind, namespace, name]: [&str; 4]) -> Result<Lookup> {
+    match host::lookup(api_version, kind, namespace, name) {
+        Answer::Found(json) => read_json(json.as_bytes()).map(Lookup::Found),
+        Answer::Absent => Ok(Lookup::Absent),
+        Answer::Unknown => Ok(Lookup::Unknown),
+        Answer::Denied(why) => Err(Diagnostic::error(why).reason("LookupDenied")),
+    }
+}
+
+impl<P: Plugin> Guest for Adapter<P> {
+    fn describe() -> String {
+        let mut description = P::describe();
+        description.config_schema = schemars::schema_for!(P::Config).to_value();
+        to_json(&description)
+    }
+
+    fn prepare(config: String) -> Result<Vec<u8>, String> {
+        read_json(config.as_bytes()).and_then(|config| prepare::<P>(&config)).map_err(|error| to_json(&error))
+    }
+
+    fn run(prepared: Vec<u8>, function: String, resources: Vec<Document>, _context: String) -> Outcome {
+        let function = read_json(function.as_bytes()).expect("the host sends JSON");
+        let resources = (0..).zip(resources).map(|(index, doc)| Resource::received(index, doc.kind, doc.json));
+        let (resources, report) = Step::run::<P>(&prepared, function, resources.collect(), Box::new(lookup));
+        let slots = resources.iter().map(|resource| match resource.origin {
+            Some(index) => Slot::Unchanged(index),
+            None => Slot::Written(to_json(&**resource)),
+        });
+        let outcome = Outcome { resources: slots.collect(), report: to_json(&report) };
+        // The instance ends with this call; freeing its memory piece by piece is wasted time.
+        std::mem::forget(resources);
+        outcome
+    }
+
+    fn status(prepared: Vec<u8>, observed: String) -> Result<String, String> {
+        let status = || P::status(&restore::<P>(&prepared)?, &parse(&read_json(observed.as_bytes())?, "")?);
+        status().map(|status| to_json(&status)).map_err(|error| to_json(&error))
+    }
+}

@@ -1,0 +1,84 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Diagnostic, Function, Lookup, Plugin, Resource, Result, Secret, Workload, plugin::restore};
+
+/// apiVersion, kind, namespace and name.
+pub(crate) type Host = Box<dyn Fn([&str; 4]) -> Result<Lookup>>;
+
+/// What a step tells the host besides its resources.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Warnings and errors.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Set by [`Step::suspend`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspend: Option<String>,
+}
+
+/// One plugin's turn at one Function.
+pub struct Step {
+    /// The Function.
+    pub function: Function,
+    /// The resources so far; none, for a render plugin. The host sets namespace and owner.
+    pub resources: Vec<Resource>,
+    report: Report,
+    host: Host,
+}
+
+impl Step {
+    /// Runs `P`, natively or in the sandbox.
+    pub(crate) fn run<P: Plugin>(
+        prepared: &[u8],
+        function: Value,
+        resources: Vec<Resource>,
+        host: Host,
+    ) -> (Vec<Resource>, Report) {
+        let mut step = Self { function: Function(function), resources, report: Report::default(), host };
+        if let Err(error) = restore::<P>(prepared).and_then(|config| P::run(&config, &mut step)) {
+            // An early return leaves the work half done, whatever severity it was given.
+            step.report(Diagnostic { severity: crate::Severity::Error, ..error });
+        }
+        (step.resources, step.report)
+    }
+
+    /// Adds a resource.
+    pub fn add(&mut self, resource: Value) {
+        self.resources.push(resource.into());
+    }
+
+    /// The resources that have a pod template.
+    pub fn workloads(&mut self) -> impl Iterator<Item = Workload<'_>> {
+        self.resources.iter_mut().filter_map(Resource::as_workload)
+    }
+
+    /// Reports a warning, or an error without stopping, so that several can be told at once.
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.report.diagnostics.push(diagnostic);
+    }
+
+    /// Has the operator leave this Function's children as they are, and says why.
+    pub fn suspend(&mut self, why: impl Into<String>) {
+        self.report.suspend = Some(why.into());
+    }
+
+    /// Reads one object; `namespace` is empty for a cluster-scoped kind. The Function is rendered
+    /// again whenever the answer changes.
+    ///
+    /// # Errors
+    /// The plugin has no grant for it, or the operator no permission.
+    pub fn lookup(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Lookup> {
+        (self.host)([api_version, kind, namespace, name])
+    }
+
+    /// [Looks up](Self::lookup) a Secret in the Function's namespace.
+    pub fn secret(&self, name: &str) -> Result<Lookup<Secret>> {
+        Ok(match self.lookup("v1", "Secret", self.function.namespace(), name)? {
+            Lookup::Found(object) => Lookup::Found(Secret::from_object(&object)),
+            Lookup::Absent => Lookup::Absent,
+            Lookup::Unknown => Lookup::Unknown,
+        })
+    }
+}
