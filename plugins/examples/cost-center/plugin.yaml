@@ -1,0 +1,2 @@
+config:
+  centers: {openfaas-fn: cc-42}

@@ -1,0 +1,23 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: greeters.example.com
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Greeter, plural: greeters}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            required: [greeting]
+            properties:
+              greeting: {type: string}
+          status: {type: object, x-kubernetes-preserve-unknown-fields: true}

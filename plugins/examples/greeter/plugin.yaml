@@ -1,0 +1,1 @@
+# A render plugin needs no settings.
