@@ -1,0 +1,61 @@
+//! Builds the built-in plugins for WebAssembly, with a nested cargo.
+
+use std::{
+    env,
+    error::Error,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+const TARGET: &str = "wasm32-wasip2";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for input in ["plugins", "wit", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    if !has_target()? {
+        println!("cargo::error=the built-in plugins need another Rust target. Run: rustup target add {TARGET}");
+        return Ok(());
+    }
+
+    // Without the paths of this machine in them, the same source gives the same digests anywhere.
+    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
+    let remapped = cargo_home.iter().map(|home| (home, "cargo")).chain([(&root, "fnsmith")]);
+    let flags: Vec<_> = remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
+    let target_dir = env::var_os("FNSMITH_PLUGIN_TARGET_DIR").map_or_else(|| out.join("target"), PathBuf::from);
+    let status = Command::new(env::var("CARGO")?)
+        .current_dir(&root)
+        .args([
+            "build",
+            "--locked",
+            "--profile=plugin",
+            "--target",
+            TARGET,
+            "--package=fnsmith-plugin-*",
+            "--target-dir",
+        ])
+        .arg(&target_dir)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        .env_remove("CLIPPY_ARGS")
+        .status()?;
+    if !status.success() {
+        return Err("the built-in plugins did not build".into());
+    }
+    for entry in fs::read_dir(target_dir.join(TARGET).join("plugin"))? {
+        let entry = entry?;
+        let file = entry.file_name().to_string_lossy().replace('_', "-");
+        if let Some(name) = file.strip_prefix("fnsmith-plugin-").filter(|name| name.ends_with(".wasm")) {
+            fs::copy(entry.path(), out.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn has_target() -> Result<bool, Box<dyn Error>> {
+    let output = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
+    Ok(Path::new(String::from_utf8(output.stdout)?.trim()).is_dir())
+}

@@ -1,0 +1,35 @@
+//! What ships inside the binary: the built-in plugins, the default pipeline and the CRDs.
+//!
+//! All of it is data. The host treats these modules and settings as it treats a user's.
+
+macro_rules! modules {
+    ($($name:literal),*) => {
+        &[$(($name, include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")))),*]
+    };
+}
+
+/// The components that `module: builtin:NAME` names.
+pub static MODULES: &[(&str, &[u8])] =
+    modules!["openfaas", "constraints", "probes", "pull-secrets", "profiles", "patch", "policy", "hardening"];
+
+/// A step that runs unless a plugin `replaces` it.
+pub struct DefaultStep {
+    /// Also the name of its module.
+    pub name: &'static str,
+    pub order: i32,
+    /// Its `match.kinds`, which lets the host leave the module uncompiled until a Function needs it.
+    pub kinds: &'static [&'static str],
+}
+
+const OPENFAAS: &[&str] = &["openfaas.com/Function"];
+
+pub static DEFAULT_STEPS: &[DefaultStep] = &[
+    DefaultStep { name: "openfaas", order: 0, kinds: OPENFAAS },
+    DefaultStep { name: "constraints", order: 100, kinds: OPENFAAS },
+    DefaultStep { name: "probes", order: 200, kinds: OPENFAAS },
+    DefaultStep { name: "pull-secrets", order: 300, kinds: OPENFAAS },
+    DefaultStep { name: "profiles", order: 400, kinds: OPENFAAS },
+];
+
+/// The CRDs of each Function family, as YAML. The first family is the default.
+pub static CRDS: &[(&str, &str)] = &[("openfaas", include_str!("../../../deploy/crds/openfaas.yaml"))];

@@ -1,0 +1,119 @@
+//! What the host demands of every step's output, which it does not trust.
+
+use fnsmith_sdk::{Diagnostic, names};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    identity::GroupKind,
+    path::{Path, Segment, changes},
+};
+
+/// Workload kinds only, each at the version that the operator watches.
+const DEFAULT_KINDS: [(&str, &str); 7] = [
+    ("apps/v1", "Deployment"),
+    ("apps/v1", "StatefulSet"),
+    ("v1", "Service"),
+    ("v1", "ConfigMap"),
+    ("autoscaling/v2", "HorizontalPodAutoscaler"),
+    ("policy/v1", "PodDisruptionBudget"),
+    ("route.openshift.io/v1", "Route"),
+];
+
+/// The kinds that plugins may make.
+#[derive(Clone, Debug)]
+pub struct AllowedKinds(Vec<GroupKind>);
+
+impl AllowedKinds {
+    pub fn with(extra: &[GroupKind]) -> Self {
+        let defaults = DEFAULT_KINDS.iter().map(|(api_version, kind)| GroupKind::new(api_version, kind));
+        Self(defaults.chain(extra.iter().cloned()).collect())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &GroupKind> {
+        self.0.iter()
+    }
+}
+
+/// A resource's kind and name.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub(crate) struct Name {
+    pub(crate) kind: GroupKind,
+    pub(crate) name: String,
+}
+
+impl std::fmt::Display for Name {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} `{}`", self.kind.kind, self.name)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Header {
+    api_version: String,
+    kind: String,
+    metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    name: String,
+    namespace: Option<String>,
+}
+
+/// Checks a written resource without building it in memory, which only the last step's output needs.
+pub(crate) fn admit(json: &str, namespace: &str, allowed: &AllowedKinds) -> Result<Name, Diagnostic> {
+    let invalid = |cause: &dyn std::fmt::Display| {
+        Diagnostic::error(format!("the plugin's output is invalid: {cause}"))
+            .help("each resource is a JSON object with apiVersion, kind and metadata.name")
+    };
+    if !json.trim_start().starts_with('{') {
+        return Err(invalid(&"a resource is no object"));
+    }
+    let Header { api_version, kind, metadata } = serde_json::from_str(json).map_err(|error| invalid(&error))?;
+    let name = Name { kind: GroupKind::new(&api_version, &kind), name: metadata.name };
+    if !allowed.0.contains(&name.kind) {
+        let error = Diagnostic::error(format!("{name} is of a kind that is not allowed"));
+        return Err(error.help(format!("to allow it, pass `--allow-kind {}`", name.kind)));
+    }
+    let version = api_version.split_once('/').map_or(&*api_version, |(_, version)| version);
+    names::dns_label(version).map_err(|_| invalid(&format_args!("`{api_version}` is no apiVersion")))?;
+    names::object_name(&name.name)
+        .map_err(|rule| Diagnostic::error(format!("{name} has an invalid name")).help(rule))?;
+    match metadata.namespace {
+        Some(other) if !other.is_empty() && other != namespace => {
+            let error =
+                Diagnostic::error(format!("{name} is in the namespace `{other}`, and the Function in `{namespace}`"));
+            Err(error.help("leave the namespace out"))
+        }
+        _ => Ok(name),
+    }
+}
+
+/// Refuses a change that `writes` does not list. A side is missing when the resource was added or removed.
+pub(crate) fn within_writes(
+    writes: &[Path],
+    name: &Name,
+    old: Option<&str>,
+    new: Option<&str>,
+) -> Result<(), Diagnostic> {
+    let kind = &name.kind.kind;
+    if old == new || writes.iter().any(|path| path.0 == [Segment::Key(kind.clone())]) {
+        return Ok(());
+    }
+    let (Some(old), Some(new)) = (old, new) else {
+        let verb = if old.is_none() { "added" } else { "removed" };
+        return Err(Diagnostic::error(format!("the plugin {verb} {name}, which `writes` does not allow"))
+            .help(format!("add `{kind}` to `writes`")));
+    };
+    let [old, new] = [old, new].map(|json| serde_json::from_str::<Value>(json).unwrap_or_default());
+    match changes(&old, &new).iter().find(|change| !writes.iter().any(|allowed| allowed.covers(change))) {
+        Some(change) => {
+            let error =
+                Diagnostic::error(format!("the plugin changed `{change}` of {name}, which is outside its `writes`"));
+            Err(error.help("add that path to `writes`, or leave the field alone"))
+        }
+        None => Ok(()),
+    }
+}

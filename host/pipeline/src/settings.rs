@@ -1,0 +1,107 @@
+//! `plugin.yaml`.
+
+use fnsmith_sdk::{Diagnostic, LookupRule, names};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    identity::{GroupKind, text},
+    path::Path,
+    selector::Selector,
+    suggestion,
+};
+
+const KEYS: [&str; 8] = ["module", "pullSecret", "replaces", "order", "match", "writes", "lookups", "config"];
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    pub module: Option<String>,
+    /// A registry Secret beside the ConfigMap, for an `oci://` module.
+    pub pull_secret: Option<String>,
+    pub replaces: Option<String>,
+    pub order: Option<i32>,
+    #[serde(rename = "match")]
+    pub matching: Match,
+    pub writes: Option<Vec<Path>>,
+    pub lookups: Option<Vec<Grant>>,
+    pub config: Value,
+}
+
+/// A part that is left out matches every Function.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Match {
+    pub kinds: Option<Vec<GroupKind>>,
+    pub namespaces: Option<Vec<String>>,
+    pub selector: Option<Selector>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Grant {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+}
+
+impl From<&LookupRule> for Grant {
+    fn from(rule: &LookupRule) -> Self {
+        Self { api_version: rule.api_version.clone(), kind: rule.kind.clone(), namespace: rule.namespace.clone() }
+    }
+}
+
+impl Settings {
+    pub(crate) fn from_value(mut value: Value) -> Result<Self, Diagnostic> {
+        let Some(fields) = value.as_object_mut() else {
+            return Err(Diagnostic::error("the settings must be a map").help("start with a key, such as `module:`"));
+        };
+        if let Some(key) = fields.keys().find(|key| !KEYS.contains(&key.as_str())) {
+            let error = Diagnostic::error(format!("unknown key `{key}`")).at(fnsmith_sdk::field("", key));
+            return Err(error.help(suggestion(key, KEYS)));
+        }
+        fields.retain(|_, value| !value.is_null());
+        let settings: Self = fnsmith_sdk::parse(&value, "")?;
+        for (index, namespace) in settings.matching.namespaces.iter().flatten().enumerate() {
+            let invalid = Diagnostic::error(format!("`{namespace}` cannot be the name of a namespace"));
+            names::dns_label(namespace).map_err(|rule| invalid.at(format!("match.namespaces[{index}]")).help(rule))?;
+        }
+        if let Some(name) = &settings.pull_secret {
+            let invalid = Diagnostic::error(format!("`{name}` cannot be the name of a Secret"));
+            names::object_name(name).map_err(|rule| invalid.at("pullSecret").help(rule))?;
+        }
+        Ok(settings)
+    }
+}
+
+impl Match {
+    pub(crate) fn admits_kind(&self, kind: &GroupKind) -> bool {
+        self.kinds.as_ref().is_none_or(|kinds| kinds.contains(kind))
+    }
+
+    /// The selector sees the Function's own labels, over those that its spec gives to its pods.
+    pub(crate) fn admits(&self, kind: &GroupKind, function: &Value) -> bool {
+        let metadata = &function["metadata"];
+        let labels =
+            || [&function["spec"]["labels"], &metadata["labels"]].into_iter().filter_map(Value::as_object).flatten();
+        self.admits_kind(kind)
+            && self
+                .namespaces
+                .as_ref()
+                .is_none_or(|names| names.iter().any(|name| name == text(&metadata["namespace"])))
+            && self
+                .selector
+                .as_ref()
+                .is_none_or(|selector| selector.matches(&labels().map(|(k, v)| (k.clone(), v.clone())).collect()))
+    }
+}
+
+/// Empty if it matches every Function.
+impl std::fmt::Display for Match {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let kinds = self.kinds.iter().map(|kinds| kinds.iter().map(ToString::to_string).collect::<Vec<_>>().join(","));
+        let namespaces = self.namespaces.iter().map(|namespaces| format!("in {}", namespaces.join(",")));
+        let selector = self.selector.iter().map(|selector| format!("with {selector}"));
+        f.write_str(&kinds.chain(namespaces).chain(selector).collect::<Vec<_>>().join(" "))
+    }
+}

@@ -1,0 +1,104 @@
+//! Loading one plugin: compile it, read its description, check and prepare its config.
+
+use std::sync::Arc;
+
+use fnsmith_sandbox::{Called, Module, Sandbox};
+use fnsmith_sdk::{Description, Diagnostic, Role};
+use jsonschema::{error::ValidationErrorKind, paths::LocationSegment};
+use serde_json::{Value, json};
+
+use crate::{
+    Entry, Fault,
+    path::{Path, Segment},
+    settings::Grant,
+    suggestion,
+};
+
+/// A plugin that is ready to be called.
+pub struct Loaded {
+    pub description: Description,
+    pub(crate) module: Arc<Module>,
+    pub(crate) prepared: Vec<u8>,
+    pub(crate) grants: Arc<[Grant]>,
+}
+
+impl Loaded {
+    /// Compiles a module and asks what it is.
+    pub fn describe(sandbox: &Sandbox, wasm: &[u8]) -> Result<(Arc<Module>, Description), fnsmith_sandbox::Error> {
+        let module = sandbox.load(wasm)?;
+        let description = serde_json::from_str(&module.describe().result?);
+        Ok((
+            module,
+            description
+                .map_err(|error| fnsmith_sandbox::Error::WrongWorld(format!("its description is invalid: {error}")))?,
+        ))
+    }
+
+    pub(crate) fn new(sandbox: &Sandbox, entry: &Entry) -> Result<Self, Fault> {
+        let failed = |error: fnsmith_sandbox::Error| Fault {
+            transient: error.is_transient(),
+            ..entry.fault(Diagnostic::error(format!("the module {error}")))
+        };
+        let (module, description) = Self::describe(sandbox, &entry.module.clone()?).map_err(failed)?;
+        if description.role == Role::Render && description.kinds.is_empty() {
+            return Err(entry
+                .fault(Diagnostic::error("a render plugin must name its kinds").help("add them to its description")));
+        }
+        let config = if entry.settings.config.is_null() { &json!({}) } else { &entry.settings.config };
+        if !entry.is_default {
+            check_config(&description.config_schema, config).map_err(|error| entry.fault(error))?;
+        }
+        let Called { result, .. } = module.prepare(&config.to_string());
+        let prepared = result.map_err(failed)?.map_err(|refusal| {
+            let error = read_refusal(&refusal);
+            let field = match error.field.as_deref() {
+                Some(field) if field.starts_with('[') => format!("config{field}"),
+                Some(field) => format!("config.{field}"),
+                None => "config".into(),
+            };
+            entry.fault(error.at(field))
+        })?;
+        // Choosing a built-in, whose lookups are documented, is the grant.
+        let grants = match (&entry.settings.lookups, entry.builtin()) {
+            (Some(grants), _) => grants.as_slice().into(),
+            (None, Some(_)) => description.lookups.iter().map(Grant::from).collect(),
+            (None, None) => Arc::default(),
+        };
+        Ok(Self { description, module, prepared, grants })
+    }
+
+    pub(crate) fn serves(&self, api_version: &str, kind: &str) -> bool {
+        let kinds = &self.description.kinds;
+        kinds.is_empty() || kinds.iter().any(|served| served.api_version == api_version && served.kind == kind)
+    }
+}
+
+pub(crate) fn read_refusal(refusal: &str) -> Diagnostic {
+    serde_json::from_str(refusal).unwrap_or_else(|_| Diagnostic::error(refusal))
+}
+
+fn check_config(schema: &Value, config: &Value) -> Result<(), Diagnostic> {
+    if schema.is_null() {
+        return Ok(());
+    }
+    // This engine runs in linear time, whatever pattern a plugin brings.
+    let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
+    let validator =
+        options.build(schema).map_err(|error| Diagnostic::error(format!("its config schema is invalid: {error}")))?;
+    let Err(error) = validator.validate(config) else { return Ok(()) };
+    let path = error.instance_path().iter().fold(Path::default().key("config"), |path, segment| match segment {
+        LocationSegment::Property(key) => path.key(&key),
+        LocationSegment::Index(index) => path.join(Segment::index(index)),
+    });
+    if let ValidationErrorKind::AdditionalProperties { unexpected } = error.kind()
+        && let Some(key) = unexpected.first()
+    {
+        let siblings = error.schema_path().as_str().replace("additionalProperties", "properties");
+        let known = schema.pointer(&siblings).and_then(Value::as_object).into_iter().flat_map(|known| known.keys());
+        let help = suggestion(key, known.map(String::as_str));
+        return Err(Diagnostic::error(format!("unknown key `{key}`")).at(path.key(key).to_string()).help(help));
+    }
+    Err(Diagnostic::error(error.to_string())
+        .at(path.to_string())
+        .help("`fnsmith plugin inspect` shows the config's schema"))
+}

@@ -1,0 +1,65 @@
+//! Compiled code on disk. Loading it runs it, so the folder must be this user's alone.
+
+use std::{
+    fs::{self, DirBuilder},
+    hash::{DefaultHasher, Hash, Hasher},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt},
+    path::{Path, PathBuf},
+};
+
+use wasmtime::{Engine, component::Component};
+
+use crate::compile::Compiled;
+
+/// An edit-and-render loop adds a file each time round; the oldest go.
+const MAX_FILES: usize = 100;
+
+pub(crate) struct Cache {
+    dir: PathBuf,
+    engine_hash: u64,
+}
+
+fn is_private(metadata: &fs::Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o077 == 0
+}
+
+impl Cache {
+    pub(crate) fn open(root: &Path, engine: &Engine) -> Option<Self> {
+        let dir = root.join("compiled");
+        DirBuilder::new().recursive(true).mode(0o700).create(&dir).ok()?;
+        let mut hasher = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut hasher);
+        is_private(&fs::metadata(&dir).ok()?).then(|| Self { dir, engine_hash: hasher.finish() })
+    }
+
+    fn path(&self, digest: &str) -> PathBuf {
+        self.dir.join(format!("{digest}-{:016x}", self.engine_hash))
+    }
+
+    #[allow(unsafe_code)]
+    pub(crate) fn get(&self, engine: &Engine, digest: &str) -> Option<Component> {
+        let path = self.path(digest);
+        fs::symlink_metadata(&path).ok().filter(is_private)?;
+        // SAFETY: only this user can write in the folder, and `put` never changes a file in place.
+        unsafe { Component::deserialize_file(engine, path) }.ok()
+    }
+
+    pub(crate) fn put(&self, digest: &str, compiled: &Compiled) {
+        if let Err(error) = self.write(digest, compiled) {
+            tracing::debug!(%error, "compiled code was not cached");
+        }
+    }
+
+    fn write(&self, digest: &str, compiled: &Compiled) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
+        file.write_all(compiled.bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(self.path(digest))?;
+        let entries = fs::read_dir(&self.dir)?.flatten();
+        let mut files: Vec<_> =
+            entries.filter_map(|entry| Some((entry.metadata().ok()?.mtime(), entry.path()))).collect();
+        files.sort();
+        files.iter().rev().skip(MAX_FILES).try_for_each(|(_, path)| fs::remove_file(path))
+    }
+}

@@ -1,0 +1,169 @@
+use std::{
+    collections::HashMap,
+    fmt::Write,
+    sync::{Arc, Weak},
+    thread,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+
+use crate::{Error, Limits, Module, cache::Cache, compile};
+
+/// Callers must not run more plugin calls than this at once.
+pub const MAX_CONCURRENT_CALLS: usize = 32;
+/// How often running plugins are asked for the time.
+pub(crate) const TICK: Duration = Duration::from_millis(10);
+/// For each component. A Python plugin has some 40 instances; these leave room and are otherwise arbitrary.
+pub(crate) const MAX_INSTANCES: u32 = 200;
+pub(crate) const MAX_MEMORIES: u32 = 2;
+pub(crate) const MAX_TABLES: u32 = 8;
+const MAX_TABLE_ELEMENTS: usize = 100_000;
+/// Failures are remembered so that a reload does not compile them again; this bounds their number.
+const MAX_REMEMBERED: usize = 256;
+
+/// The digest, in hex.
+pub fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// Whether the process may reserve gigabytes of address space. It changes the generated code.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum AddressSpace {
+    Ample,
+    Short,
+}
+
+/// Everything that the compiling child and the running parent must agree on.
+pub(crate) fn config(space: AddressSpace) -> Config {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .cranelift_nan_canonicalization(true)
+        .relaxed_simd_deterministic(true)
+        .generate_address_map(false)
+        .wasm_backtrace_max_frames(None);
+    if space == AddressSpace::Short {
+        config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
+    }
+    config
+}
+
+fn pool(limits: &Limits) -> PoolingAllocationConfig {
+    let calls = MAX_CONCURRENT_CALLS as u32 + 8;
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(calls)
+        .total_core_instances(calls * MAX_INSTANCES)
+        .total_memories(calls * MAX_MEMORIES)
+        .total_tables(calls * MAX_TABLES)
+        .max_core_instances_per_component(MAX_INSTANCES)
+        .max_memories_per_component(MAX_MEMORIES)
+        .max_tables_per_component(MAX_TABLES)
+        .max_tables_per_module(MAX_TABLES)
+        .table_elements(MAX_TABLE_ELEMENTS)
+        // Above the limit, so that our limiter is the one to refuse, and can say so.
+        .max_memory_size(limits.memory.0.saturating_mul(2).max(1 << 30))
+        // Resetting the touched pages in place is far cheaper than faulting them in again.
+        .linear_memory_keep_resident(1 << 20)
+        .table_keep_resident(64 << 10)
+        .max_unused_warm_slots(24)
+        .pagemap_scan(Enabled::Auto);
+    pool
+}
+
+type Known = Arc<Mutex<Result<Weak<Module>, Error>>>;
+
+/// Compiles modules, each digest once.
+pub struct Sandbox {
+    engine: Engine,
+    space: AddressSpace,
+    limits: Arc<Limits>,
+    cache: Option<Cache>,
+    modules: Mutex<HashMap<String, Known>>,
+}
+
+impl Sandbox {
+    /// The running program must answer [`COMPILE_COMMAND`](crate::COMPILE_COMMAND).
+    /// Compiled code is kept in `cache_dir`, if that can be made private to this user.
+    pub fn new(limits: Limits, cache_dir: Option<&std::path::Path>) -> Result<Self, Error> {
+        let start = |space| {
+            let mut config = config(space);
+            config.max_wasm_stack(limits.stack.0).async_stack_size(limits.thread_stack());
+            if space == AddressSpace::Ample {
+                config.allocation_strategy(pool(&limits));
+            }
+            Engine::new(&config).map(|engine| (engine, space))
+        };
+        let (engine, space) = start(AddressSpace::Ample)
+            .or_else(|error| {
+                tracing::debug!(%error, "no address space for the instance pool; calls will be slower");
+                start(AddressSpace::Short)
+            })
+            .map_err(|error| Error::Host(format!("{error:#}")))?;
+        let ticking = engine.weak();
+        thread::Builder::new()
+            .name("plugin-clock".into())
+            .spawn(move || {
+                while ticking.upgrade().inspect(Engine::increment_epoch).is_some() {
+                    thread::sleep(TICK);
+                }
+            })
+            .map_err(|error| Error::Host(error.to_string()))?;
+        let cache = cache_dir.and_then(|dir| Cache::open(dir, &engine));
+        Ok(Self { engine, space, limits: Arc::new(limits), cache, modules: Mutex::default() })
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Blocks while the module compiles. It is freed with its last user.
+    pub fn load(&self, wasm: &[u8]) -> Result<Arc<Module>, Error> {
+        match wasm {
+            _ if wasm.len() > self.limits.module.0 => return Err(Error::ModuleSize(self.limits.module)),
+            [0, b'a', b's', b'm', _, _, 1, 0, ..] => {}
+            [0, b'a', b's', b'm', ..] => return Err(Error::NotComponent),
+            _ => return Err(Error::NotWasm),
+        }
+        let digest = sha256(wasm);
+        let known = self.known(&digest);
+        let mut known = known.lock();
+        if let Some(module) = known.clone()?.upgrade() {
+            return Ok(module);
+        }
+        let loaded = self.compile(wasm, &digest).map(Arc::new);
+        if !loaded.as_ref().is_err_and(Error::is_transient) {
+            *known = loaded.as_ref().map(Arc::downgrade).map_err(Error::clone);
+        }
+        loaded
+    }
+
+    fn known(&self, digest: &str) -> Known {
+        let mut modules = self.modules.lock();
+        if modules.len() > MAX_REMEMBERED {
+            let in_use = |known: &Known| known.lock().as_ref().is_ok_and(|module| module.strong_count() > 0);
+            modules.retain(|_, known| Arc::strong_count(known) > 1 || in_use(known));
+        }
+        modules.entry(digest.into()).or_insert_with(|| Arc::new(Mutex::new(Ok(Weak::new())))).clone()
+    }
+
+    fn compile(&self, wasm: &[u8], digest: &str) -> Result<Module, Error> {
+        let component = match self.cache.as_ref().and_then(|cache| cache.get(&self.engine, digest)) {
+            Some(component) => component,
+            None => {
+                tracing::debug!(digest, "compiling a module");
+                let compiled = compile::in_child(wasm, self.space, self.limits.compile_time)?;
+                if let Some(cache) = &self.cache {
+                    cache.put(digest, &compiled);
+                }
+                compiled.load(&self.engine)?
+            }
+        };
+        Module::link(&component, self.limits.clone())
+    }
+}

@@ -1,0 +1,51 @@
+use std::{fmt, str::FromStr, time::Duration};
+
+/// What one plugin may use.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// Of one call.
+    pub time: Duration,
+    /// All memories and tables of one call together.
+    pub memory: Bytes,
+    pub stack: Bytes,
+    pub output: Bytes,
+    pub log: Bytes,
+    /// Of the module, unpacked.
+    pub module: Bytes,
+    pub compile_time: Duration,
+}
+
+impl Limits {
+    /// The stack that a thread needs to call plugins: running out of the real one aborts the process.
+    pub fn thread_stack(&self) -> usize {
+        self.stack.0 + (8 << 20)
+    }
+}
+
+/// A size, written like `64Mi`.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Bytes(pub usize);
+
+impl FromStr for Bytes {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let short = text.trim_end_matches('B');
+        let units = [("Ki", 10), ("Mi", 20), ("Gi", 30), ("", 0)];
+        let size = units
+            .into_iter()
+            .find_map(|(unit, shift)| short.strip_suffix(unit)?.trim().parse::<usize>().ok()?.checked_mul(1 << shift));
+        let size = size.filter(|size| (1..=1 << 31).contains(size));
+        size.map(Self).ok_or_else(|| "write a size of up to 2Gi, such as `512Ki` or `64Mi`".into())
+    }
+}
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            size if size % (1 << 20) == 0 => write!(f, "{} MiB", size >> 20),
+            size if size % (1 << 10) == 0 => write!(f, "{} KiB", size >> 10),
+            size => write!(f, "{size} bytes"),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+use std::sync::Arc;
+
+use wasmtime::{
+    Store, Trap, UpdateDeadline,
+    component::{Component, HasSelf, Linker},
+};
+
+pub use self::bindings::{Document, Outcome, Slot, fnsmith::plugin::host::Answer};
+use self::bindings::{Plugin, PluginPre};
+use crate::{Error, Limits, Lookups, engine::TICK, state::State, wasi};
+
+#[allow(unsafe_code, unreachable_pub)]
+pub(crate) mod bindings {
+    wasmtime::component::bindgen!({ path: "../../wit", world: "plugin", imports: { default: trappable } });
+}
+
+/// How much of a crashed plugin's last words go into the error.
+const LAST_WORDS: usize = 600;
+
+/// A compiled plugin.
+pub struct Module {
+    pre: PluginPre<State>,
+    limits: Arc<Limits>,
+}
+
+/// The end of a call, and what the plugin printed on the way. The text is the plugin's, unescaped.
+pub struct Called<T> {
+    pub result: Result<T, Error>,
+    pub log: String,
+}
+
+impl Module {
+    pub(crate) fn link(component: &Component, limits: Arc<Limits>) -> Result<Self, Error> {
+        let link = || {
+            let mut linker = Linker::new(component.engine());
+            Plugin::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+            wasi::link(&mut linker, component)?;
+            PluginPre::new(linker.instantiate_pre(component)?)
+        };
+        link().map(|pre| Self { pre, limits }).map_err(|error| Error::WrongWorld(format!("{error:#}")))
+    }
+
+    pub fn describe(&self) -> Called<String> {
+        self.call(None, |plugin, store| plugin.call_describe(store))
+    }
+
+    pub fn prepare(&self, config: &str) -> Called<Result<Vec<u8>, String>> {
+        self.call(None, |plugin, store| plugin.call_prepare(store, config))
+    }
+
+    pub fn run(&self, prepared: &[u8], function: &str, resources: &[Document], lookups: Lookups) -> Called<Outcome> {
+        self.call(Some(lookups), |plugin, store| plugin.call_run(store, prepared, function, resources, "{}"))
+    }
+
+    pub fn status(&self, prepared: &[u8], observed: &str) -> Called<Result<String, String>> {
+        self.call(None, |plugin, store| plugin.call_status(store, prepared, observed))
+    }
+
+    fn call<T>(
+        &self,
+        lookups: Option<Lookups>,
+        export: impl FnOnce(&Plugin, &mut Store<State>) -> wasmtime::Result<T>,
+    ) -> Called<T> {
+        let mut store = Store::new(self.pre.engine(), State::new(self.limits.clone(), lookups));
+        store.limiter(|state| state);
+        store.set_hostcall_fuel(self.limits.output.0);
+        // Ticks are counted only as the plugin meets them, so time spent waiting for a CPU is mostly free.
+        let limit = self.limits.time;
+        let mut ticks_left = limit.as_nanos().div_ceil(TICK.as_nanos());
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(move |_| {
+            ticks_left = ticks_left.checked_sub(1).ok_or(Error::Time(limit))?;
+            Ok(UpdateDeadline::Continue(1))
+        });
+        let result = self.pre.instantiate(&mut store).and_then(|plugin| export(&plugin, &mut store));
+        let log = String::from_utf8_lossy(&store.data().log).into_owned();
+        Called { result: result.map_err(|error| self.explain(&error, &log, store.data().sought_files)), log }
+    }
+
+    fn explain(&self, error: &wasmtime::Error, log: &str, sought_files: bool) -> Error {
+        if let Some(ours) = error.downcast_ref::<Error>() {
+            return ours.clone();
+        }
+        let text = format!("{error:#}");
+        let cause = match error.downcast_ref::<Trap>() {
+            Some(Trap::StackOverflow) => return Error::Stack(self.limits.stack),
+            Some(Trap::MemoryOutOfBounds) => "it left its memory, as when it runs past its own stack limit".into(),
+            Some(Trap::UnreachableCodeReached) if !log.trim().is_empty() => last_words(log),
+            // wasmtime has no public type for these two.
+            None if text.contains("fuel allocated for hostcalls") => return Error::Output(self.limits.output),
+            None if text.contains("maximum concurrent") => return Error::Host(text),
+            _ => text,
+        };
+        Error::Crashed(if sought_files { format!("{cause} (the sandbox has no files)") } else { cause })
+    }
+}
+
+/// The panic message, or else the end of the log.
+fn last_words(log: &str) -> String {
+    let start =
+        log.rfind("panicked at").unwrap_or_else(|| log.floor_char_boundary(log.len().saturating_sub(LAST_WORDS)));
+    let lines = log[start..].lines().filter(|line| !line.contains("RUST_BACKTRACE"));
+    lines.map(str::trim).collect::<Vec<_>>().join(" ").trim().chars().take(LAST_WORDS).collect()
+}
