@@ -1,0 +1,108 @@
+//! Flags that several commands share.
+
+use std::{env, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use fnsmith_pipeline::{AllowedKinds, CallObserver, Host, identity::GroupKind};
+use fnsmith_sandbox::{Bytes, Limits, MAX_CONCURRENT_CALLS, Sandbox};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Plugin limits")]
+pub(crate) struct HostOptions {
+    /// Let plugins make this kind too, such as networking.k8s.io/Ingress
+    #[arg(long, value_name = "GROUP/KIND", value_delimiter = ',')]
+    allow_kind: Vec<GroupKind>,
+    /// Time for one call
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = duration)]
+    plugin_time_limit: Duration,
+    /// All memory of one call
+    #[arg(long, value_name = "SIZE", default_value = "64Mi")]
+    plugin_memory_limit: Bytes,
+    /// Call stack
+    #[arg(long, value_name = "SIZE", default_value = "512Ki")]
+    plugin_stack_limit: Bytes,
+    /// What one call returns
+    #[arg(long, value_name = "SIZE", default_value = "4Mi")]
+    plugin_output_limit: Bytes,
+    /// What one call prints
+    #[arg(long, value_name = "SIZE", default_value = "64Ki")]
+    plugin_log_limit: Bytes,
+    /// A module, unpacked
+    #[arg(long, value_name = "SIZE", default_value = "64Mi")]
+    plugin_size_limit: Bytes,
+    /// Time to compile a module
+    #[arg(long, value_name = "TIME", default_value = "60s", env = "FNSMITH_PLUGIN_COMPILE_LIMIT", value_parser = duration)]
+    plugin_compile_limit: Duration,
+}
+
+impl HostOptions {
+    /// Also sizes the threads that call plugins, so it comes before any parallel work.
+    pub(crate) fn start(&self, observer: Option<CallObserver>) -> anyhow::Result<Arc<Host>> {
+        let limits = Limits {
+            time: self.plugin_time_limit,
+            memory: self.plugin_memory_limit,
+            stack: self.plugin_stack_limit,
+            output: self.plugin_output_limit,
+            log: self.plugin_log_limit,
+            module: self.plugin_size_limit,
+            compile_time: self.plugin_compile_limit,
+        };
+        anyhow::ensure!(limits.stack.0 <= 4 << 20, "--plugin-stack-limit can be 4Mi at most");
+        if observer.is_none() {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_CONCURRENT_CALLS));
+            threads.stack_size(limits.thread_stack()).build_global()?;
+        }
+        let sandbox = Sandbox::new(limits, cache_dir().as_deref()).context("the plugin sandbox")?;
+        Ok(Arc::new(Host { sandbox, allowed: AllowedKinds::with(&self.allow_kind), observer }))
+    }
+}
+
+/// Holds compiled and pulled modules. Everything works without it, only slower.
+pub(crate) fn cache_dir() -> Option<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let users = || Some(variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")))?.join("fnsmith"));
+    variable("FNSMITH_CACHE_DIR").or_else(users)
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub(crate) struct ClusterOptions {
+    /// Instead of KUBECONFIG, ~/.kube/config or the pod's service account
+    #[arg(long, value_name = "FILE")]
+    pub(crate) kubeconfig: Option<PathBuf>,
+    /// Instead of the kubeconfig's current context
+    #[arg(long, value_name = "NAME")]
+    pub(crate) context: Option<String>,
+}
+
+impl ClusterOptions {
+    pub(crate) async fn connect(&self) -> anyhow::Result<fnsmith_operator::Api> {
+        fnsmith_operator::Api::connect(self.kubeconfig.as_deref(), self.context.clone()).await
+    }
+}
+
+/// A runtime whose blocking threads may call plugins.
+pub(crate) fn runtime(host: &Host) -> std::io::Result<tokio::runtime::Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    builder
+        .enable_all()
+        .thread_stack_size(host.sandbox.limits().thread_stack())
+        .max_blocking_threads(MAX_CONCURRENT_CALLS / 2)
+        .build()
+}
+
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    let units = [("ms", 1), ("s", 1000), ("m", 60_000), ("h", 3_600_000)];
+    let millis = units
+        .into_iter()
+        .find_map(|(unit, scale)| Some(u64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * scale));
+    millis
+        .filter(|millis| *millis > 0)
+        .map(Duration::from_millis)
+        .ok_or_else(|| "write a time such as `500ms`, `2s` or `5m`".into())
+}
+
+pub(crate) fn namespace(text: &str) -> Result<String, &'static str> {
+    fnsmith_sdk::names::dns_label(text).map(|()| text.into())
+}

@@ -1,0 +1,3 @@
+writes: [spec.template.metadata.labels]
+config:
+  team: platform

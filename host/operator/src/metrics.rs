@@ -1,0 +1,115 @@
+//! Prometheus metrics. No label holds a Function's name or an error's text.
+
+use std::{collections::HashSet, sync::Arc};
+
+use fnsmith_pipeline::CallObserver;
+use parking_lot::Mutex;
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+
+/// Plugins past this number are counted together.
+const MAX_PLUGIN_LABELS: usize = 100;
+
+type By<M> = Family<[(&'static str, &'static str); 1], M>;
+type ByPlugin<M, C = fn() -> M> = Family<[(&'static str, String); 1], M, C>;
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub(crate) enum FunctionState {
+    #[default]
+    Pending,
+    Ready,
+    Stalled,
+    Suspended,
+    Drifted,
+}
+
+impl FunctionState {
+    pub(crate) const LABELS: [(Self, &'static str); 5] = [
+        (Self::Pending, "pending"),
+        (Self::Ready, "ready"),
+        (Self::Stalled, "stalled"),
+        (Self::Suspended, "suspended"),
+        (Self::Drifted, "drifted"),
+    ];
+}
+
+pub struct Metrics {
+    registry: Registry,
+    pub(crate) reconciles: By<Counter>,
+    pub(crate) reconcile_seconds: Histogram,
+    pub(crate) queue_depth: Gauge,
+    pub(crate) writes: By<Counter>,
+    pub(crate) drift_repairs: Counter,
+    pub(crate) functions: By<Gauge>,
+    pub(crate) leader: Gauge,
+    pub(crate) invalid_plugins: Gauge,
+    plugin_calls: ByPlugin<Counter>,
+    plugin_failures: ByPlugin<Counter>,
+    plugin_seconds: ByPlugin<Histogram>,
+    plugin_labels: Mutex<HashSet<String>>,
+}
+
+fn seconds() -> Histogram {
+    Histogram::new(exponential_buckets(0.0001, 4.0, 9))
+}
+
+impl Metrics {
+    pub fn new() -> Arc<Self> {
+        let mut registry = Registry::with_prefix("fnsmith");
+        macro_rules! add {
+            ($name:literal, $help:literal, $metric:expr) => {{
+                let metric = $metric;
+                registry.register($name, $help, metric.clone());
+                metric
+            }};
+        }
+        Arc::new(Self {
+            reconciles: add!("reconciles", "Reconciles, by result", By::<Counter>::default()),
+            reconcile_seconds: add!("reconcile_duration_seconds", "Time of one reconcile", seconds()),
+            queue_depth: add!("queue_depth", "Functions that wait for a worker", Gauge::default()),
+            writes: add!("api_writes", "Write requests other than the Lease's, by operation", By::<Counter>::default()),
+            drift_repairs: add!("drift_repairs", "Children that were repaired or made again", Counter::default()),
+            functions: add!("functions", "Functions by state, on the leader", By::<Gauge>::default()),
+            leader: add!("leader", "1 while this replica holds the Lease", Gauge::default()),
+            invalid_plugins: add!("plugins_invalid", "Plugin ConfigMaps that do not load", Gauge::default()),
+            plugin_calls: add!("plugin_calls", "Calls, by plugin", ByPlugin::<Counter>::default()),
+            plugin_failures: add!(
+                "plugin_failures",
+                "Calls that crashed or met a limit, by plugin",
+                ByPlugin::<Counter>::default()
+            ),
+            plugin_seconds: add!(
+                "plugin_duration_seconds",
+                "Time of one call, by plugin",
+                ByPlugin::<Histogram>::new_with_constructor(seconds)
+            ),
+            plugin_labels: Mutex::default(),
+            registry,
+        })
+    }
+
+    pub fn call_observer(self: &Arc<Self>) -> CallObserver {
+        let metrics = self.clone();
+        Box::new(move |plugin, time, failed| {
+            let mut known = metrics.plugin_labels.lock();
+            let fits = known.contains(plugin) || known.len() < MAX_PLUGIN_LABELS && known.insert(plugin.into());
+            let label = [("plugin", if fits { plugin } else { "(other)" }.to_owned())];
+            metrics.plugin_calls.get_or_create(&label).inc();
+            metrics.plugin_failures.get_or_create(&label).inc_by(failed.into());
+            metrics.plugin_seconds.get_or_create(&label).observe(time.as_secs_f64());
+        })
+    }
+
+    pub(crate) fn encode(&self) -> String {
+        let mut text = String::new();
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}
