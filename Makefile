@@ -1,0 +1,22 @@
+.PHONY: build demo lint test wasm-target
+
+build: wasm-target
+	cargo build --release --locked
+
+demo: wasm-target
+	cargo build --locked --workspace
+	scripts/demo.sh
+
+test: wasm-target
+	scripts/test-tools.sh
+	cargo test --locked --workspace
+
+lint: wasm-target
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --target wasm32-wasip2 -p fnsmith-sdk -- -D warnings
+	scripts/test-tools.sh
+	scripts/lint-python.sh
+
+wasm-target:
+	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2

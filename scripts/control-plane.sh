@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# Runs a throwaway control plane on loopback, until its stdin closes. There is no kubelet.
+#
+#   control-plane.sh TOOLS DIR [MANIFEST]
+#
+# It writes DIR/kubeconfig and DIR/audit.log, prints "ready", and removes DIR at the end.
+# MANIFEST is applied before the controllers start, so that the garbage collector knows its CRDs.
+# The line "restart" on stdin restarts the API server, and is answered with "ready".
+set -euo pipefail
+tools=$1 dir=$2 manifest=${3:-}
+export KUBECONFIG=$dir/kubeconfig
+
+finish() {
+  # shellcheck disable=SC2046
+  kill -KILL $(jobs -p) 2>/dev/null || true
+  wait 2>/dev/null
+  rm -rf "$dir"
+}
+trap finish EXIT
+
+# Three free ports in a row, below the range that the kernel hands out.
+is_taken() { (exec 3<>"/dev/tcp/127.0.0.1/$1") 2>/dev/null; }
+port=$((10000 + RANDOM % 7000 * 3))
+while is_taken $port || is_taken $((port + 1)) || is_taken $((port + 2)); do port=$((port + 3)); done
+
+umask 077
+token=$(openssl rand -hex 16)
+openssl genrsa -out "$dir/accounts.key" 2048 2>/dev/null
+echo "$token,admin,admin,system:masters" >"$dir/tokens.csv"
+cat >"$dir/audit.yaml" <<EOF
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: None, users: ["system:apiserver"]}, {level: Metadata}]
+EOF
+cat >"$KUBECONFIG" <<EOF
+apiVersion: v1
+kind: Config
+current-context: local
+clusters: [{name: local, cluster: {server: "https://127.0.0.1:$port", certificate-authority: "$dir/certs/apiserver.crt"}}]
+contexts: [{name: local, context: {cluster: local, user: admin}}]
+users: [{name: admin, user: {token: "$token"}}]
+EOF
+
+etcd=http://127.0.0.1:$((port + 1)) peer=http://127.0.0.1:$((port + 2))
+"$tools/etcd" --data-dir "$dir/etcd" --unsafe-no-fsync --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
+  --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer" \
+  >"$dir/etcd.log" 2>&1 </dev/null &
+
+start_server() {
+  "$tools/kube-apiserver" --etcd-servers "$etcd" --cert-dir "$dir/certs" --secure-port "$port" \
+    --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
+    --service-cluster-ip-range 10.96.0.0/16 --token-auth-file "$dir/tokens.csv" --authorization-mode RBAC \
+    --service-account-key-file "$dir/accounts.key" --service-account-signing-key-file "$dir/accounts.key" \
+    --service-account-issuer https://kubernetes.default.svc \
+    --enable-admission-plugins OwnerReferencesPermissionEnforcement \
+    --audit-policy-file "$dir/audit.yaml" --audit-log-path "$dir/audit.log" --audit-log-maxsize 10000 \
+    ${APISERVER_FLAGS:-} >>"$dir/apiserver.log" 2>&1 </dev/null &
+  server=$!
+  local deadline=$((SECONDS + 120))
+  until "$tools/kubectl" get --raw /readyz >/dev/null 2>&1; do
+    if ((SECONDS > deadline)) || ! kill -0 "$server" 2>/dev/null; then
+      tail "$dir/etcd.log" "$dir/apiserver.log" >&2
+      exit 1
+    fi
+    sleep 0.3
+  done
+}
+start_server
+
+if [ -n "$manifest" ]; then
+  "$tools/kubectl" apply --server-side -f "$manifest" >/dev/null
+  "$tools/kubectl" wait --for condition=Established crd --all >/dev/null
+fi
+if [ -z "${NO_CONTROLLERS:-}" ]; then
+  "$tools/kube-controller-manager" --kubeconfig "$KUBECONFIG" --secure-port 0 --leader-elect=false --kube-api-qps 200 \
+    --controllers deployment,replicaset,statefulset,garbagecollector,namespace,serviceaccount,resourcequota \
+    >"$dir/controllers.log" 2>&1 </dev/null &
+fi
+
+echo ready
+while read -r _; do
+  kill -KILL "$server"
+  wait "$server" 2>/dev/null || true
+  start_server
+  echo ready
+done

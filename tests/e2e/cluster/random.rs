@@ -1,0 +1,96 @@
+//! Seeded chaos. FNSMITH_ROUNDS and FNSMITH_SEED make a longer or another run.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+struct Dice(u64);
+
+impl Dice {
+    fn roll(&mut self, sides: u64) -> u64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.0 >> 33) % sides
+    }
+}
+
+fn hand_edit(world: &World, name: &str, dice: &mut Dice) {
+    let n = dice.roll(1000);
+    let json_patch = |kind: &str, operation: Value| format!("patch {kind}/{name} --type json -p [{operation}]");
+    let at = |path: &str| format!("/spec/template/spec/containers/0/{path}");
+    let edit = match dice.roll(9) {
+        0 => format!("set image deploy/{name} {name}=edited:{n}"),
+        1 => format!("set env deploy/{name} EXTRA{}={n}", n % 3),
+        2 => format!("set env deploy/{name} a-"),
+        3 => format!("rollout restart deploy/{name}"),
+        4 => format!("rollout undo deploy/{name}"),
+        5 => json_patch(
+            "deploy",
+            json!({"op": "add", "path": "/spec/template/spec/containers/-", "value": {"name": format!("s{n}"), "image": "s"}}),
+        ),
+        6 => json_patch(
+            "deploy",
+            json!({"op": "replace", "path": at("readinessProbe"), "value": {"exec": {"command": ["true"]}}}),
+        ),
+        7 => json_patch("deploy", json!({"op": "move", "from": at("env/0"), "path": at("env/1")})),
+        _ => json_patch("svc", json!({"op": "replace", "path": "/spec/ports/0/port", "value": 1000 + n})),
+    };
+    // An edit may not fit what the one before it left.
+    world.try_kubectl(&edit, "");
+}
+
+#[test]
+fn any_history_ends_as_rendered_with_every_service_and_scale_kept() {
+    let setting = |name: &str, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
+    let mut dice = Dice(setting("FNSMITH_SEED", 1));
+    let world = World::on(Cluster::start("", "openfaas", ""), "random");
+    let names = ["f0", "f1", "f2", "f3", "f4", "f5"];
+    let mut functions = names.map(|name| function(name, json!({"environment": {"a": "1", "b": "2"}})));
+    let (mut scales, mut plugins) = ([1; 6], Vec::new());
+    let flags = "--lease-duration 2s";
+    let start = || world.spawn(&format!("--namespace {} --watch-namespace {} {flags}", world.home, world.namespace));
+    let mut operator = start();
+    functions.iter().for_each(|function| world.deploy(function));
+    let services = || world.kubectl("get svc -o jsonpath={..uid}{..clusterIP}");
+    let original_services = services();
+
+    for round in 0..setting("FNSMITH_ROUNDS", 8) {
+        eprintln!("round {round}");
+        for _ in 0..4 {
+            let index = dice.roll(6) as usize;
+            match dice.roll(10) {
+                0 | 1 => {
+                    scales[index] = dice.roll(3);
+                    world.kubectl(&format!("scale deploy/{} --replicas {}", names[index], scales[index]));
+                }
+                2 | 3 => {
+                    let spec = json!({"image": format!("f:{}", dice.roll(100)), "environment": {"a": "1", "b": "2", format!("c{}", dice.roll(3)): "3"}});
+                    functions[index] = function(names[index], spec);
+                    world.apply(&functions[index..=index]);
+                }
+                4 => {
+                    plugins = vec![plugin(
+                        "probes",
+                        json!({"replaces": "probes", "config": {"httpProbe": dice.roll(2) == 0}}),
+                    )];
+                    world.install(&plugins[0]);
+                }
+                _ => hand_edit(&world, names[index], &mut dice),
+            }
+        }
+        match round % 8 {
+            2 | 6 => {
+                drop(operator);
+                hand_edit(&world, names[dice.roll(6) as usize], &mut dice);
+                operator = start();
+            }
+            4 => world.cluster.restart_server(),
+            _ => {}
+        }
+        functions.iter().for_each(|function| world.converges(function, &plugins));
+        assert_eq!(
+            world.kubectl("get deploy -o jsonpath={.items[*].spec.replicas}"),
+            scales.map(|scale| scale.to_string()).join(" ")
+        );
+        assert_eq!(services(), original_services);
+    }
+}

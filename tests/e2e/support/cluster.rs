@@ -1,0 +1,89 @@
+use std::{
+    io::{BufRead, BufReader, Write},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    sync::{Arc, LazyLock, Mutex},
+};
+
+use serde_json::Value;
+
+use super::{Output, fnsmith, root, run};
+
+fn tools(version: &str) -> PathBuf {
+    run(Command::new(root().join("scripts/tools.sh")).arg(version), "").ok().trim().into()
+}
+
+/// A program that came with the control plane, or else one on PATH.
+pub(crate) fn tool(name: &str) -> Command {
+    static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| tools(""));
+    Command::new(Some(TOOLS.join(name)).filter(|path| path.exists()).unwrap_or(name.into()))
+}
+
+/// A real control plane. Its script ends it when our end of its stdin closes, even if we are killed.
+pub(crate) struct Cluster {
+    script: Mutex<Child>,
+    pub(crate) dir: PathBuf,
+}
+
+impl Cluster {
+    /// For tests that keep to namespaces of their own.
+    pub(crate) fn shared() -> Arc<Self> {
+        static SHARED: LazyLock<Arc<Cluster>> = LazyLock::new(|| {
+            let families: Vec<_> = fnsmith_builtins::CRDS.iter().map(|(name, _)| *name).collect();
+            let flags = "--feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true";
+            Cluster::start("", &families.join(" "), flags)
+        });
+        SHARED.clone()
+    }
+
+    /// An empty `version` is the current one; `crds` names Function families.
+    pub(crate) fn start(version: &str, crds: &str, server_flags: &str) -> Arc<Self> {
+        let dir = tempfile::tempdir().unwrap().keep();
+        let mut command = Command::new(root().join("scripts/control-plane.sh"));
+        command.arg(tools(version)).arg(&dir).env("APISERVER_FLAGS", server_flags);
+        if !crds.is_empty() {
+            std::fs::write(dir.join("crds.yaml"), run(&mut fnsmith(&format!("crds {crds}")), "").ok()).unwrap();
+            command.arg(dir.join("crds.yaml"));
+        }
+        let script = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let cluster = Self { script: Mutex::new(script), dir };
+        cluster.await_ready();
+        Arc::new(cluster)
+    }
+
+    fn await_ready(&self) {
+        let mut line = String::new();
+        BufReader::new(self.script.lock().unwrap().stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        assert_eq!(line, "ready\n", "the control plane did not start");
+    }
+
+    pub(crate) fn restart_server(&self) {
+        self.script.lock().unwrap().stdin.as_mut().unwrap().write_all(b"restart\n").unwrap();
+        self.await_ready();
+    }
+
+    pub(crate) fn kubeconfig(&self) -> PathBuf {
+        self.dir.join("kubeconfig")
+    }
+
+    /// `arguments` are split at spaces.
+    pub(crate) fn kubectl(&self, arguments: &str, stdin: &str) -> Output {
+        let mut command = tool("kubectl");
+        command.env("KUBECONFIG", self.kubeconfig()).arg("--cache-dir").arg(self.dir.join("cache"));
+        run(command.args(arguments.split_whitespace()), stdin)
+    }
+
+    /// What `user` asked of the server, in order.
+    pub(crate) fn audit(&self, user: &str) -> Vec<Value> {
+        let log = std::fs::read_to_string(self.dir.join("audit.log")).unwrap();
+        let needle = format!("\"username\":\"{user}\"");
+        log.lines().filter(|line| line.contains(&needle)).filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        // `wait` closes its stdin first.
+        let _ = self.script.get_mut().map(Child::wait);
+    }
+}

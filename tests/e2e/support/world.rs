@@ -1,0 +1,283 @@
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Child, Command},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use fnsmith_pipeline::identity::{items, text};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+
+use super::{Cluster, Output, eventually, fnsmith, linger, merged, object, render, stream};
+
+/// One test's corner of a cluster: a namespace for Functions, one for the operator, and its user.
+pub(crate) struct World {
+    pub(crate) cluster: Arc<Cluster>,
+    pub(crate) namespace: String,
+    pub(crate) home: String,
+    pub(crate) user: String,
+}
+
+impl World {
+    pub(crate) fn new(name: &str) -> Self {
+        Self::on(Cluster::shared(), name)
+    }
+
+    /// The operator's user may do anything in the two namespaces, but has no rights on finalizers.
+    pub(crate) fn on(cluster: Arc<Cluster>, name: &str) -> Self {
+        let world =
+            Self { cluster, namespace: name.into(), home: format!("{name}-home"), user: format!("{name}-operator") };
+        let namespaces = [&world.namespace, &world.home].map(|name| object("v1", "Namespace", name, json!({})));
+        world.apply(&namespaces);
+        world.grant(&world.namespace, &[]);
+        world.grant(&world.home, &[]);
+        world
+    }
+
+    pub(crate) fn grant(&self, namespace: &str, except: &[&str]) {
+        let all = "functions functions/status greeters greeters/status profiles deployments statefulsets services configmaps secrets events leases horizontalpodautoscalers poddisruptionbudgets routes";
+        let resources: Vec<_> = all.split(' ').filter(|resource| !except.contains(resource)).collect();
+        let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"namespace": namespace}));
+        let rules = json!([{"apiGroups": ["*"], "resources": resources, "verbs": ["*"]}]);
+        let binding = json!({"metadata": metadata, "roleRef": {"kind": "Role", "name": self.user}, "subjects": [{"kind": "User", "name": self.user}]});
+        let objects = [
+            object(rbac, "Role", &self.user, json!({"metadata": metadata, "rules": rules})),
+            object(rbac, "RoleBinding", &self.user, binding),
+        ];
+        self.cluster.kubectl("apply -f -", &stream(&objects)).ok();
+    }
+
+    pub(crate) fn try_kubectl(&self, arguments: &str, stdin: &str) -> Output {
+        self.cluster.kubectl(&format!("-n {} {arguments}", self.namespace), stdin)
+    }
+
+    #[track_caller]
+    pub(crate) fn kubectl(&self, arguments: &str) -> String {
+        self.try_kubectl(arguments, "").ok()
+    }
+
+    #[track_caller]
+    pub(crate) fn apply(&self, objects: &[Value]) {
+        self.try_kubectl("apply -f -", &stream(objects)).ok();
+    }
+
+    #[track_caller]
+    pub(crate) fn install(&self, plugin: &Value) {
+        let plugin = merged(plugin.clone(), json!({"metadata": {"namespace": self.home}}));
+        self.cluster.kubectl("apply --server-side -f -", &plugin.to_string()).ok();
+    }
+
+    /// `what` may carry flags. A list is a JSON patch, and a map a strategic or merge patch.
+    #[track_caller]
+    pub(crate) fn patch(&self, what: &str, patch: Value) {
+        let style = if patch.is_array() {
+            "json"
+        } else if what.starts_with("deploy") {
+            "strategic"
+        } else {
+            "merge"
+        };
+        self.try_kubectl(&format!("patch {what} --type {style} --patch-file /dev/stdin"), &patch.to_string()).ok();
+    }
+
+    /// Null if it is not there.
+    pub(crate) fn get(&self, what: &str) -> Value {
+        serde_json::from_str(&self.try_kubectl(&format!("get {what} -o json"), "").stdout).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub(crate) fn until(&self, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        serde_json::from_str(&eventually(
+            || self.get(what).to_string(),
+            |json| holds(&serde_json::from_str(json).unwrap()),
+        ))
+        .unwrap()
+    }
+
+    /// Waits for the Function's current generation to be Ready or not for `reason`, and gives the message.
+    #[track_caller]
+    pub(crate) fn status(&self, name: &str, reason: &str) -> String {
+        let ready = |function: &Value| {
+            items(&function["status"]["conditions"]).iter().find(|c| c["type"] == "Ready").cloned().unwrap_or_default()
+        };
+        let what = if name.contains('/') { name.into() } else { format!("functions.openfaas.com/{name}") };
+        let function = self.until(&what, |function| {
+            ready(function)["reason"] == reason
+                && function["status"]["observedGeneration"] == function["metadata"]["generation"]
+        });
+        text(&ready(&function)["message"]).into()
+    }
+
+    #[track_caller]
+    pub(crate) fn deploy(&self, function: &Value) {
+        self.apply(std::slice::from_ref(function));
+        self.status(text(&function["metadata"]["name"]), "Applied");
+    }
+
+    /// Waits for an event whose line, `TYPE REASON NAME: MESSAGE`, holds each of `words`.
+    #[track_caller]
+    pub(crate) fn event(&self, words: &[&str]) {
+        let lines = || {
+            let lists = [&self.namespace, &self.home].map(|namespace| self.get(&format!("events -n {namespace}")));
+            let line = |e: &Value| {
+                format!(
+                    "{} {} {}: {}",
+                    text(&e["type"]),
+                    text(&e["reason"]),
+                    text(&e["involvedObject"]["name"]),
+                    text(&e["message"])
+                )
+            };
+            lists
+                .iter()
+                .flat_map(|list| items(&list["items"]))
+                .filter(|e| e["source"]["component"] == "fnsmith")
+                .map(line)
+                .collect::<Vec<_>>()
+        };
+        eventually(lines, |lines| lines.iter().any(|line| words.iter().all(|word| line.contains(word))));
+    }
+
+    /// The operator's requests that could change something, dry runs included, but for its Lease.
+    pub(crate) fn writes(&self) -> Vec<String> {
+        let audit = self.cluster.audit(&self.user).into_iter();
+        let writes = audit.filter(|e| {
+            !["get", "list", "watch"].contains(&text(&e["verb"])) && e["objectRef"]["resource"] != "leases"
+        });
+        writes
+            .map(|e| format!("{} {} {}", text(&e["verb"]), text(&e["requestURI"]), e["responseStatus"]["code"]))
+            .collect()
+    }
+
+    /// Waits until the operator has stopped writing, and gives the count of its writes.
+    pub(crate) fn settle(&self) -> usize {
+        eventually(|| (self.writes().len(), linger(), self.writes().len()), |(before, (), after)| before == after).0
+    }
+
+    /// The specs that the server would store for `objects`, but for what it allocates.
+    pub(crate) fn as_stored(&self, objects: &[Value]) -> Vec<Value> {
+        let renamed = |object: &Value| {
+            merged(
+                object.clone(),
+                json!({"metadata": {"name": null, "generateName": "dry-", "namespace": self.namespace}}),
+            )
+        };
+        let list =
+            json!({"apiVersion": "v1", "kind": "List", "items": objects.iter().map(renamed).collect::<Vec<_>>()});
+        let stored = self.try_kubectl("create --dry-run=server -o json -f -", &list.to_string()).ok();
+        let stored = serde_json::Deserializer::from_str(&stored).into_iter::<Value>().map(Result::unwrap);
+        stored
+            .flat_map(|one| one["items"].as_array().cloned().unwrap_or(vec![one]))
+            .map(|object| Self::comparable(&object))
+            .collect()
+    }
+
+    pub(crate) fn comparable(object: &Value) -> Value {
+        let mut spec = merged(object["spec"].clone(), json!({"clusterIP": null, "clusterIPs": null}));
+        if let Some(annotations) = spec.pointer_mut("/template/metadata/annotations").and_then(Value::as_object_mut) {
+            annotations.remove("kubectl.kubernetes.io/restartedAt");
+        }
+        spec
+    }
+
+    /// Waits until the Function's children are as `fnsmith render` prints them, whatever their scale.
+    #[track_caller]
+    pub(crate) fn converges(&self, function: &Value, plugins: &[Value]) {
+        let rendered = render(&[merged(function.clone(), json!({"metadata": {"namespace": self.namespace}}))], plugins);
+        let unscaled = |spec: Value| merged(spec, json!({"replicas": null}));
+        for (resource, expected) in rendered.iter().zip(self.as_stored(&rendered)) {
+            let (what, expected) =
+                (format!("{}/{}", text(&resource["kind"]), text(&resource["metadata"]["name"])), unscaled(expected));
+            let differences =
+                || fnsmith_pipeline::path::changes(&expected, &unscaled(Self::comparable(&self.get(&what))));
+            eventually(|| differences().iter().map(ToString::to_string).collect::<Vec<_>>(), Vec::is_empty);
+        }
+    }
+
+    /// Plays the kubelet for every pod without a node selector, and gives their count.
+    pub(crate) fn ready_pods(&self) -> usize {
+        let pods = self.get("pods");
+        let runnable: Vec<_> =
+            items(&pods["items"]).iter().filter(|pod| pod["spec"]["nodeSelector"].is_null()).collect();
+        let starting =
+            runnable.iter().filter(|pod| pod["status"]["phase"] != "Running").map(|pod| text(&pod["metadata"]["name"]));
+        let names = starting.collect::<Vec<_>>().join(" ");
+        let patch = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
+        if !names.is_empty() {
+            // A pod may be gone by now.
+            self.try_kubectl(&format!("patch pods {names} --subresource status --type merge -p {patch}"), "");
+        }
+        runnable.len()
+    }
+
+    /// A command that talks to this cluster as its administrator.
+    pub(crate) fn fnsmith(&self, arguments: &str) -> Command {
+        let mut command = fnsmith(arguments);
+        command.env("KUBECONFIG", self.cluster.kubeconfig());
+        command
+    }
+
+    /// Starts an operator, with short timers, and waits for it to lead.
+    pub(crate) fn operator(&self, flags: &str) -> Operator {
+        let operator = self.spawn(&format!(
+            "--namespace {} --watch-namespace {} --lease-duration 6s {flags}",
+            self.home, self.namespace
+        ));
+        operator.logged("leading");
+        operator
+    }
+
+    pub(crate) fn spawn(&self, flags: &str) -> Operator {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let file = |ending: &str| {
+            self.cluster.dir.join(format!("{}-{}.{ending}", self.namespace, COUNT.fetch_add(1, Ordering::Relaxed)))
+        };
+        let (kubeconfig, log) = (file("kubeconfig"), file("log"));
+        let admin = fs::read_to_string(self.cluster.kubeconfig()).unwrap();
+        fs::write(&kubeconfig, admin.replace("{token:", &format!("{{as: \"{}\", token:", self.user))).unwrap();
+        let mut command = fnsmith(&format!("operator {flags}"));
+        let child =
+            command.arg("--kubeconfig").arg(kubeconfig).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
+        Operator { child, log }
+    }
+}
+
+/// Dropping it is `kill -9`.
+pub(crate) struct Operator {
+    child: Child,
+    log: PathBuf,
+}
+
+impl Operator {
+    pub(crate) fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub(crate) fn logged(&self, words: &str) -> String {
+        eventually(|| self.log(), |log| log.contains(words))
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    pub(crate) fn stop(mut self) {
+        self.signal(Signal::TERM);
+        assert!(self.child.wait().unwrap().success());
+    }
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+        if std::thread::panicking() {
+            let log = self.log();
+            eprintln!("the operator's log ends:\n{}", &log[log.floor_char_boundary(log.len().saturating_sub(5000))..]);
+        }
+    }
+}
