@@ -9,8 +9,19 @@ macro_rules! modules {
 }
 
 /// The components that `module: builtin:NAME` names.
-pub static MODULES: &[(&str, &[u8])] =
-    modules!["openfaas", "constraints", "probes", "pull-secrets", "profiles", "patch", "policy", "hardening"];
+pub static MODULES: &[(&str, &[u8])] = modules![
+    "openfaas",
+    "constraints",
+    "probes",
+    "pull-secrets",
+    "profiles",
+    "patch",
+    "policy",
+    "hardening",
+    "kubeless",
+    "function-mesh",
+    "openshift"
+];
 
 /// A step that runs unless a plugin `replaces` it.
 pub struct DefaultStep {
@@ -25,6 +36,8 @@ const OPENFAAS: &[&str] = &["openfaas.com/Function"];
 
 pub static DEFAULT_STEPS: &[DefaultStep] = &[
     DefaultStep { name: "openfaas", order: 0, kinds: OPENFAAS },
+    DefaultStep { name: "kubeless", order: 0, kinds: &["kubeless.io/Function"] },
+    DefaultStep { name: "function-mesh", order: 0, kinds: &["compute.functionmesh.io/Function"] },
     DefaultStep { name: "constraints", order: 100, kinds: OPENFAAS },
     DefaultStep { name: "probes", order: 200, kinds: OPENFAAS },
     DefaultStep { name: "pull-secrets", order: 300, kinds: OPENFAAS },
@@ -32,4 +45,16 @@ pub static DEFAULT_STEPS: &[DefaultStep] = &[
 ];
 
 /// The CRDs of each Function family, as YAML. The first family is the default.
-pub static CRDS: &[(&str, &str)] = &[("openfaas", include_str!("../../../deploy/crds/openfaas.yaml"))];
+pub static CRDS: &[(&str, &str)] = &[
+    ("openfaas", include_str!("../../../deploy/chart/definitions/openfaas.yaml")),
+    ("kubeless", include_str!("../../../deploy/chart/definitions/kubeless.yaml")),
+    ("function-mesh", include_str!("../../../deploy/chart/definitions/function-mesh.yaml")),
+];
+
+/// Controllers that reconcile the same Functions: words of the image, and of the command line.
+pub static PREDECESSORS: &[(&str, &str)] = &[
+    ("faas-netes", "-operator"),
+    ("openfaas-operator", ""),
+    ("kubeless/function-controller", ""),
+    ("streamnative/function-mesh", ""),
+];

@@ -146,7 +146,8 @@ fn keep_scale(body: &mut Value, live: &Value, is_takeover: bool) {
     let earlier_floor = text(&live["metadata"]["annotations"][FLOOR_ANNOTATION]).parse().unwrap_or(0);
     let floor = body["spec"]["replicas"].as_i64().unwrap_or(0);
     let rises = !is_takeover && floor > earlier_floor && count > 0;
-    if body["spec"].is_object() {
+    let is_declared = body["metadata"]["annotations"][REPLICAS_ANNOTATION] == "declared";
+    if body["spec"].is_object() && !(is_declared && !is_takeover && floor != earlier_floor) {
         body["spec"]["replicas"] = if rises { count.max(floor) } else { count }.into();
     }
 }

@@ -47,10 +47,13 @@ pub(crate) fn finish(resource: &mut Value, namespace: &str) -> Vec<(Path, Diagno
             ("a plugin may not make plugins".into(), "remove the label".into()),
         );
     }
-    if metadata["annotations"].get(REPLICAS_ANNOTATION).is_some_and(|mode| mode != "floor" && mode != "exact") {
+    if metadata["annotations"]
+        .get(REPLICAS_ANNOTATION)
+        .is_some_and(|mode| !["floor", "declared", "exact"].contains(&text(mode)))
+    {
         fault(
             metadata_path().key("annotations").key(REPLICAS_ANNOTATION),
-            ("unknown mode".into(), "write `floor` or `exact`".into()),
+            ("unknown mode".into(), "write `floor`, `declared` or `exact`".into()),
         );
     }
     if let Some(path) = standard.and_then(|_| repeated_item(&resource["spec"], "spec")) {

@@ -11,7 +11,7 @@ use crate::{list, plugin::read_json};
 pub const CONTAINER_ANNOTATION: &str = "fnsmith.dev/container";
 
 /// On a workload: `exact` holds `spec.replicas` as rendered. Otherwise it is a floor: the count to
-/// start with, which scalers may move from.
+/// start with, which scalers may move from. `declared` is a floor that also applies when it is lowered.
 pub const REPLICAS_ANNOTATION: &str = "fnsmith.dev/replicas";
 
 /// Kinds that need no parsing to tell that they run no pods.

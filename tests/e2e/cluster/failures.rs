@@ -59,7 +59,7 @@ fn a_crd_that_is_late_lax_or_without_status_is_survived() {
     let world = World::on(Cluster::start("", "", ""), "late");
     let operator = world.operator("");
     operator.logged("the CRD is not installed");
-    let mut crd = fixture("deploy/crds/openfaas.yaml").remove(0);
+    let mut crd = fixture("deploy/chart/definitions/openfaas.yaml").remove(0);
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     crd["spec"]["versions"] = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
     world.apply(std::slice::from_ref(&crd));

@@ -1,0 +1,4 @@
+//! Shell commands and environments for containers, built from users' text.
+
+pub mod env;
+pub mod shell;

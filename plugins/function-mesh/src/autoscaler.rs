@@ -1,0 +1,48 @@
+//! The HPA.
+
+use fnsmith_sdk::{Function, Value, json};
+
+use crate::{API_VERSION, labels, spec::Spec, workload_name};
+
+/// The resource and the percentage of a built-in rule.
+pub(crate) fn rule(name: &str) -> Option<(&'static str, i128)> {
+    let (resource, percent) = name.strip_prefix("AverageUtilization")?.split_once("Percent")?;
+    let resource = [("CPU", "cpu"), ("Memory", "memory")].into_iter().find(|(written, _)| *written == resource)?.1;
+    Some((resource, percent.parse().ok().filter(|percent| [20, 50, 80].contains(percent))?))
+}
+
+/// A Function's scale subresource cannot be read until it has `replicas`, which no webhook fills in now.
+pub(crate) fn scales_workload(spec: &Spec) -> bool {
+    spec.max_replicas.is_some() && spec.replicas.is_none()
+}
+
+/// A rule's percentage is of the limit, and an HPA's of the request.
+fn metric(spec: &Spec, (resource, percent): (&str, i128)) -> Value {
+    let [limit, request] = ["limits", "requests"].map(|side| spec.amount(side, resource).filter(|amount| *amount > 0));
+    let scaled = limit.zip(request).map_or(percent, |(limit, request)| percent.saturating_mul(limit) / request);
+    let target = json!({"type": "Utilization", "averageUtilization": i32::try_from(scaled).unwrap_or(i32::MAX)});
+    json!({"type": "Resource", "resource": {"name": resource, "target": target}})
+}
+
+pub(crate) fn render(spec: &Spec, function: &Function) -> Option<Value> {
+    let (pod, least, most) = (&spec.pod, spec.min_replicas.unwrap_or(1), spec.max_replicas?);
+    let target = match scales_workload(spec) {
+        true => json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": workload_name(function)}),
+        false => json!({"apiVersion": API_VERSION, "kind": "Function", "name": function.name()}),
+    };
+    let mut scaling = json!({"scaleTargetRef": target, "minReplicas": least, "maxReplicas": most});
+    if most > least && !pod.builtin_autoscaler.is_empty() {
+        scaling["metrics"] = pod.builtin_autoscaler.iter().filter_map(|name| Some(metric(spec, rule(name)?))).collect();
+    } else if most > least && pod.auto_scaling_metrics.is_empty() && pod.auto_scaling_behavior.is_none() {
+        scaling["metrics"] = json!([metric(spec, ("cpu", 80))]);
+    } else {
+        let metrics = Some(&pod.auto_scaling_metrics).filter(|metrics| !metrics.is_empty());
+        fnsmith_sdk::merge(&mut scaling, &json!({"metrics": metrics, "behavior": pod.auto_scaling_behavior}));
+    }
+    Some(json!({
+        "apiVersion": "autoscaling/v2",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": workload_name(function), "labels": labels(function)},
+        "spec": scaling,
+    }))
+}

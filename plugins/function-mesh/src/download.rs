@@ -1,0 +1,95 @@
+//! The commands that fetch the function's package.
+
+use fnsmith_container::shell::quote;
+
+use crate::{
+    connection::{Connection, key_file},
+    spec::Spec,
+};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Tools {
+    pub(crate) pulsarctl: bool,
+    pub(crate) wget: bool,
+}
+
+impl Tools {
+    pub(crate) fn of_image(spec: &Spec) -> Self {
+        let is_runner = |family: &str| {
+            let languages = ["java", "python", "go", "nodejs", "base"];
+            languages
+                .iter()
+                .any(|language| spec.image.contains(&format!("pulsar-functions-{family}-{language}-runner")))
+        };
+        let has_both = ["pulsarctl", "sn", "generic"].into_iter().any(is_runner);
+        Self { pulsarctl: spec.image_has_pulsarctl || has_both, wget: spec.image_has_get || has_both }
+    }
+}
+
+pub(crate) fn is_http(location: &str) -> bool {
+    location.starts_with("http://") || location.starts_with("https://")
+}
+
+pub(crate) fn steps(spec: &Spec, connection: &Connection, tools: Tools, location: &str, file: &str) -> Vec<String> {
+    let (from, to) = (quote(location), quote(file));
+    if is_http(location) && tools.wget {
+        return vec![format!("wget {from} -O {to}")];
+    }
+    let (mut steps, client) =
+        if tools.pulsarctl { pulsarctl(spec, connection) } else { (Vec::new(), pulsar_admin(connection)) };
+    steps.push(match location.contains("://") && !is_http(location) {
+        true => format!("{client} packages download {from} --path {to}"),
+        false => format!("{client} functions download --path {from} --destination-file {to}"),
+    });
+    steps
+}
+
+fn auth_flags(connection: &Connection) -> String {
+    let auth = connection.auth.iter();
+    auth.map(|auth| format!(" --auth-plugin {} --auth-params {}", auth.plugin.word(), auth.parameters.word())).collect()
+}
+
+fn pulsar_admin(connection: &Connection) -> String {
+    let tls = connection.tls.iter().flat_map(|tls| {
+        [
+            tls.insecure.switch("--tls-allow-insecure"),
+            tls.verify.switch("--tls-enable-hostname-verification"),
+            tls.certificate.option("--tls-trust-cert-path"),
+        ]
+    });
+    format!(
+        "/pulsar/bin/pulsar-admin --admin-url \"$webServiceURL\"{}{}",
+        auth_flags(connection),
+        tls.collect::<String>()
+    )
+}
+
+/// The steps that log in, and the command.
+fn pulsarctl(spec: &Spec, connection: &Connection) -> (Vec<String>, String) {
+    const SERVICE: &str = " --admin-service-url \"$webServiceURL\"";
+    let mut steps = vec!["export PATH=\"$PATH:/pulsar/bin\"".to_owned()];
+    let mut command = "pulsarctl".to_owned();
+    if let Some(oauth2) = &spec.pulsar.auth_config.oauth2_config {
+        let scope = if oauth2.scope.is_empty() { String::new() } else { format!(" --scope {}", quote(&oauth2.scope)) };
+        let [issuer, audience, key] = [&oauth2.issuer_url, &oauth2.audience, &key_file(oauth2)].map(|text| quote(text));
+        steps.push(format!("pulsarctl context set downloader{SERVICE} --issuer-endpoint {issuer} --audience {audience} --key-file {key}{scope}"));
+        steps.push("pulsarctl oauth2 activate".into());
+    } else {
+        let auth = connection.auth.iter();
+        steps.extend(
+            auth.map(|auth| {
+                format!("{{ pulsarctl oauth2 activate --auth-params {} || true; }}", auth.parameters.word())
+            }),
+        );
+        command += &(auth_flags(connection) + SERVICE);
+    }
+    if let Some(tls) = &connection.tls {
+        command += &format!(
+            " --tls-allow-insecure={} --tls-enable-hostname-verification={}",
+            tls.insecure.word(),
+            tls.verify.word()
+        );
+        command += &tls.certificate.option("--tls-trust-cert-path");
+    }
+    (steps, command)
+}

@@ -1,0 +1,197 @@
+//! The Function's spec, typed, with the defaults of the upstream webhook.
+
+use std::collections::BTreeMap;
+
+use fnsmith_sdk::{Function, Result, Value, quantity};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+
+use crate::Strings;
+
+/// A field that is refused by name, whatever it holds.
+type Rare = Option<IgnoredAny>;
+type Object = BTreeMap<String, Value>;
+
+macro_rules! records {
+    ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+        #[derive(Default, Deserialize)]
+        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+        pub(crate) struct $name { $(pub(crate) $field: $type),* }
+    )*};
+}
+
+records! {
+    Spec {
+        name: String, tenant: String, namespace: String, cluster_name: String, class_name: String,
+        java: Option<Java>, python: Option<Python>, golang: Option<Go>,
+        image: String, image_pull_policy: String, image_has_pulsarctl: bool, image_has_get: bool,
+        downloader_image: String,
+        replicas: Option<i32>, min_replicas: Option<i32>, max_replicas: Option<i32>,
+        show_precise_parallelism: bool, resources: Value,
+        input: Input, output: Output, log_topic: String, log_topic_agent: String,
+        processing_guarantee: Guarantee, auto_ack: Option<bool>, timeout: i32, max_message_retry: i32,
+        dead_letter_topic: String, retain_ordering: bool, retain_key_ordering: bool,
+        subscription_name: String, subscription_position: Position, skip_to_latest: bool,
+        cleanup_subscription: bool, forward_source_message_property: Option<bool>,
+        max_pending_async_requests: Option<i32>,
+        func_config: Option<Object>, secrets_map: BTreeMap<String, SecretKey>, runtime_flags: String,
+        stateful_config: Stateful, volume_mounts: Vec<Value>, pod: Pod, pulsar: Pulsar,
+        generic_runtime: Rare, window_config: Rare, source_config: Rare, sink_config: Rare,
+        pulsar_package_service: Rare, filebeat_image: Rare, cleanup_image: Rare,
+        volume_claim_templates: Rare, persistent_volume_claim_retention_policy: Rare,
+    }
+    Java {
+        jar: String, jar_location: String, extra_dependencies_dir: String, java_opts: Vec<String>,
+        instance_path: String, entry_class: String, log: Log,
+    }
+    Python { py: String, py_location: String, log: Log }
+    Go { go: String, go_location: String, log: Log }
+    LogConfig { name: String, key: String }
+    Input {
+        topics: Vec<String>, topic_pattern: String, type_class_name: String, custom_serde_sources: Strings,
+        custom_schema_sources: Strings, source_specs: BTreeMap<String, Source>,
+    }
+    Source {
+        schema_type: String, serde_classname: String, is_regex_pattern: bool, receiver_queue_size: Option<i32>,
+        schema_properties: Strings, consumer_properties: Strings, crypto_config: Rare,
+    }
+    Output {
+        topic: String, type_class_name: String, sink_serde_class_name: String, sink_schema_type: String,
+        producer_conf: Option<Producer>, custom_schema_sinks: Rare,
+    }
+    Producer {
+        max_pending_messages: i32, max_pending_messages_across_partitions: i32, use_thread_local_producers: bool,
+        batch_builder: String, compression_type: String, crypto_config: Rare,
+    }
+    Stateful { pulsar: Option<StateStore> }
+    StateStore { service_url: String, java_provider: Provider }
+    Provider { class_name: String, config: Rare }
+    Pod {
+        labels: Strings, annotations: Strings, node_selector: Strings, affinity: Option<Object>,
+        disable_default_affinity: bool, tolerations: Vec<Value>, security_context: Option<Object>,
+        service_account_name: String, termination_grace_period_seconds: Option<i64>,
+        image_pull_secrets: Vec<Value>, volumes: Vec<Value>, env: Vec<Object>, sidecars: Vec<Value>,
+        init_containers: Vec<Value>, liveness: Liveness, startup_probe: Option<Object>,
+        builtin_autoscaler: Vec<String>, auto_scaling_metrics: Vec<Value>, auto_scaling_behavior: Option<Object>,
+        vpa: Rare,
+    }
+    Liveness { period_seconds: i32, initial_delay_seconds: i32, success_threshold: i32, failure_threshold: i32 }
+    Pulsar {
+        pulsar_config: String, auth_secret: String, tls_secret: String, tls_config: Option<Tls>, auth_config: Auth,
+        cleanup_auth_config: Rare,
+    }
+    Tls {
+        enabled: bool, allow_insecure: bool, hostname_verification: bool, cert_secret_name: String,
+        cert_secret_key: String,
+    }
+    Auth { oauth2_config: Option<OAuth2>, generic_auth: Option<GenericAuth> }
+    OAuth2 { issuer_url: String, audience: String, scope: String, key_secret_name: String, key_secret_key: String }
+    GenericAuth { client_authentication_plugin: String, client_authentication_parameters: String }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Log {
+    pub(crate) level: String,
+    pub(crate) format: String,
+    pub(crate) log_config: Option<LogConfig>,
+    #[serde(rename = "javaLog4JConfigFileType")]
+    pub(crate) file_type: String,
+    pub(crate) rotate_policy: Rare,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SecretKey {
+    pub(crate) path: String,
+    pub(crate) key: String,
+}
+
+/// In the order of Pulsar's numbers for them.
+#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Guarantee {
+    #[default]
+    AtleastOnce,
+    AtmostOnce,
+    EffectivelyOnce,
+    Manual,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Position {
+    Latest,
+    #[default]
+    Earliest,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Language<'a> {
+    Java(&'a Java),
+    Python,
+    Go,
+}
+
+/// What the three runtimes have in common.
+pub(crate) struct Package<'a> {
+    pub(crate) language: Language<'a>,
+    /// The spec's key for the runtime, and that runtime's key for the file.
+    pub(crate) keys: (&'static str, &'static str),
+    pub(crate) file: &'a str,
+    pub(crate) location: &'a str,
+    pub(crate) log: &'a Log,
+}
+
+impl Spec {
+    pub(crate) fn read(function: &Function) -> Result<Self> {
+        let mut spec: Self = function.spec().map_err(|error| error.help("correct or remove the field"))?;
+        for (field, default) in [
+            (&mut spec.name, function.name()),
+            (&mut spec.tenant, "public"),
+            (&mut spec.namespace, "default"),
+            (&mut spec.cluster_name, "kubernetes"),
+            (&mut spec.input.type_class_name, "[B"),
+            (&mut spec.output.type_class_name, "[B"),
+        ] {
+            *field = crate::or(field, default).into();
+        }
+        Ok(spec)
+    }
+
+    /// `None` unless there is exactly one runtime.
+    pub(crate) fn package(&self) -> Option<Package<'_>> {
+        let (language, keys, file, location, log) = match (&self.java, &self.python, &self.golang) {
+            (Some(java), None, None) => {
+                (Language::Java(java), ("java", "jar"), &java.jar, &java.jar_location, &java.log)
+            }
+            (None, Some(python), None) => {
+                (Language::Python, ("python", "py"), &python.py, &python.py_location, &python.log)
+            }
+            (None, None, Some(go)) => (Language::Go, ("golang", "go"), &go.go, &go.go_location, &go.log),
+            _ => return None,
+        };
+        Some(Package { language, keys, file, location, log })
+    }
+
+    pub(crate) fn replica_count(&self) -> i32 {
+        self.replicas.or(self.min_replicas).unwrap_or(1)
+    }
+
+    /// In thousandths. `side` is `requests` or `limits`.
+    pub(crate) fn amount(&self, side: &str, resource: &str) -> Option<i128> {
+        let amount = self.resources.get(side)?.get(resource)?;
+        quantity::millis(&amount.as_str().map_or_else(|| amount.to_string(), str::to_owned))
+    }
+
+    /// In whole units, rounded up; 0 if it is not given.
+    pub(crate) fn whole(&self, side: &str, resource: &str) -> u64 {
+        u64::try_from(self.amount(side, resource).unwrap_or(0)).unwrap_or(0).div_ceil(1000)
+    }
+
+    pub(crate) fn input_topics(&self) -> Vec<&String> {
+        let Input { topics, topic_pattern, custom_serde_sources, custom_schema_sources, source_specs, .. } =
+            &self.input;
+        let keyed = custom_serde_sources.keys().chain(custom_schema_sources.keys()).chain(source_specs.keys());
+        topics.iter().chain(Some(topic_pattern).filter(|pattern| !pattern.is_empty())).chain(keyed).collect()
+    }
+}

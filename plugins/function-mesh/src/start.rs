@@ -1,0 +1,124 @@
+//! The steps that start the runtime.
+
+use fnsmith_container::shell::{quote, quote_expandable};
+use fnsmith_sdk::Function;
+
+use crate::{
+    GRPC_PORT, METRICS_PORT,
+    connection::Connection,
+    details, golang,
+    logging::{LogFile, java_level},
+    or,
+    spec::{Java, Language, Package, Spec},
+};
+
+const JVM_FLAGS: &str = "-XX:+UseG1GC -XX:+HeapDumpOnOutOfMemoryError -XX:HeapDumpPath=/pulsar/tmp/heapdump-%p.hprof \
+    -XX:+ExitOnOutOfMemoryError '-Xlog:gc*:file=/pulsar/logs/gc.log:time,level,tags:filecount=5,filesize=10M'";
+/// Log4j needs these to read YAML. The shell finds their versions.
+const YAML_JARS: &str =
+    "/pulsar/lib/com.fasterxml.jackson.dataformat-jackson-dataformat-yaml-*.jar /pulsar/lib/org.yaml-snakeyaml-*.jar";
+
+/// Stands in for the uid, which plugins do not see, so that offline output is what gets applied. FNV-1a.
+fn function_id(function: &Function) -> String {
+    let bytes = [function.namespace(), "/", function.name()].concat().into_bytes();
+    let hash = bytes
+        .into_iter()
+        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    format!("{hash:016x}")
+}
+
+pub(crate) fn steps(
+    spec: &Spec,
+    package: &Package<'_>,
+    connection: &Connection,
+    file: &str,
+    function: &Function,
+) -> Vec<String> {
+    let mut steps = vec!["SHARD_ID=${POD_NAME##*-}".into(), "echo \"shardId=$SHARD_ID\"".into()];
+    let id = function_id(function);
+    let Some(log_file) = LogFile::of(package) else {
+        return [steps, golang::steps(spec, connection, file, &id)].concat();
+    };
+    steps.extend(log_file.steps());
+    let (file, shared) = (quote(file), shared(spec, connection, &id));
+    let own_log = format!("{}-\"$SHARD_ID\"", quote(&spec.name));
+    steps.push(match package.language {
+        Language::Java(java) => {
+            let extras = extras(spec, "org.apache.pulsar.functions.");
+            let pending = spec.max_pending_async_requests.unwrap_or(1000);
+            format!(
+                "exec {} --jar {file} {shared}{extras} --pending_async_requests {pending}",
+                jvm(spec, java, &log_file.path(), &own_log)
+            )
+        }
+        _ => format!(
+            "exec python /pulsar/instances/python-instance/python_instance_main.py --py {file} \
+             --logging_directory logs/functions --logging_file {own_log}.log --logging_config_file {} \
+             --install_usercode_dependencies true {shared}{}",
+            log_file.path(),
+            extras(spec, "")
+        ),
+    });
+    steps
+}
+
+fn jvm(spec: &Spec, java: &Java, log_config: &str, own_log: &str) -> String {
+    let mut class_path = quote(or(&java.instance_path, "/pulsar/instances/java-instance.jar"));
+    class_path += &format!("\"$(printf :%s {YAML_JARS})\"");
+    if !java.extra_dependencies_dir.is_empty() {
+        class_path += &quote(&format!(":{}/*", java.extra_dependencies_dir));
+    }
+    let mut words = vec![format!(
+        "java -cp {class_path} '-Dpulsar.functions.instance.classpath=/pulsar/lib/*' -Dlog4j.configurationFile={log_config} \
+         -Dpulsar.function.log.dir=logs/functions -Dpulsar.function.log.file={own_log} -Dpulsar.allocator.exit_on_oom=true"
+    )];
+    if !java.log.level.is_empty() {
+        words.push(format!("-Dpulsar.log.level={0} -Dbk.log.level={0}", quote(&java_level(&java.log))));
+    }
+    let direct = spec.whole("limits", "memory") / 5;
+    let units = [(1_000_000_000, "G"), (1_000_000, "M"), (1000, "k")];
+    let (size, unit) = units.into_iter().find(|(size, _)| direct.is_multiple_of(*size)).unwrap_or((1, ""));
+    words.push(format!("-XX:MaxRAMPercentage=70 -XX:MaxDirectMemorySize={}{unit} {JVM_FLAGS}", direct / size));
+    // Shell text by design: people write several options in one entry, and variables.
+    words.extend(java.java_opts.iter().map(|option| option.trim().to_owned()));
+    words.push(quote(or(&java.entry_class, "org.apache.pulsar.functions.instance.JavaInstanceMain")));
+    words.join(" ")
+}
+
+fn shared(spec: &Spec, connection: &Connection, id: &str) -> String {
+    let mut flags = format!(
+        "--instance_id \"$SHARD_ID\" --function_id \"$SHARD_ID-{id}\" --function_version 0 --function_details {} \
+         --pulsar_serviceurl \"$brokerServiceURL\" --max_buffered_tuples 100 --port {GRPC_PORT} \
+         --metrics_port {METRICS_PORT} --expected_healthcheck_interval 0 --cluster_name {}",
+        quote_expandable(&details::of(spec).to_string()),
+        quote(&spec.cluster_name)
+    );
+    if let Some(auth) = &connection.auth {
+        flags +=
+            &format!(" --client_auth_plugin {} --client_auth_params {}", auth.plugin.word(), auth.parameters.word());
+    }
+    flags += &format!(" --use_tls {}", connection.tls.is_some());
+    if let Some(tls) = &connection.tls {
+        flags += &format!(
+            " --tls_allow_insecure {} --hostname_verification_enabled {}",
+            tls.insecure.word(),
+            tls.verify.word()
+        );
+        flags += &tls.certificate.option("--tls_trust_cert_path");
+    }
+    flags
+}
+
+fn extras(spec: &Spec, class_prefix: &str) -> String {
+    let mut flags = String::new();
+    if !spec.secrets_map.is_empty() {
+        flags += &format!(" --secrets_provider {class_prefix}secretsprovider.EnvironmentBasedSecretsProvider");
+    }
+    if let Some(store) = &spec.stateful_config.pulsar {
+        flags += &format!(" --state_storage_serviceurl {}", quote(&store.service_url));
+        if spec.java.is_some() && !store.java_provider.class_name.is_empty() {
+            flags += &format!(" --state_storage_impl_class {}", quote(&store.java_provider.class_name));
+        }
+    }
+    flags
+}
