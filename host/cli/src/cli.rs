@@ -4,7 +4,7 @@ use std::{io, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{crds, diff, krm, message::Message, operator, plugin, render};
+use crate::{crds, diff, doctor, krm, message::Message, operator, plugin, render};
 
 /// Turns serverless Functions into Kubernetes workloads through sandboxed WebAssembly plugins.
 #[derive(Parser)]
@@ -18,6 +18,7 @@ const EXAMPLES: &str = "\
 Examples:
   fnsmith render function.yaml
   fnsmith diff --plugins tolerations.yaml
+  fnsmith doctor
   fnsmith plugin new spot
   fnsmith crds | kubectl apply -f -
   fnsmith operator --watch-namespace openfaas-fn
@@ -32,6 +33,8 @@ enum Command {
     Operator(operator::Args),
     /// Show what Functions or plugins would change in a cluster, writing nothing
     Diff(diff::Args),
+    /// Check an installation, or say why one Function is not running
+    Doctor(doctor::Args),
     /// Write, test and ship plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -57,6 +60,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Render(args) => render::run(&args),
         Command::Operator(args) => operator::run(args),
         Command::Diff(args) => diff::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::Plugin(command) => plugin::run(&command),
         Command::Krm(args) => krm::run(&args),
         Command::Crds(args) => crds::run(&args),

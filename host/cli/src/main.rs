@@ -3,6 +3,7 @@
 mod cli;
 mod crds;
 mod diff;
+mod doctor;
 mod explain;
 mod fleet;
 mod input;

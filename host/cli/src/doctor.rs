@@ -1,0 +1,117 @@
+//! `fnsmith doctor`: what is wrong with an installation, or with one Function.
+
+mod access;
+mod functions;
+mod installation;
+mod leftovers;
+mod nodes;
+mod pods;
+mod report;
+
+use std::sync::Arc;
+
+use fnsmith_operator::Resource;
+use fnsmith_pipeline::{Pipeline, Rendered, Resolver, for_plugins, identity::GroupKind};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use self::report::Report;
+use crate::{
+    cli::Exit,
+    options::{self, ClusterOptions, HostOptions},
+    plugins,
+    remote::Remote,
+    render::Output,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  fnsmith doctor                      check the installation and every Function
+  fnsmith doctor echo -n openfaas-fn  say why this one is not running
+
+It changes nothing. Exit codes: 0 no failure; 1 a check failed; 2 the cluster cannot be read.")]
+pub(crate) struct Args {
+    /// NAME or NAMESPACE/NAME [default: all]
+    function: Option<String>,
+    /// Look only at Functions in this namespace
+    #[arg(short, long, value_name = "NS", value_parser = options::namespace)]
+    namespace: Option<String>,
+    /// Where the operator runs
+    #[arg(long, value_name = "NS", default_value = "fnsmith", value_parser = options::namespace)]
+    operator_namespace: String,
+    /// [default: text]
+    #[arg(short, long, value_enum)]
+    output: Option<Output>,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+/// What the checks look at.
+struct Patient<'a> {
+    remote: &'a Remote,
+    home: &'a str,
+    pipeline: &'a Pipeline,
+    /// The Function kinds that the cluster serves.
+    kinds: Vec<Resource>,
+    functions: Vec<Value>,
+    /// For each of `functions`.
+    rendered: Vec<Rendered>,
+    /// False when one Function was named.
+    is_whole_fleet: bool,
+}
+
+type Check = fn(&Patient<'_>, &mut Report) -> anyhow::Result<()>;
+
+const CHECKS: [(&str, Check); 11] = [
+    ("server", installation::server),
+    ("crds", installation::definitions),
+    ("operator", installation::operator),
+    ("rbac", access::check),
+    ("plugins", installation::plugins),
+    ("rivals", leftovers::rivals),
+    ("webhooks", leftovers::webhooks),
+    ("finalizers", leftovers::finalizers),
+    ("functions", functions::check),
+    ("nodes", nodes::check),
+    ("pods", pods::check),
+];
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let host = args.host.start(None)?;
+    let remote = Remote::connect(&args.cluster, &host)?;
+    let pipeline = Pipeline::new(host.clone(), plugins::resolve(remote.plugins(&args.operator_namespace)?, &host));
+    let functions = match &args.function {
+        Some(name) => vec![remote.function(&pipeline, name, args.namespace.as_deref())?],
+        None => remote.functions(&pipeline, args.namespace.as_deref().unwrap_or_default(), None)?,
+    };
+    let mut kinds = Vec::new();
+    for kind in pipeline.function_kinds() {
+        kinds.extend(remote.wait(remote.api.resource(&kind.api_version, &kind.kind))?);
+    }
+    let is_whole_fleet = args.function.is_none();
+    kinds
+        .retain(|kind| is_whole_fleet || GroupKind::new(&kind.api_version, &kind.kind) == GroupKind::of(&functions[0]));
+    let resolver: Arc<dyn Resolver> = Arc::new(remote.lookups(None));
+    let rendered =
+        functions.par_iter().map(|function| pipeline.render(&for_plugins(function.clone()), &resolver)).collect();
+    let patient = Patient {
+        remote: &remote,
+        home: &args.operator_namespace,
+        pipeline: &pipeline,
+        kinds,
+        functions,
+        rendered,
+        is_whole_fleet,
+    };
+    let mut report = Report::default();
+    for (name, check) in CHECKS {
+        report.check = name;
+        if let Err(error) = check(&patient, &mut report) {
+            report.warn(format!("not checked: {error:#}"), "run this as a user who may read that");
+        }
+    }
+    report.print(args.output)
+}

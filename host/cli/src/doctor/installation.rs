@@ -1,0 +1,81 @@
+//! The server, the CRDs, the operator and its plugins.
+
+use fnsmith_operator::is_held;
+use fnsmith_pipeline::identity::text;
+
+use super::{Patient, Report};
+
+const OLDEST_MINOR: u32 = 29;
+pub(super) const OWN_LABEL: &str = "app.kubernetes.io/name=fnsmith";
+
+pub(super) fn server(Patient { remote, .. }: &Patient<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let version = remote.wait(remote.api.get("/version"))?.unwrap_or_default();
+    let name = format!("Kubernetes {}", text(&version["gitVersion"]));
+    if !is_supported(text(&version["minor"])) {
+        report.fail(format!("{name} is too old"), format!("upgrade to 1.{OLDEST_MINOR} or later"));
+    }
+    report.else_ok(name);
+    Ok(())
+}
+
+/// Some providers write `29+`.
+fn is_supported(minor: &str) -> bool {
+    minor.trim_end_matches('+').parse().is_ok_and(|minor: u32| minor >= OLDEST_MINOR)
+}
+
+pub(super) fn definitions(Patient { kinds, .. }: &Patient<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let install = "run `fnsmith crds NAME | kubectl apply -f -`, with openfaas, kubeless or function-mesh";
+    if kinds.is_empty() {
+        report.fail("no Function CRD is installed", install);
+    }
+    for kind in kinds.iter().filter(|kind| !kind.has_status) {
+        let message = format!("the CRD of {} {} has no status subresource", kind.api_version, kind.kind);
+        report.fail(message, install);
+    }
+    let names: Vec<_> = kinds.iter().map(|kind| format!("{} {}", kind.api_version, kind.kind)).collect();
+    report.else_ok(format!("served, with status: {}", names.join(", ")));
+    Ok(())
+}
+
+pub(super) fn operator(Patient { remote, home, .. }: &Patient<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let leases = remote.list("coordination.k8s.io/v1", "Lease", home, Some(OWN_LABEL))?;
+    let holders = leases.iter().filter(|lease| is_held(lease)).map(|lease| {
+        format!("{} holds the Lease {}", text(&lease["spec"]["holderIdentity"]), text(&lease["metadata"]["name"]))
+    });
+    let holders: Vec<_> = holders.collect();
+    if holders.is_empty() {
+        report.fail(
+            format!("no operator holds a Lease in the namespace `{home}`"),
+            format!("see `kubectl -n {home} get pods` and their logs; if it runs elsewhere, pass --operator-namespace"),
+        );
+    }
+    report.else_ok(holders.join("; "));
+    Ok(())
+}
+
+pub(super) fn plugins(Patient { pipeline, home, .. }: &Patient<'_>, report: &mut Report) -> anyhow::Result<()> {
+    for fault in pipeline.faults() {
+        if fault.transient {
+            // The operator pulls with its own credentials, and from its own network.
+            report.warn(
+                fault.to_string(),
+                "that was tried from here; the ConfigMap's events show how the operator fares",
+            );
+        } else {
+            report.fail(fault.to_string(), format!("correct or delete the ConfigMap {home}/{}", fault.plugin));
+        }
+    }
+    report.else_ok(format!(
+        "plugin ConfigMaps that load: {}",
+        pipeline.entries().filter(|entry| !entry.is_default).count()
+    ));
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn servers_before_1_29_are_too_old() {
+        assert_eq!(["28", "9", "29+", "34"].map(super::is_supported), [false, false, true, true]);
+    }
+}
