@@ -1,11 +1,20 @@
-.PHONY: build demo lint test wasm-target
+.PHONY: bench build demo dist lint manifests test wasm-target
 
 build: wasm-target
 	cargo build --release --locked
 
+bench: build
+	$${CARGO_TARGET_DIR:-target}/release/fnsmith-bench $(PARTS)
+
 demo: wasm-target
 	cargo build --locked --workspace
 	scripts/demo.sh
+
+dist: build
+	scripts/dist.sh $${CARGO_TARGET_DIR:-target}/release/fnsmith dist
+
+manifests:
+	scripts/manifests.sh >deploy/manifests/fnsmith.yaml
 
 test: wasm-target
 	scripts/test-tools.sh

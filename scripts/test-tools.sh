@@ -13,7 +13,7 @@ fi
 
 # Commands, and the Debian packages that have them.
 missing=()
-for pair in docker-registry:docker-registry htpasswd:apache2-utils; do
+for pair in docker-registry:docker-registry htpasswd:apache2-utils promtool:prometheus buildah:buildah curl:curl unzip:unzip; do
   type -P "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then

@@ -4,14 +4,20 @@
 mod cluster {
     mod authoring;
     mod diff;
+    mod doctor;
     mod drift;
     mod examples;
     mod failures;
+    mod install;
+    mod kinds;
     mod leadership;
     mod main_path;
+    mod monitoring;
     mod ownership;
     mod quiet;
     mod random;
+    mod revisions;
+    mod rollout;
 }
 mod offline {
     mod checks;
@@ -19,6 +25,9 @@ mod offline {
     mod explain;
     mod input;
     mod krm;
+    mod mesh_command;
+    mod package;
+    mod prepare_step;
     mod render;
 }
 mod support;

@@ -1,7 +1,9 @@
 //! Commands, fixtures and waiting.
 
 mod cluster;
+mod operator;
 mod registry;
+mod shell;
 mod world;
 
 use std::{
@@ -13,8 +15,10 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 pub(crate) use cluster::{Cluster, tool};
+pub(crate) use operator::Operator;
 pub(crate) use registry::Registry;
 use serde_json::{Value, json};
+pub(crate) use shell::{Jail, awkward_text};
 pub(crate) use world::World;
 
 pub(crate) fn root() -> PathBuf {
@@ -111,6 +115,23 @@ pub(crate) const IMAGE: &str = "registry.example/echo:1.0";
 pub(crate) fn function(name: &str, spec: Value) -> Value {
     let spec = merged(json!({"name": name, "image": IMAGE}), spec);
     json!({"apiVersion": "openfaas.com/v1", "kind": "Function", "metadata": {"name": name}, "spec": spec})
+}
+
+pub(crate) fn kubeless(name: &str, spec: Value) -> Value {
+    let spec = merged(
+        json!({"runtime": "python3.8", "handler": "hello.run", "function": "def run(event, context): pass\n"}),
+        spec,
+    );
+    object("kubeless.io/v1beta1", "Function", name, json!({"spec": spec}))
+}
+
+pub(crate) fn mesh(name: &str, spec: Value) -> Value {
+    let base = json!({
+        "className": "a.B", "java": {"jar": "a.jar"}, "input": {"topics": ["in"]}, "output": {"topic": "out"},
+        "pulsar": {"pulsarConfig": "pulsar"},
+        "resources": {"requests": {"cpu": "100m", "memory": "1G"}, "limits": {"cpu": "200m", "memory": "1.1G"}},
+    });
+    object("compute.functionmesh.io/v1alpha1", "Function", name, json!({"spec": merged(base, spec)}))
 }
 
 pub(crate) fn object(api_version: &str, kind: &str, name: &str, rest: Value) -> Value {

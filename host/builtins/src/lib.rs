@@ -28,20 +28,21 @@ pub struct DefaultStep {
     /// Also the name of its module.
     pub name: &'static str,
     pub order: i32,
-    /// Its `match.kinds`, which lets the host leave the module uncompiled until a Function needs it.
-    pub kinds: &'static [&'static str],
+    /// Of the Functions that it is for, so that its module stays uncompiled until there are such.
+    pub api_version: &'static str,
 }
 
-const OPENFAAS: &[&str] = &["openfaas.com/Function"];
+pub const FUNCTION_KIND: &str = "Function";
+const OPENFAAS: &str = "openfaas.com/v1";
 
 pub static DEFAULT_STEPS: &[DefaultStep] = &[
-    DefaultStep { name: "openfaas", order: 0, kinds: OPENFAAS },
-    DefaultStep { name: "kubeless", order: 0, kinds: &["kubeless.io/Function"] },
-    DefaultStep { name: "function-mesh", order: 0, kinds: &["compute.functionmesh.io/Function"] },
-    DefaultStep { name: "constraints", order: 100, kinds: OPENFAAS },
-    DefaultStep { name: "probes", order: 200, kinds: OPENFAAS },
-    DefaultStep { name: "pull-secrets", order: 300, kinds: OPENFAAS },
-    DefaultStep { name: "profiles", order: 400, kinds: OPENFAAS },
+    DefaultStep { name: "openfaas", order: 0, api_version: OPENFAAS },
+    DefaultStep { name: "kubeless", order: 0, api_version: "kubeless.io/v1beta1" },
+    DefaultStep { name: "function-mesh", order: 0, api_version: "compute.functionmesh.io/v1alpha1" },
+    DefaultStep { name: "constraints", order: 100, api_version: OPENFAAS },
+    DefaultStep { name: "probes", order: 200, api_version: OPENFAAS },
+    DefaultStep { name: "pull-secrets", order: 300, api_version: OPENFAAS },
+    DefaultStep { name: "profiles", order: 400, api_version: OPENFAAS },
 ];
 
 /// The CRDs of each Function family, as YAML. The first family is the default.

@@ -4,7 +4,7 @@ use std::{io, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{crds, diff, doctor, krm, message::Message, operator, plugin, render};
+use crate::{crds, diff, doctor, krm, message::Message, operator, plugin, render, rollout};
 
 /// Turns serverless Functions into Kubernetes workloads through sandboxed WebAssembly plugins.
 #[derive(Parser)]
@@ -38,6 +38,9 @@ enum Command {
     /// Write, test and ship plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// See and steer how a plugin change reaches the Functions
+    #[command(subcommand)]
+    Rollout(rollout::Command),
     /// Render as a KRM function, for kustomize
     Krm(krm::Args),
     /// Print CustomResourceDefinitions
@@ -62,6 +65,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Diff(args) => diff::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Plugin(command) => plugin::run(&command),
+        Command::Rollout(command) => rollout::run(&command),
         Command::Krm(args) => krm::run(&args),
         Command::Crds(args) => crds::run(&args),
         Command::Completions { shell } => completions(shell),

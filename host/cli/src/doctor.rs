@@ -65,12 +65,13 @@ struct Patient<'a> {
 
 type Check = fn(&Patient<'_>, &mut Report) -> anyhow::Result<()>;
 
-const CHECKS: [(&str, Check); 11] = [
+const CHECKS: [(&str, Check); 12] = [
     ("server", installation::server),
     ("crds", installation::definitions),
     ("operator", installation::operator),
     ("rbac", access::check),
     ("plugins", installation::plugins),
+    ("rollout", installation::rollout),
     ("rivals", leftovers::rivals),
     ("webhooks", leftovers::webhooks),
     ("finalizers", leftovers::finalizers),

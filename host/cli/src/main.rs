@@ -16,6 +16,7 @@ mod plugins;
 mod project;
 mod remote;
 mod render;
+mod rollout;
 
 use std::process::ExitCode;
 

@@ -2,7 +2,10 @@
 
 use std::{io::IsTerminal, net::SocketAddr, time::Duration};
 
-use fnsmith_operator::{Config, DEFAULT_EDITORS, DriftMode, Metrics};
+use fnsmith_operator::{
+    Config, DEFAULT_EDITORS, DriftMode, Metrics,
+    rollout::{Budget, Pace},
+};
 use fnsmith_pipeline::{identity::GroupKind, selector::Selector};
 use tracing_subscriber::EnvFilter;
 
@@ -44,6 +47,15 @@ pub(crate) struct Args {
     /// Also undo what this field manager adds, as for kubectl; a trailing * matches any ending
     #[arg(long, value_name = "MANAGER", value_delimiter = ',')]
     editor: Vec<String>,
+    /// The Functions that a rollout may have updated and not yet healthy: a share or a count
+    #[arg(long, value_name = "BUDGET", default_value = "10%")]
+    rollout_budget: Budget,
+    /// How long an updated Function may take to become healthy
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = options::duration)]
+    rollout_deadline: Duration,
+    /// Apply plugin changes and takeovers to all Functions at once, with no preflight
+    #[arg(long)]
+    no_staging: bool,
     /// Never read Secrets; each is then taken as Opaque
     #[arg(long)]
     no_secret_access: bool,
@@ -109,6 +121,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             Drift::Repair => DriftMode::Repair,
             Drift::Report => DriftMode::Report,
         },
+        pace: (!args.no_staging).then_some(Pace { budget: args.rollout_budget, deadline: args.rollout_deadline }),
         editors: editors(&args.editor),
         secret_access: !args.no_secret_access,
         cache_dir: options::cache_dir(),

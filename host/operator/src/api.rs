@@ -170,6 +170,19 @@ impl Api {
         self.send(Method::POST, path, JSON, body).await?.json()
     }
 
+    pub async fn merge(&self, path: &str, patch: &Value) -> Result<Value, ApiError> {
+        self.send(Method::PATCH, path, MERGE, patch).await?.json()
+    }
+
+    /// The names in a collection, without fetching its objects.
+    pub(crate) async fn names(&self, path: &str, labels: &str) -> Result<Vec<String>, ApiError> {
+        let accept = format!("{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1");
+        let request = Request::get(format!("{path}?labelSelector={}", encode(labels))).header(header::ACCEPT, accept);
+        let list =
+            Reply { body: read_body(self.open(request, Vec::new()).await?).await?, warnings: Vec::new() }.json()?;
+        Ok(items(&list["items"]).iter().map(|item| text(&item["metadata"]["name"]).into()).collect())
+    }
+
     /// `None` for a 404.
     pub async fn get(&self, path: &str) -> Result<Option<Value>, ApiError> {
         match self.send(Method::GET, path, JSON, &Value::Null).await {

@@ -23,6 +23,7 @@ pub(crate) enum Purpose {
     Lookup,
     Plugin,
     Lease,
+    Rollout,
     /// Only that something changed.
     Definition,
 }

@@ -2,6 +2,8 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use fnsmith_pipeline::identity::GroupKind;
 
+use crate::rollout::Pace;
+
 /// Field managers that stand for a person at a terminal. A trailing `*` matches any ending.
 pub const DEFAULT_EDITORS: [&str; 4] = ["kubectl*", "before-first-apply", "oc", "k9s"];
 
@@ -26,6 +28,8 @@ pub struct Config {
     /// `None` turns leader election off.
     pub lease_duration: Option<Duration>,
     pub drift: DriftMode,
+    /// `None` turns staging off.
+    pub pace: Option<Pace>,
     pub editors: Vec<String>,
     pub secret_access: bool,
     pub cache_dir: Option<PathBuf>,
@@ -45,6 +49,11 @@ impl Config {
                 format!("fnsmith-{}", &fnsmith_sandbox::sha256(scope.as_bytes())[..8])
             }
         }
+    }
+
+    /// Of the ConfigMap that holds the rollout's state.
+    pub(crate) fn rollout_name(&self) -> String {
+        format!("{}-rollout", self.instance())
     }
 
     /// What this operator marks its children with.

@@ -24,6 +24,7 @@ mod preview;
 mod queue;
 mod reconcile;
 mod rivalry;
+pub mod rollout;
 mod run;
 mod server;
 mod status;

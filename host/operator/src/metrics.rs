@@ -14,6 +14,8 @@ use prometheus_client::{
     registry::Registry,
 };
 
+use crate::rollout::{Phase, State};
+
 /// Plugins past this number are counted together.
 const MAX_PLUGIN_LABELS: usize = 100;
 
@@ -50,6 +52,8 @@ pub struct Metrics {
     pub(crate) functions: By<Gauge>,
     pub(crate) leader: Gauge,
     pub(crate) invalid_plugins: Gauge,
+    rollout_phase: By<Gauge>,
+    rollout_functions: By<Gauge>,
     plugin_calls: ByPlugin<Counter>,
     plugin_failures: ByPlugin<Counter>,
     plugin_seconds: ByPlugin<Histogram>,
@@ -79,6 +83,12 @@ impl Metrics {
             functions: add!("functions", "Functions by state, on the leader", By::<Gauge>::default()),
             leader: add!("leader", "1 while this replica holds the Lease", Gauge::default()),
             invalid_plugins: add!("plugins_invalid", "Plugin ConfigMaps that do not load", Gauge::default()),
+            rollout_phase: add!("rollout_phase", "1 for the rollout's phase, on the leader", By::<Gauge>::default()),
+            rollout_functions: add!(
+                "rollout_functions",
+                "Functions in the rollout's waves, by state",
+                By::<Gauge>::default()
+            ),
             plugin_calls: add!("plugin_calls", "Calls, by plugin", ByPlugin::<Counter>::default()),
             plugin_failures: add!(
                 "plugin_failures",
@@ -105,6 +115,24 @@ impl Metrics {
             metrics.plugin_failures.get_or_create(&label).inc_by(failed.into());
             metrics.plugin_seconds.get_or_create(&label).observe(time.as_secs_f64());
         })
+    }
+
+    /// `None` on a standby.
+    pub(crate) fn show_rollout(&self, state: Option<&State>) {
+        for phase in Phase::ALL {
+            self.rollout_phase
+                .get_or_create(&[("phase", phase.name())])
+                .set(state.is_some_and(|state| state.phase == phase).into());
+        }
+        let waves = || state.into_iter().flat_map(|state| [&state.waves, &state.takeover]);
+        let counts: [(_, usize); 3] = [
+            ("healthy", waves().map(|waves| waves.healthy).sum()),
+            ("in_flight", waves().map(|waves| waves.in_flight.len()).sum()),
+            ("waiting", waves().map(|waves| waves.waiting).sum()),
+        ];
+        for (label, count) in counts {
+            self.rollout_functions.get_or_create(&[("state", label)]).set(count as i64);
+        }
     }
 
     pub(crate) fn encode(&self) -> String {

@@ -9,11 +9,11 @@ use std::{
 };
 
 use fnsmith_pipeline::{
-    Host, Pipeline,
+    Host,
     identity::{GroupKind, ObjectRef},
 };
 use http::Method;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
 
@@ -26,6 +26,7 @@ use crate::{
     memory::{Interests, Memory, object_id},
     plugins::Plugins,
     queue::{Key, Priority, Queue},
+    rollout::{Placements, Takeovers},
 };
 
 /// A change that wakes more Functions than this is background work.
@@ -44,8 +45,9 @@ pub(crate) struct Operator {
     pub(crate) interests: Interests,
     pub(crate) memories: Mutex<HashMap<Key, Memory>>,
     pub(crate) plugins: Plugins,
-    /// What Functions are rendered with; `None` until the leader has chosen.
-    pub(crate) pipeline: RwLock<Option<Arc<Pipeline>>>,
+    pub(crate) placements: Placements,
+    pub(crate) takeovers: Takeovers,
+    pub(crate) rollout_changed: Notify,
     pub(crate) definitions_changed: Notify,
     pub(crate) is_ready: AtomicBool,
 }
@@ -82,6 +84,18 @@ impl Operator {
 
     pub(crate) fn leases(&self) -> Arc<Watch> {
         self.cache.watch(Target::new(Purpose::Lease, lease::API_VERSION, "Lease", &self.config.namespace))
+    }
+
+    pub(crate) fn rollouts(&self) -> Arc<Watch> {
+        self.cache.watch(Target::new(Purpose::Rollout, "v1", "ConfigMap", &self.config.namespace))
+    }
+
+    /// The children that this operator manages for the Function with this uid, as cached.
+    pub(crate) fn children_of(&self, uid: &str) -> Vec<Value> {
+        let cached = self.cache.watches(Purpose::Child).into_iter().flat_map(|watch| watch.controlled_by(uid));
+        let mut children: Vec<_> = cached.map(|child| child.value()).collect();
+        children.sort_by_cached_key(ObjectRef::of);
+        children
     }
 
     pub(crate) fn is_running(&self, instance: &str) -> bool {
@@ -133,6 +147,7 @@ impl Operator {
                 }
             }
             Purpose::Plugin if is_essential => self.plugins.changed.notify_one(),
+            Purpose::Rollout => self.rollout_changed.notify_one(),
             Purpose::Lease => self.lease.changed.notify_one(),
             Purpose::Definition if !listed || self.is_ready.load(Ordering::Relaxed) => {
                 self.definitions_changed.notify_one()

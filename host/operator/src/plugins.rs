@@ -7,7 +7,8 @@ use fnsmith_sdk::Cause;
 use serde_json::Value;
 use tokio::{
     sync::{Notify, watch},
-    time::{sleep, timeout},
+    task::{JoinError, spawn_blocking},
+    time::timeout,
 };
 
 use crate::{
@@ -15,15 +16,18 @@ use crate::{
     events::Level,
     hash, oci,
     operator::Operator,
+    rollout::{Revision, fingerprint},
 };
 
-/// Edits that follow each other within this time are loaded together.
-const SETTLE: Duration = Duration::from_millis(300);
+/// Edits that follow each other within this time are one revision.
+const SETTLE: Duration = Duration::from_secs(3);
+const LONGEST_SETTLE: Duration = Duration::from_secs(15);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 
 /// What the plugin ConfigMaps say now.
 pub(crate) struct Latest {
-    pub(crate) pipeline: Arc<Pipeline>,
+    pub(crate) revision: Arc<Revision>,
+    pub(crate) fingerprint: String,
     pub(crate) faults: Vec<Fault>,
     /// Without their data.
     pub(crate) config_maps: Vec<Value>,
@@ -45,36 +49,42 @@ pub(crate) async fn follow(operator: Arc<Operator>) {
             config_maps.sort_by(|a, b| a.name.cmp(&b.name));
             let version = Some(hash(config_maps.iter().map(|config_map| config_map.essence).collect::<Vec<_>>()));
             if loaded != version || retry.is_some() {
-                let (shared, values) =
-                    (operator.clone(), config_maps.iter().map(|config_map| config_map.value()).collect());
-                let Ok(latest) = tokio::task::spawn_blocking(move || load(&shared, values)).await else { return };
+                let values = config_maps.iter().map(|config_map| config_map.value()).collect();
+                let Ok(latest) = load(&operator, values).await else { return };
                 let is_transient = latest.faults.iter().any(|fault| fault.transient);
                 retry =
                     is_transient.then(|| retry.map_or(Duration::from_secs(1), |delay| (delay * 2).min(LONGEST_RETRY)));
                 loaded = version;
                 operator.metrics.invalid_plugins.set(latest.faults.len() as i64);
-                operator.watch_functions(&latest.pipeline).await;
+                tracing::info!(plugins = latest.config_maps.len(), invalid = latest.faults.len(), "plugins loaded");
                 operator.plugins.latest.send_replace(Some(latest.into()));
             }
         }
         if timeout(retry.unwrap_or(Duration::MAX), operator.plugins.changed.notified()).await.is_ok() {
-            sleep(SETTLE).await;
+            let settled = async { while timeout(SETTLE, operator.plugins.changed.notified()).await.is_ok() {} };
+            let _ = timeout(LONGEST_SETTLE, settled).await;
         }
     }
 }
 
-/// Blocks while modules are pulled and compiled.
-fn load(operator: &Operator, mut config_maps: Vec<Value>) -> Latest {
+async fn load(operator: &Arc<Operator>, config_maps: Vec<Value>) -> Result<Latest, JoinError> {
+    let shared = operator.clone();
+    let mut latest = spawn_blocking(move || read(&shared, config_maps)).await?;
+    latest.faults = operator.prepare(&latest.revision.pipeline).await;
+    if let Some(revision) = Arc::get_mut(&mut latest.revision).filter(|_| !latest.faults.is_empty()) {
+        revision.id = None;
+    }
+    Ok(latest)
+}
+
+/// Blocks while modules are pulled.
+fn read(operator: &Operator, mut config_maps: Vec<Value>) -> Latest {
     let limit = operator.host.sandbox.limits().module;
     let sources: Vec<_> = config_maps.iter().map(|config_map| Source::from_config_map(config_map, limit)).collect();
-    let earlier = operator
-        .plugins
-        .latest
-        .borrow()
-        .iter()
-        .map(|latest| latest.pipeline.clone())
-        .chain(operator.pipeline.read().clone())
-        .collect();
+    let fingerprint = fingerprint(&config_maps);
+    let last = operator.plugins.latest.borrow().as_ref().map(|latest| latest.revision.clone());
+    let earlier =
+        last.into_iter().chain(operator.placements.revisions()).map(|revision| revision.pipeline.clone()).collect();
     let fetch = oci::pull_in_cluster(
         operator.api.clone(),
         operator.config.namespace.clone(),
@@ -83,30 +93,10 @@ fn load(operator: &Operator, mut config_maps: Vec<Value>) -> Latest {
         limit,
     );
     let pipeline = Pipeline::new(operator.host.clone(), PluginSet::resolve(sources, &fetch));
-    let faults = pipeline.load_steps(|_| true).into_iter().filter_map(|(_, loaded)| loaded.err().cloned()).collect();
     for config_map in config_maps.iter_mut().filter_map(Value::as_object_mut) {
         config_map.retain(|key, _| key != "data" && key != "binaryData");
     }
-    Latest { pipeline: pipeline.into(), faults, config_maps }
-}
-
-/// The leader's part: puts each good set of plugins to use, and reports each bad one.
-pub(crate) async fn adopt(operator: &Operator) {
-    let mut changes = operator.plugins.latest.subscribe();
-    let mut told = Vec::new();
-    loop {
-        let latest = changes.borrow_and_update().clone();
-        if let Some(latest) = latest {
-            // With no good set to stay on, a broken step refuses the Functions that it matches.
-            if latest.faults.is_empty() || operator.pipeline.read().is_none() {
-                tracing::info!(plugins = latest.config_maps.len(), "plugins loaded");
-                *operator.pipeline.write() = Some(latest.pipeline.clone());
-                operator.enqueue_all();
-            }
-            report_faults(operator, &latest, &mut told).await;
-        }
-        let _ = changes.changed().await;
-    }
+    Latest { revision: Revision::new(pipeline).into(), fingerprint, faults: Vec::new(), config_maps }
 }
 
 pub(crate) async fn report_faults(operator: &Operator, latest: &Latest, told: &mut Vec<String>) {

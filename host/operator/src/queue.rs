@@ -15,13 +15,15 @@ pub(crate) type Key = Arc<ObjectRef>;
 pub(crate) enum Priority {
     /// Somebody changed something, and is waiting.
     Urgent,
+    /// A rollout is counting the seconds.
+    Paced,
     Background,
 }
 
 #[derive(Default)]
 struct Lanes {
     /// May hold keys that have since moved up or been taken; `waiting` has the truth.
-    lanes: [VecDeque<Key>; 2],
+    lanes: [VecDeque<Key>; 3],
     waiting: HashMap<Key, Priority>,
     /// With the priority of a request that came during the work.
     active: HashMap<Key, Option<Priority>>,
@@ -47,7 +49,7 @@ impl Queue {
 
     fn take(&self) -> Option<Key> {
         let mut state = self.lanes.lock();
-        for priority in [Priority::Urgent, Priority::Background] {
+        for priority in [Priority::Urgent, Priority::Paced, Priority::Background] {
             while let Some(key) = state.lanes[priority as usize].pop_front() {
                 if state.waiting.get(&key) == Some(&priority) {
                     state.waiting.remove(&key);
@@ -67,6 +69,11 @@ impl Queue {
                 None => self.filled.notified().await,
             }
         }
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        let state = self.lanes.lock();
+        state.waiting.is_empty() && state.active.is_empty()
     }
 
     pub(crate) fn depth(&self) -> usize {

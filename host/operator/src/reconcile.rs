@@ -6,7 +6,7 @@ use std::{
 };
 
 use fnsmith_pipeline::{
-    Pipeline, Rendered, for_plugins,
+    Rendered, for_plugins,
     identity::{items, text},
     printable,
 };
@@ -22,6 +22,7 @@ use crate::{
     memory::Memory,
     operator::Operator,
     queue::{Key, Priority},
+    rollout::Revision,
 };
 
 /// For causes that no watch reports the end of, such as quota and RBAC.
@@ -43,42 +44,56 @@ pub(crate) enum Outcome {
     Gone,
 }
 
+impl Outcome {
+    /// Whether the children have what was rendered, but for drift that is only reported.
+    pub(crate) fn result(&self) -> Result<(), Cause> {
+        match self {
+            Self::Applied | Self::Drifted(_) | Self::Gone => Ok(()),
+            Self::Failed(cause) | Self::Waiting(cause) | Self::Suspended(cause) | Self::Elsewhere(cause) => {
+                Err(cause.clone())
+            }
+        }
+    }
+}
+
 /// One reconcile.
 pub(crate) struct Pass<'a> {
     pub(crate) operator: &'a Arc<Operator>,
-    pub(crate) pipeline: Arc<Pipeline>,
+    pub(crate) revision: Arc<Revision>,
     pub(crate) key: &'a Key,
     pub(crate) resource: Arc<Resource>,
     pub(crate) function: Value,
+    /// Part of it is nested too deeply to read.
+    pub(crate) is_partial: bool,
     pub(crate) essence: u64,
     /// As plugins see it.
     pub(crate) input: Arc<Value>,
     pub(crate) memory: Memory,
+    /// The children of another operator, while they wait to be taken over.
+    pub(crate) inherited: Vec<Value>,
     retry: Option<Duration>,
 }
 
 pub(crate) async fn function(operator: &Arc<Operator>, key: &Key) {
     let started = Instant::now();
-    // Every Function is queued again once there is a pipeline.
-    let Some(pipeline) = operator.pipeline.read().clone() else { return };
+    // Every Function is queued again once the leader knows its revision.
+    let Some(revision) = operator.placements.revision_of(key) else { return };
     operator.interests.clear(key);
-    let watch = operator.watch(Purpose::Function, key);
-    let (Some(cached), State::Ready(resource)) = (watch.get(&key.namespace, &key.name), watch.settled().await) else {
+    let Some(mut pass) = Pass::open(operator, key, revision).await else {
         operator.memories.lock().remove(key);
+        operator.placements.forget(key);
+        operator.takeovers.forget(key);
         return;
     };
-    let (function, is_partial) = cached.decode();
-    let uid = text(&function["metadata"]["uid"]).to_owned();
     let memory = operator.memories.lock().get_mut(key).map(|memory| {
         let state = memory.state;
         std::mem::replace(memory, Memory { state, ..Memory::default() })
     });
-    let memory = memory.filter(|memory| memory.uid == uid).unwrap_or_else(|| Memory { uid, ..Memory::default() });
-    let input = Arc::new(for_plugins(function.clone()));
-    let mut pass =
-        Pass { operator, pipeline, key, resource, function, essence: cached.essence, input, memory, retry: None };
+    if let Some(memory) = memory.filter(|memory| memory.uid == pass.memory.uid) {
+        pass.memory = memory;
+    }
 
-    let result = pass.run(is_partial).await;
+    let result = pass.run().await;
     match &result {
         Ok(()) if pass.retry.is_none() => pass.memory.failures = 0,
         Ok(()) | Err(ApiError::NotLeader) => {}
@@ -117,7 +132,32 @@ pub fn refusal(rendered: &Rendered) -> Option<Cause> {
     Some(Cause::new(reason, errors.iter().map(ToString::to_string).collect::<Vec<_>>().join(". ")))
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    /// With no memory of earlier passes. `None` if the Function is gone.
+    pub(crate) async fn open(operator: &'a Arc<Operator>, key: &'a Key, revision: Arc<Revision>) -> Option<Self> {
+        let watch = operator.watch(Purpose::Function, key);
+        let State::Ready(resource) = watch.settled().await else { return None };
+        let cached = watch.get(&key.namespace, &key.name)?;
+        let (function, is_partial) = cached.decode();
+        Some(Self {
+            memory: Memory { uid: text(&function["metadata"]["uid"]).into(), ..Memory::default() },
+            input: Arc::new(for_plugins(function.clone())),
+            essence: cached.essence,
+            inherited: Vec::new(),
+            retry: None,
+            operator,
+            revision,
+            key,
+            resource,
+            function,
+            is_partial,
+        })
+    }
+
+    pub(crate) async fn render(&self) -> Rendered {
+        lookups::render(self.operator, &self.revision.pipeline, self.key, &self.input).await
+    }
+
     pub(crate) fn retry_in(&mut self, delay: Duration) {
         self.retry = Some(self.retry.map_or(delay, |earlier| earlier.min(delay)));
     }
@@ -135,18 +175,18 @@ impl Pass<'_> {
         self.resource.path(&self.key.namespace, &self.key.name)
     }
 
-    async fn run(&mut self, is_partial: bool) -> Result<(), ApiError> {
+    async fn run(&mut self) -> Result<(), ApiError> {
         if !self.function["metadata"]["deletionTimestamp"].is_null() {
             return self.clear_stale_finalizers().await;
         }
         if let Some(cause) = crate::plan::suspension(&self.function) {
             return self.report(Outcome::Suspended(cause), &Rendered::default()).await;
         }
-        if is_partial {
+        if self.is_partial {
             let cause = Cause::new("InvalidFunction", "the spec is nested past the limit of 127 levels; flatten it");
             return self.report(Outcome::Failed(cause), &Rendered::default()).await;
         }
-        let rendered = lookups::render(self.operator, &self.pipeline, self.key, &self.input).await;
+        let rendered = self.render().await;
         for (plugin, log) in &rendered.logs {
             tracing::info!(
                 namespace = self.key.namespace,
@@ -179,7 +219,7 @@ impl Pass<'_> {
         if finalizers.is_empty() {
             return Ok(());
         }
-        let stale = self.pipeline.stale_finalizers(&self.input);
+        let stale = self.revision.pipeline.stale_finalizers(&self.input);
         let kept: Vec<_> = finalizers.iter().filter(|finalizer| !stale.iter().any(|name| *finalizer == name)).collect();
         if kept.len() < finalizers.len() {
             let patch = json!({"metadata": {"finalizers": kept, "resourceVersion": self.function["metadata"]["resourceVersion"]}});

@@ -6,12 +6,12 @@ use std::{
 };
 
 use anyhow::Context;
-use fnsmith_pipeline::{Host, Pipeline, identity::GroupKind};
+use fnsmith_pipeline::{Fault, Host, Pipeline, identity::GroupKind};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
     sync::watch,
-    task::JoinSet,
+    task::{JoinSet, spawn_blocking},
     time::{sleep, timeout},
 };
 
@@ -20,7 +20,9 @@ use crate::{
     cache::{Cache, Purpose, State, Target},
     lease::Lease,
     operator::Operator,
-    plugins, reconcile, server,
+    plugins, reconcile,
+    rollout::Controller,
+    server,
 };
 
 /// For the reconciles under way, and again for giving up the Lease.
@@ -47,7 +49,9 @@ pub async fn run(config: Config, api: Api, host: Arc<Host>, metrics: Arc<Metrics
         interests: Default::default(),
         memories: Default::default(),
         plugins: Default::default(),
-        pipeline: Default::default(),
+        placements: Default::default(),
+        takeovers: Default::default(),
+        rollout_changed: Default::default(),
         definitions_changed: Default::default(),
         is_ready: Default::default(),
     });
@@ -108,13 +112,15 @@ async fn lead(operator: Arc<Operator>, mut stopping: watch::Receiver<bool>) {
             workers.spawn(work(operator.clone(), stopping.clone()));
         }
         tokio::select! {
-            () = plugins::adopt(&operator) => return,
+            () = Controller::run(operator.clone()) => return,
             () = operator.lease.lost() => tracing::warn!("lost the Lease; writing nothing until it is ours again"),
             () = async { while let Some(Ok(())) = workers.join_next().await {} } => return,
         }
         workers.shutdown().await;
         operator.memories.lock().clear();
-        *operator.pipeline.write() = None;
+        operator.placements.reset(None);
+        operator.takeovers.clear();
+        operator.metrics.show_rollout(None);
     }
 }
 
@@ -163,14 +169,25 @@ impl Operator {
         self.is_ready.store(true, Ordering::Relaxed);
     }
 
-    pub(crate) async fn watch_functions(&self, pipeline: &Pipeline) {
-        self.watch_children().await;
-        let wanted = &self.config.kinds;
-        for kind in pipeline.function_kinds() {
-            if wanted.is_empty() || wanted.contains(&GroupKind::new(&kind.api_version, &kind.kind)) {
-                self.watch_everywhere(Purpose::Function, &kind.api_version, &kind.kind).await;
+    /// Watches the kinds that `pipeline` renders, compiles its steps for those that are served, and gives their faults.
+    pub(crate) async fn prepare(&self, pipeline: &Arc<Pipeline>) -> Vec<Fault> {
+        let (wanted, shared) = (&self.config.kinds, pipeline.clone());
+        let (kinds, ()) = tokio::join!(spawn_blocking(move || shared.function_kinds()), self.watch_children());
+        let mut served = Vec::new();
+        for kind in kinds.unwrap_or_default() {
+            let group_kind = GroupKind::new(&kind.api_version, &kind.kind);
+            if (wanted.is_empty() || wanted.contains(&group_kind))
+                && self.watch_everywhere(Purpose::Function, &kind.api_version, &kind.kind).await
+            {
+                served.push(group_kind);
             }
         }
+        let pipeline = pipeline.clone();
+        let load = move || {
+            let steps = pipeline.load_steps(|entry| !entry.is_default || entry.is_for_any(&served));
+            steps.into_iter().filter_map(|(_, loaded)| loaded.err().cloned()).collect()
+        };
+        spawn_blocking(load).await.unwrap_or_default()
     }
 
     /// Every allowed kind, since one that is no longer rendered must still be pruned.
@@ -189,15 +206,18 @@ impl Operator {
         }
     }
 
-    async fn watch_everywhere(&self, purpose: Purpose, api_version: &str, kind: &str) {
+    /// Whether the kind can be read anywhere.
+    async fn watch_everywhere(&self, purpose: Purpose, api_version: &str, kind: &str) -> bool {
         let watches: Vec<_> = self
             .config
             .scopes()
             .into_iter()
             .map(|scope| self.cache.watch(Target::new(purpose, api_version, kind, scope)))
             .collect();
+        let mut is_readable = false;
         for watch in watches {
-            watch.settled().await;
+            is_readable |= matches!(watch.settled().await, State::Ready(_));
         }
+        is_readable
     }
 }

@@ -17,6 +17,7 @@ use crate::{
     hash, lookups,
     metrics::FunctionState,
     reconcile::{LONGEST_RETRY, Outcome, Pass},
+    rollout::TAKEOVER_PENDING,
 };
 
 const MAX_MESSAGE_BYTES: usize = 4096;
@@ -35,17 +36,8 @@ fn no_pods(child: &Value, why: &str) -> Cause {
 }
 
 impl Pass<'_> {
-    /// The children that this operator manages, as cached.
     pub(crate) fn live_children(&self) -> Vec<Value> {
-        let cached = self
-            .operator
-            .cache
-            .watches(Purpose::Child)
-            .into_iter()
-            .flat_map(|watch| watch.controlled_by(&self.memory.uid));
-        let mut children: Vec<_> = cached.map(|child| child.value()).collect();
-        children.sort_by_cached_key(ObjectRef::of);
-        children
+        self.operator.children_of(&self.memory.uid)
     }
 
     async fn pod_failure(&mut self, children: &[Value]) -> Option<Cause> {
@@ -78,7 +70,10 @@ impl Pass<'_> {
 
     pub(crate) async fn report(&mut self, outcome: Outcome, rendered: &Rendered) -> Result<(), ApiError> {
         let mut observed = Observed::default();
-        observed.children = self.live_children();
+        self.operator.placements.reconciled(self.key, &self.revision, &outcome);
+        self.operator.takeovers.reconciled(self.key, &outcome);
+        observed.children =
+            if self.inherited.is_empty() { self.live_children() } else { std::mem::take(&mut self.inherited) };
         let outcome = match outcome {
             Outcome::Applied => self.pod_failure(&observed.children).await.map_or(Outcome::Applied, Outcome::Failed),
             other => other,
@@ -117,14 +112,9 @@ impl Pass<'_> {
             .take(MAX_WARNINGS)
             .map(|warning| clipped(&printable(&warning), 1024))
             .collect();
-        standing.extend(
-            observed
-                .failure
-                .iter()
-                .chain(&observed.waiting)
-                .chain(&observed.drift)
-                .map(|cause| (Level::Warning, cause.clone())),
-        );
+        standing.extend(observed.failure.iter().chain(&observed.waiting).chain(&observed.drift).map(|cause| {
+            (if cause.reason == TAKEOVER_PENDING { Level::Normal } else { Level::Warning }, cause.clone())
+        }));
         standing.extend(observed.suspended.iter().map(|cause| (Level::Normal, cause.clone())));
         standing.extend(observed.warnings.iter().map(|warning| (Level::Warning, Cause::new("PluginWarning", warning))));
         observed.lookups = lookups::found(self.operator, self.key, &rendered.lookups);
@@ -163,7 +153,7 @@ impl Pass<'_> {
         for metadata in observed.children.iter_mut().filter_map(|child| child["metadata"].as_object_mut()) {
             metadata.remove("managedFields");
         }
-        let pipeline = self.pipeline.clone();
+        let pipeline = self.revision.pipeline.clone();
         let made = tokio::task::spawn_blocking(move || (pipeline.status(&observed), observed.previous)).await;
         let status = match made.map_err(ApiError::unreachable)? {
             (Ok(Value::Null), _) => return Ok(Ok(true)),

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use fnsmith_builtins::{DEFAULT_STEPS, FUNCTION_KIND};
 use fnsmith_sandbox::{Called, Sandbox};
 use fnsmith_sdk::{Diagnostic, FunctionKind, Observed, Role};
 use serde_json::Value;
@@ -77,13 +78,14 @@ impl Pipeline {
         self.load_steps(|entry| !entry.is_default).into_iter().filter_map(|(_, loaded)| loaded.err().cloned()).collect()
     }
 
-    /// The renderers' kinds, of each the version that it lists first. Loads every step.
+    /// The renderers' kinds, of each the version that it lists first. Loads the user's plugins.
     pub fn function_kinds(&self) -> Vec<FunctionKind> {
         let mut kinds: Vec<FunctionKind> = Vec::new();
-        let loaded = self.load_steps(|_| true).into_iter().filter_map(|(_, loaded)| loaded.ok());
-        for kind in
-            loaded.filter(|loaded| loaded.description.role == Role::Render).flat_map(|loaded| &loaded.description.kinds)
-        {
+        let defaults: Vec<_> =
+            DEFAULT_STEPS.iter().map(|step| FunctionKind::new(step.api_version, FUNCTION_KIND)).collect();
+        let loaded = self.load_steps(|entry| !entry.is_default).into_iter().filter_map(|(_, loaded)| loaded.ok());
+        let renderers = loaded.filter(|loaded| loaded.description.role == Role::Render);
+        for kind in defaults.iter().chain(renderers.flat_map(|loaded| &loaded.description.kinds)) {
             let same = |other: &FunctionKind| {
                 GroupKind::new(&other.api_version, &other.kind) == GroupKind::new(&kind.api_version, &kind.kind)
             };

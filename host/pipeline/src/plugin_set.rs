@@ -10,12 +10,18 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
-use fnsmith_builtins::{DEFAULT_STEPS, MODULES};
+use fnsmith_builtins::{DEFAULT_STEPS, FUNCTION_KIND, MODULES};
 use fnsmith_sandbox::Bytes;
 use fnsmith_sdk::Diagnostic;
 use serde_json::{Value, json};
 
-use crate::{Settings, identity::text, printable, settings::Match, suggestion, yaml};
+use crate::{
+    Settings,
+    identity::{GroupKind, text},
+    printable,
+    settings::Match,
+    suggestion, yaml,
+};
 
 pub const PLUGIN_LABEL: &str = "fnsmith.dev/plugin";
 pub const SETTINGS_KEY: &str = "plugin.yaml";
@@ -151,6 +157,11 @@ impl Entry {
         self.settings.order.unwrap_or(DEFAULT_ORDER)
     }
 
+    /// Whether it could run for one of these kinds, as far as its `match` tells.
+    pub fn is_for_any(&self, kinds: &[GroupKind]) -> bool {
+        kinds.iter().any(|kind| self.settings.matching.admits_kind(kind))
+    }
+
     pub(crate) fn builtin(&self) -> Option<&str> {
         self.settings.module.as_deref()?.strip_prefix("builtin:")
     }
@@ -240,7 +251,7 @@ pub struct PluginSet(pub Vec<Entry>);
 impl PluginSet {
     pub fn resolve(sources: impl IntoIterator<Item = Source>, fetch: Fetcher<'_>) -> Self {
         let defaults = DEFAULT_STEPS.iter().filter_map(|step| {
-            let kinds = step.kinds.iter().filter_map(|kind| kind.parse().ok()).collect();
+            let kinds = vec![GroupKind::new(step.api_version, FUNCTION_KIND)];
             let settings = Settings {
                 module: Some(format!("builtin:{}", step.name)),
                 order: Some(step.order),

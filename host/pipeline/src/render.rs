@@ -19,6 +19,8 @@ use crate::{
 
 const MAX_RESOURCES: usize = 100;
 const MAX_DIAGNOSTICS: usize = 100;
+/// The reasons that blame a plugin, and not the Function.
+const FAULTS: [&str; 4] = ["PluginFailed", "PolicyFailed", "OutputRefused", "LookupDenied"];
 
 /// The resources as one step left them.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +54,8 @@ pub struct Rendered {
     pub trace: Vec<Snapshot>,
     /// Why a plugin wants the children left alone.
     pub suspend: Option<String>,
+    /// It is refused only because a policy that works says no.
+    pub is_denied: bool,
     /// Another try could succeed with no change to the input.
     pub transient: bool,
 }
@@ -100,6 +104,10 @@ impl Pipeline {
             // Policies do not depend on each other, so all of them have their say.
             policies.iter().for_each(|step| run.step(*step));
             run.finish();
+            let mut errors = run.rendered.findings.iter().filter(|finding| finding.is_error());
+            let is_fault =
+                |error: &Finding| error.diagnostic.reason.as_deref().is_some_and(|reason| FAULTS.contains(&reason));
+            run.rendered.is_denied = run.rendered.is_refused() && !errors.any(is_fault);
         }
         if run.rendered.is_refused() {
             run.rendered.resources.clear();

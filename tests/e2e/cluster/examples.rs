@@ -39,6 +39,8 @@ fn every_example_does_what_it_says_and_the_server_accepts_it() {
         assert_eq!(stored.pointer(&pointer), Some(&expected), "{name}");
     }
     run(&mut fnsmith("render examples/function.yaml --plugins examples/plugins --strict"), "").ok();
+    let others = run(&mut fnsmith("render examples/kubeless.yaml examples/function-mesh.yaml --strict"), "").ok();
+    assert_eq!(world.as_stored(&documents(&others)).len(), 6);
 }
 
 #[test]

@@ -92,6 +92,10 @@ fn a_corrupt_plugin_changes_no_workload_also_across_a_restart() {
     world.event(&["Warning PluginInvalid settings:", "plugin.yaml:1:"]);
     operator.stop();
     let _operator = world.operator("");
+    world.deploy(&function("g", json!({})));
+    assert_eq!(container(&world.get("deploy/g"))["imagePullPolicy"], "Never");
     world.settle();
     assert_eq!(world.get("deploy/f")["metadata"]["generation"], before["metadata"]["generation"]);
+    assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["blocked", "settings (PluginInvalid)"]);
+    world.rollout("promote").says(1, &["does not load"]);
 }

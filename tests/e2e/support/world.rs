@@ -1,18 +1,16 @@
 use std::{
     fs,
-    path::PathBuf,
-    process::{Child, Command},
+    process::Command,
     sync::{
         Arc,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
 use fnsmith_pipeline::identity::{items, text};
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::{Cluster, Output, eventually, fnsmith, linger, merged, object, render, stream};
+use super::{Cluster, Operator, Output, eventually, fnsmith, linger, merged, object, render, stream};
 
 /// One test's corner of a cluster: a namespace for Functions, one for the operator, and its user.
 pub(crate) struct World {
@@ -214,6 +212,46 @@ impl World {
         runnable.len()
     }
 
+    /// Runs `test` while pods become ready by themselves.
+    pub(crate) fn with_kubelet(&self, test: impl FnOnce()) {
+        let is_over = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_over.load(Ordering::Relaxed) {
+                    self.ready_pods();
+                    std::thread::sleep(std::time::Duration::from_millis(300));
+                }
+            });
+            let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(test));
+            is_over.store(true, Ordering::Relaxed);
+            ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        });
+    }
+
+    /// Runs `fnsmith rollout ARGUMENTS` on this world's operator.
+    pub(crate) fn rollout(&self, arguments: &str) -> Output {
+        super::run(&mut self.fnsmith(&format!("rollout {arguments} -n {}", self.home)), "")
+    }
+
+    #[track_caller]
+    pub(crate) fn rollout_until(&self, holds: impl Fn(&Value) -> bool) -> Value {
+        let state = || {
+            serde_json::from_str::<Value>(&self.rollout("status -o json").stdout).unwrap_or_default()["rollouts"][0]
+                .take()
+        };
+        eventually(state, holds)
+    }
+
+    /// Makes a Function's children as an earlier operator would have: owned by it, and without our marks.
+    pub(crate) fn as_predecessor(&self, what: &str, children: &[Value]) {
+        let function = self.get(what);
+        let owner = json!({"apiVersion": function["apiVersion"], "kind": "Function", "name": function["metadata"]["name"], "uid": function["metadata"]["uid"]});
+        let metadata =
+            json!({"metadata": {"namespace": self.namespace, "annotations": null, "ownerReferences": [owner]}});
+        let children: Vec<_> = children.iter().map(|child| merged(child.clone(), metadata.clone())).collect();
+        self.try_kubectl("create --field-manager predecessor -f -", &stream(&children)).ok();
+    }
+
     /// A command that talks to this cluster as its administrator.
     pub(crate) fn fnsmith(&self, arguments: &str) -> Command {
         let mut command = fnsmith(arguments);
@@ -243,41 +281,5 @@ impl World {
         let child =
             command.arg("--kubeconfig").arg(kubeconfig).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
         Operator { child, log }
-    }
-}
-
-/// Dropping it is `kill -9`.
-pub(crate) struct Operator {
-    child: Child,
-    log: PathBuf,
-}
-
-impl Operator {
-    pub(crate) fn log(&self) -> String {
-        fs::read_to_string(&self.log).unwrap_or_default()
-    }
-
-    #[track_caller]
-    pub(crate) fn logged(&self, words: &str) -> String {
-        eventually(|| self.log(), |log| log.contains(words))
-    }
-
-    pub(crate) fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
-    }
-
-    pub(crate) fn stop(mut self) {
-        self.signal(Signal::TERM);
-        assert!(self.child.wait().unwrap().success());
-    }
-}
-
-impl Drop for Operator {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
-        if std::thread::panicking() {
-            let log = self.log();
-            eprintln!("the operator's log ends:\n{}", &log[log.floor_char_boundary(log.len().saturating_sub(5000))..]);
-        }
     }
 }

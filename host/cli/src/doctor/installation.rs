@@ -1,9 +1,10 @@
 //! The server, the CRDs, the operator and its plugins.
 
-use fnsmith_operator::is_held;
+use fnsmith_operator::{is_held, rollout::Phase};
 use fnsmith_pipeline::identity::text;
 
 use super::{Patient, Report};
+use crate::rollout::Rollout;
 
 const OLDEST_MINOR: u32 = 29;
 pub(super) const OWN_LABEL: &str = "app.kubernetes.io/name=fnsmith";
@@ -69,6 +70,22 @@ pub(super) fn plugins(Patient { pipeline, home, .. }: &Patient<'_>, report: &mut
         "plugin ConfigMaps that load: {}",
         pipeline.entries().filter(|entry| !entry.is_default).count()
     ));
+    Ok(())
+}
+
+pub(super) fn rollout(Patient { remote, home, .. }: &Patient<'_>, report: &mut Report) -> anyhow::Result<()> {
+    for Rollout { instance, state } in remote.wait(crate::rollout::all(&remote.api, home))? {
+        let (message, remedy) = (
+            format!("the rollout of {instance} is {}", state.phase),
+            format!("see `fnsmith rollout status -n {home}`"),
+        );
+        match state.phase {
+            Phase::Blocked | Phase::Halted => report.fail(format!("{message}: {}", state.message), remedy),
+            Phase::Aborted | Phase::Paused => report.warn(message, remedy),
+            _ => {}
+        }
+    }
+    report.else_ok("none is stuck");
     Ok(())
 }
 

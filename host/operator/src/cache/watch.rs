@@ -161,8 +161,8 @@ impl Watch {
                 self.store.write().version = None;
                 self.set_state(state.clone());
             }
-            let is_needed =
-                state != State::Missing && matches!(purpose, Purpose::Function | Purpose::Plugin | Purpose::Lease);
+            let is_needed = state != State::Missing
+                && matches!(purpose, Purpose::Function | Purpose::Plugin | Purpose::Lease | Purpose::Rollout);
             tokio::select! {
                 () = rediscovered => {}
                 () = sleep(if is_needed { RETRY_FORBIDDEN } else { RETRY_UNNEEDED }) => {}
@@ -187,6 +187,7 @@ impl Watch {
         let selector = match purpose {
             Purpose::Function => self.shared.selector.clone(),
             Purpose::Plugin => Some(format!("{}=true", fnsmith_pipeline::PLUGIN_LABEL)),
+            Purpose::Rollout => Some(format!("{}=true", crate::rollout::STATE_LABEL)),
             _ => None,
         };
         let url = format!("{}?labelSelector={}", resource.path(namespace, ""), encode(&selector.unwrap_or_default()));

@@ -1,0 +1,103 @@
+{{- define "fnsmith.labels" -}}
+app.kubernetes.io/name: fnsmith
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* Every operator, with its scope filled in. No namespaces means all. */}}
+{{- define "fnsmith.shards" -}}
+{{- $shards := list }}
+{{- range .Values.shards | default (list (dict "name" "default")) }}
+{{- $namespaces := .watchNamespaces | default (ternary list $.Values.watchNamespaces $.Values.clusterWide) }}
+{{- if not (or $namespaces $.Values.clusterWide) }}
+{{- fail "watchNamespaces is empty; name a namespace, or set clusterWide=true" }}
+{{- end }}
+{{- $fullName := ternary $.Release.Name (printf "%s-%s" $.Release.Name .name) (eq .name "default") }}
+{{- $shards = append $shards (dict "name" .name "fullName" $fullName "selector" .selector "namespaces" $namespaces) }}
+{{- end }}
+{{- toJson $shards }}
+{{- end }}
+
+{{/* The Function kinds that are served. */}}
+{{- define "fnsmith.kinds" -}}
+{{- $groups := dict "openfaas" "openfaas.com" "kubeless" "kubeless.io" "function-mesh" "compute.functionmesh.io" }}
+{{- $kinds := .Values.customKinds }}
+{{- range .Values.kinds }}
+{{- $kinds = append $kinds (dict "group" (get $groups .) "kind" "Function" "resource" "functions") }}
+{{- end }}
+{{- if not $kinds }}
+{{- fail "kinds and customKinds are both empty; name a kind of Function" }}
+{{- end }}
+{{- toJson $kinds }}
+{{- end }}
+
+{{/* What the operator needs wherever Functions run. */}}
+{{- define "fnsmith.functionRules" -}}
+{{- range include "fnsmith.kinds" . | fromJsonArray }}
+- apiGroups: [{{ .group | quote }}]
+  resources: [{{ .resource | quote }}]
+  {{- /* Patching is for removing an earlier controller's finalizer, and OpenFaaS had none. */}}
+  verbs: [get, list, watch{{ if ne .group "openfaas.com" }}, patch{{ end }}]
+- apiGroups: [{{ .group | quote }}]
+  resources: [{{ printf "%s/status" .resource | quote }}]
+  verbs: [patch]
+{{- end }}
+{{- $children := dict "" (list "services" "configmaps") "apps" (list "deployments" "statefulsets") "autoscaling" (list "horizontalpodautoscalers") "policy" (list "poddisruptionbudgets") "route.openshift.io" (list "routes") }}
+{{- range .Values.allowedKinds }}
+{{- $_ := set $children .group (append (get $children .group | default list) .resource) }}
+{{- end }}
+{{- range $group, $resources := $children }}
+- apiGroups: [{{ $group | quote }}]
+  resources: {{ toJson $resources }}
+  verbs: [get, list, watch, create, patch, delete]
+{{- end }}
+- {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
+{{- if .Values.secretAccess }}
+- {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
+{{- end }}
+{{- with .Values.extraRules }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* The Roles outside the release's namespace, each with a purpose, a namespace and rules. */}}
+{{- define "fnsmith.roles" -}}
+{{- $roles := list }}
+{{- if not .Values.clusterWide }}
+{{- range include "fnsmith.shards" . | fromJsonArray }}
+{{- range .namespaces }}
+{{- $roles = append $roles (dict "purpose" "functions" "namespace" . "rules" (include "fnsmith.functionRules" $)) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if has "openfaas" .Values.kinds }}
+{{- $roles = append $roles (dict "purpose" "profiles" "namespace" .Values.profilesNamespace "rules" "- {apiGroups: [openfaas.com], resources: [profiles], verbs: [list, watch]}") }}
+{{- end }}
+{{- if has "kubeless" .Values.kinds }}
+{{- $roles = append $roles (dict "purpose" "kubeless" "namespace" "kubeless" "rules" "- {apiGroups: [\"\"], resources: [configmaps], verbs: [list, watch]}") }}
+{{- end }}
+{{- $roles | uniq | toJson }}
+{{- end }}
+
+{{- define "fnsmith.homeRules" -}}
+# Plugins are read here, and the rollout's state and saved revisions kept.
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- with .Values.pluginPullSecrets }}
+- {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
+{{- end }}
+{{- end }}
+
+{{/* Whether to render an object that may exist already: not if somebody else made it. */}}
+{{- define "fnsmith.isFree" -}}
+{{- $live := lookup .apiVersion .kind "" .name }}
+{{- $marks := dig "metadata" "annotations" dict $live }}
+{{- if or (not $live) (and (eq (get $marks "meta.helm.sh/release-name") .release.Name) (eq (get $marks "meta.helm.sh/release-namespace") .release.Namespace)) }}true{{ end }}
+{{- end }}
+
+{{/* Deleting a CRD or a namespace would delete every Function in it. */}}
+{{- define "fnsmith.keep" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}

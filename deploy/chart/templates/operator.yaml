@@ -1,0 +1,100 @@
+{{- range include "fnsmith.shards" . | fromJsonArray }}
+{{- $selector := include "fnsmith.labels" $ | fromYaml | merge (dict "fnsmith.dev/shard" .name) }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .fullName }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- toYaml $selector | nindent 4 }}
+spec:
+  replicas: {{ $.Values.replicas }}
+  selector:
+    matchLabels: {{- toYaml $selector | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- merge dict $selector $.Values.podLabels | toYaml | nindent 8 }}
+      {{- with $.Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ $.Values.serviceAccount.name | quote }}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+      - name: operator
+        image: {{ printf "%s:%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
+        imagePullPolicy: {{ $.Values.image.pullPolicy }}
+        args:
+        - operator
+        - --namespace={{ $.Release.Namespace }}
+        - --shard={{ .name }}
+        {{- range .namespaces }}
+        - --watch-namespace={{ . }}
+        {{- end }}
+        {{- with .selector }}
+        - {{ printf "--selector=%s" . | quote }}
+        {{- end }}
+        {{- range include "fnsmith.kinds" $ | fromJsonArray }}
+        - {{ printf "--kind=%s/%s" .group .kind | quote }}
+        {{- end }}
+        {{- range $.Values.allowedKinds }}
+        - {{ printf "--allow-kind=%s" (list .group .kind | compact | join "/") | quote }}
+        {{- end }}
+        {{- if not $.Values.secretAccess }}
+        - --no-secret-access
+        {{- end }}
+        {{- if not $.Values.rollout.staging }}
+        - --no-staging
+        {{- end }}
+        - --rollout-budget={{ $.Values.rollout.budget }}
+        - --rollout-deadline={{ $.Values.rollout.deadline }}
+        - --drift={{ $.Values.drift }}
+        - --log-format={{ $.Values.logFormat }}
+        - --listen=:{{ $.Values.metrics.port }}
+        {{- range $.Values.extraArgs }}
+        - {{ quote . }}
+        {{- end }}
+        env:
+        - {name: FNSMITH_CACHE_DIR, value: /cache}
+        ports:
+        - {name: metrics, containerPort: {{ $.Values.metrics.port }}}
+        livenessProbe:
+          httpGet: {path: /healthz, port: metrics}
+          timeoutSeconds: 5
+        readinessProbe:
+          httpGet: {path: /readyz, port: metrics}
+          timeoutSeconds: 5
+        resources: {{- toYaml $.Values.resources | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: cache, mountPath: /cache}
+      volumes:
+      - {name: cache, emptyDir: {}}
+      topologySpreadConstraints:
+      - maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels: {{- toYaml $selector | nindent 12 }}
+      {{- range $field, $value := pick $.Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- if $value }}
+      {{- dict $field $value | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .fullName }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- toYaml $selector | nindent 4 }}
+spec:
+  selector: {{- toYaml $selector | nindent 4 }}
+  ports:
+  - {name: metrics, port: {{ $.Values.metrics.port }}, targetPort: metrics}
+{{- end }}

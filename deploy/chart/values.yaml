@@ -1,0 +1,70 @@
+image:
+  # No image is published. Build one with deploy/Dockerfile, push it, and name it here.
+  repository: fnsmith
+  # The chart's appVersion, if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Of each shard. One leads, and the others stand by.
+replicas: 2
+serviceAccount:
+  name: fnsmith
+  annotations: {}
+
+watchNamespaces: [openfaas-fn]
+# Serve all namespaces, with a ClusterRole.
+clusterWide: false
+# Make the namespaces that get a Role, if they are missing. They are never deleted.
+createNamespaces: true
+
+# Any of openfaas, kubeless and function-mesh.
+kinds: [openfaas]
+# Install those kinds' CRDs, if they are missing. They are never deleted.
+installCRDs: true
+profilesNamespace: openfaas
+# Kinds that a plugin of your own renders: {group: example.com, kind: Greeter, resource: greeters}
+customKinds: []
+# Further kinds that plugins may make: {group: networking.k8s.io, kind: Ingress, resource: ingresses}
+allowedKinds: []
+
+# Read Secrets where Functions run, for their type and key names.
+secretAccess: true
+# Secrets in the release's namespace that plugins name as `pullSecret`.
+pluginPullSecrets: []
+# Further RBAC rules where Functions run, as for a plugin's lookups.
+extraRules: []
+
+# Config-only plugins: each name with its plugin.yaml, as a map or as text.
+plugins: {}
+
+# repair or report.
+drift: repair
+rollout:
+  staging: true
+  # Functions that may be updated and not yet healthy: a share, or a count.
+  budget: 10%
+  deadline: 5m
+
+# One operator for each entry: {name: batch, selector: tier=batch, watchNamespaces: [jobs]}
+shards: []
+
+# human or json.
+logFormat: json
+extraArgs: []
+
+metrics:
+  port: 8080
+  serviceMonitor: {enabled: false, labels: {}}
+  prometheusRule: {enabled: false, labels: {}}
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  # Compiling a large plugin, such as one in Python, takes most of this.
+  limits: {memory: 1Gi}
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Packs a binary with the chart, manifests, completions and docs, and prints the tarball's path.
+#
+#   dist.sh BINARY DIR
+set -euo pipefail
+binary=$(realpath "$1") out=$(realpath -m "$2")
+cd "$(dirname "$0")/.."
+name=$("$binary" --version | tr ' ' -)-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m)
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+
+mkdir -p "$out" "$stage/$name"/{completions,deploy}
+cp "$binary" "$stage/$name/fnsmith"
+cp -r LICENSE README.md docs examples "$stage/$name"
+cp -r deploy/chart deploy/manifests "$stage/$name/deploy"
+for pair in bash:fnsmith.bash zsh:_fnsmith fish:fnsmith.fish; do
+  "$binary" completions "${pair%:*}" >"$stage/$name/completions/${pair#*:}"
+done
+tar -C "$stage" -czf "$out/$name.tar.gz" "$name"
+echo "$out/$name.tar.gz"

@@ -1,0 +1,25 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: placement, labels: {fnsmith.dev/plugin: "true"}}
+data:
+  plugin.yaml: |
+    module: builtin:patch
+    config:
+      patches:
+      - when: object.spec.labels.team != 'platform'
+        merge: {spec: {template: {spec: {tolerations: [{key: spot, operator: Exists}]}}}}
+        container: {env: [{name: FUNCTION, value: "${object.metadata.name}"}]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: rules, labels: {fnsmith.dev/plugin: "true"}}
+data:
+  plugin.yaml: |
+    module: builtin:policy
+    config:
+      rules:
+      - {name: registry, expression: "containers.all(c, c.image.startsWith('registry.example/'))"}
+      - {name: no-latest, expression: "!object.spec.image.endsWith(':latest')"}
+      - {name: limits, expression: "has(object.spec.limits) && has(object.spec.limits.memory)"}
+      - {name: owner, expression: "'team' in object.spec.labels"}
+      - {name: replicas, expression: "resources.all(r, r.kind != 'Deployment' || r.spec.replicas <= 10)"}

@@ -1,0 +1,130 @@
+//! An API server with no controllers, and an operator on it.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use fnsmith_operator::{Api, Resource};
+use fnsmith_pipeline::identity::text;
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
+
+use crate::{Bench, output};
+
+/// As many as the operator has workers.
+const CONNECTIONS: usize = 8;
+pub(crate) const NAMESPACE: &str = "openfaas-fn";
+
+pub(crate) fn path(api_version: &str, kind: &str, name: &str) -> String {
+    Resource::built_in(api_version, kind).path(NAMESPACE, name)
+}
+
+pub(crate) async fn each<T, R>(items: impl IntoIterator<Item = T>, work: impl AsyncFn(T) -> Result<R>) -> Result<()> {
+    stream::iter(items).map(|item| work(item)).buffer_unordered(CONNECTIONS).try_for_each(async |_| Ok(())).await
+}
+
+pub(crate) struct Cluster {
+    script: Child,
+    dir: PathBuf,
+    pub(crate) api: Api,
+}
+
+fn await_ready(script: &mut Child) -> Result<()> {
+    let mut line = String::new();
+    BufReader::new(script.stdout.as_mut().context("no stdout")?).read_line(&mut line)?;
+    ensure!(line == "ready\n", "the control plane did not start");
+    Ok(())
+}
+
+impl Cluster {
+    pub(crate) async fn start(bench: &Bench) -> Result<Self> {
+        let dir = tempfile::tempdir()?.keep();
+        fs::write(bench.file("crds.yaml"), output(bench.fnsmith().arg("crds"))?)?;
+        let mut command = Command::new(bench.root.join("scripts/control-plane.sh"));
+        command.arg(&bench.tools).arg(&dir).arg(bench.file("crds.yaml")).env("NO_CONTROLLERS", "1");
+        let mut script = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        await_ready(&mut script)?;
+        let api = Api::connect(Some(&dir.join("kubeconfig")), None).await?;
+        for name in [NAMESPACE, "fnsmith"] {
+            api.post("/api/v1/namespaces", &json!({"metadata": {"name": name}})).await?;
+        }
+        Ok(Self { script, dir, api })
+    }
+
+    pub(crate) fn restart(&mut self) -> Result<()> {
+        self.script.stdin.as_mut().context("no stdin")?.write_all(b"restart\n")?;
+        await_ready(&mut self.script)
+    }
+
+    pub(crate) async fn create(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
+        each(objects, async |object| {
+            Ok(self.api.post(&path(text(&object["apiVersion"]), text(&object["kind"]), ""), &object).await?)
+        })
+        .await
+    }
+
+    pub(crate) fn audit_mark(&self) -> Result<usize> {
+        Ok(fs::metadata(self.dir.join("audit.log"))?.len().try_into()?)
+    }
+
+    /// The verb and resource of each request since `mark`, but for watches and the Lease.
+    pub(crate) fn requests_since(&self, mark: usize) -> Result<Vec<String>> {
+        let log = fs::read(self.dir.join("audit.log"))?;
+        let events =
+            log[mark..].split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Value>(line).ok());
+        let ours = events.filter(|e| {
+            text(&e["userAgent"]).starts_with("fnsmith")
+                && e["verb"] != "watch"
+                && e["objectRef"]["resource"] != "leases"
+        });
+        Ok(ours.map(|e| format!("{} {}", text(&e["verb"]), text(&e["objectRef"]["resource"]))).collect())
+    }
+
+    pub(crate) fn operator(&self, bench: &Bench) -> Result<Operator> {
+        let log = self.dir.join("operator.log");
+        let mut command = bench.fnsmith();
+        command.arg("operator").arg("--kubeconfig").arg(self.dir.join("kubeconfig"));
+        Ok(Operator { child: command.stderr(fs::File::create(log)?).spawn()? })
+    }
+
+    /// Asks every `interval`, until the object at `path` is there and `holds`.
+    pub(crate) async fn until(&self, path: &str, interval: Duration, holds: impl Fn(&Value) -> bool) -> Result<()> {
+        let started = Instant::now();
+        while !self.api.get(path).await?.is_some_and(|object| holds(&object)) {
+            ensure!(started.elapsed() < Duration::from_secs(1200), "gave up waiting for {path}");
+            tokio::time::sleep(interval).await;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        // `wait` closes its stdin first, which ends it.
+        let _ = self.script.wait();
+    }
+}
+
+pub(crate) struct Operator {
+    child: Child,
+}
+
+impl Operator {
+    /// `VmHWM` is the peak, and `VmRSS` the present.
+    pub(crate) fn mebibytes(&self, field: &str) -> Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let line = status.lines().find(|line| line.starts_with(field));
+        Ok(line.and_then(|line| line.split_whitespace().nth(1)).context("no such field")?.parse::<u64>()? >> 10)
+    }
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}

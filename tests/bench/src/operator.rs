@@ -1,0 +1,230 @@
+//! The operator: beside a bare client, in a large fleet, and through plugin swaps.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use fnsmith_operator::rollout::{Phase, State};
+use fnsmith_pipeline::identity::text;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use crate::{
+    Bench,
+    cluster::{Cluster, each, path},
+    function, render, row,
+};
+
+const CONFIG_MAPS: &str = "/api/v1/namespaces/fnsmith/configmaps";
+const SLOW_POLL: Duration = Duration::from_millis(50);
+const FAST_POLL: Duration = Duration::from_millis(3);
+
+fn function_path(name: &str) -> String {
+    path("openfaas.com/v1", "Function", name)
+}
+
+/// The operator takes Functions in the order of the list, so only the tail needs watching.
+async fn all_deployed(cluster: &Cluster, count: usize) -> Result<Instant> {
+    let mut names: Vec<_> = (0..count).map(|index| format!("fn-{index}")).collect();
+    names.sort();
+    for name in names.iter().rev().take(16) {
+        cluster.until(&function_path(name), SLOW_POLL, |function| function["status"].is_object()).await?;
+    }
+    let ended = Instant::now();
+    let all = cluster.api.get(&function_path("")).await?.unwrap_or_default();
+    let is_ready = |function: &Value| function["status"]["conditions"][0]["status"] == "True";
+    ensure!(
+        fnsmith_pipeline::identity::items(&all["items"]).iter().filter(|function| is_ready(function)).count() == count,
+        "some Function is not ready"
+    );
+    Ok(ended)
+}
+
+pub(crate) async fn backlog(bench: &Bench) -> Result<()> {
+    const COUNT: usize = 1000;
+    let children = render::documents(&mut render::render(bench, COUNT)?())?;
+    let conditions = ["Ready", "Healthy", "Stalled", "Reconciling"].map(|name| {
+        json!({"type": name, "status": "True", "reason": "Applied", "message": "", "observedGeneration": 1, "lastTransitionTime": "2000-01-01T00:00:00Z"})
+    });
+    let status = json!({"status": {"observedGeneration": 1, "replicas": 1, "conditions": conditions}});
+    let (mut bare, mut ours, mut peak) = (Vec::new(), Vec::new(), 0);
+    for _ in 0..3 {
+        let cluster = Cluster::start(bench).await?;
+        cluster.create((0..COUNT).map(function)).await?;
+        let started = Instant::now();
+        each(children.chunks(2), async |pair| {
+            for child in pair {
+                cluster.api.post(&path(text(&child["apiVersion"]), text(&child["kind"]), ""), child).await?;
+            }
+            Ok(cluster
+                .api
+                .merge(&format!("{}/status", function_path(text(&pair[0]["metadata"]["name"]))), &status)
+                .await?)
+        })
+        .await?;
+        bare.push(started.elapsed().as_secs_f64());
+        drop(cluster);
+
+        let cluster = Cluster::start(bench).await?;
+        cluster.create((0..COUNT).map(function)).await?;
+        // As in a new pod.
+        let _ = std::fs::remove_dir_all(bench.file("cache"));
+        let (started, operator) = (Instant::now(), cluster.operator(bench)?);
+        ours.push((all_deployed(&cluster, COUNT).await? - started).as_secs_f64());
+        peak = peak.max(operator.mebibytes("VmHWM")?);
+    }
+    let [bare, ours] = [bare, ours].map(|times| percentile(times, 50));
+    row(
+        "operator, a backlog of 1000, from its start",
+        format!("{ours:.1} s, peak {peak} MiB; bare client {bare:.1} s; {:.2}x", ours / bare),
+    );
+    Ok(())
+}
+
+fn percentile(mut samples: Vec<f64>, percent: usize) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[(samples.len() * percent).div_ceil(100) - 1]
+}
+
+/// Milliseconds from the answer to a user's write until the Deployment is as it should be.
+#[derive(Default)]
+struct Latencies {
+    created: Vec<f64>,
+    repaired: Vec<f64>,
+}
+
+impl Latencies {
+    async fn sample(&mut self, cluster: &Cluster, new: usize, drifting: usize) -> Result<()> {
+        let deployment = |index: usize| path("apps/v1", "Deployment", &format!("fn-{index}"));
+        cluster.create([function(new)]).await?;
+        let started = Instant::now();
+        cluster.until(&deployment(new), FAST_POLL, |_| true).await?;
+        self.created.push(started.elapsed().as_secs_f64() * 1000.0);
+        sleep(SLOW_POLL).await;
+
+        let drift = json!({"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 1}}}});
+        cluster.api.merge(&format!("{}?fieldManager=kubectl-edit", deployment(drifting)), &drift).await?;
+        let started = Instant::now();
+        cluster
+            .until(&deployment(drifting), FAST_POLL, |live| {
+                live["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] != 1
+            })
+            .await?;
+        self.repaired.push(started.elapsed().as_secs_f64() * 1000.0);
+        sleep(SLOW_POLL).await;
+        Ok(())
+    }
+
+    fn show(self, when: &str) {
+        for (what, samples) in [("a new Function", self.created), ("a drift repair", self.repaired)] {
+            let [median, tail] = [50, 99].map(|percent| percentile(samples.clone(), percent));
+            row(&format!("  {what}, {when}"), format!("median {median:.0} ms, p99 {tail:.0} ms, of {}", samples.len()));
+        }
+    }
+}
+
+fn plugin(settings: &Value) -> Value {
+    json!({"metadata": {"name": "bench", "labels": {"fnsmith.dev/plugin": "true"}}, "data": {"plugin.yaml": settings.to_string()}})
+}
+
+async fn rollout(cluster: &Cluster) -> Result<State> {
+    let found = cluster.api.get(&format!("{CONFIG_MAPS}/fnsmith-rollout")).await?;
+    Ok(found.and_then(|found| State::read(&found).ok()).unwrap_or_default())
+}
+
+async fn has_replaced(cluster: &Cluster, earlier: &State) -> Result<bool> {
+    let state = rollout(cluster).await?;
+    ensure!(!state.phase.is_stuck(), "the rollout is stuck: {state:?}");
+    Ok(state.phase == Phase::Complete && state.stable != earlier.stable)
+}
+
+pub(crate) async fn fleet(bench: &Bench) -> Result<()> {
+    const COUNT: usize = 10_000;
+    const UNRELATED: usize = 3000;
+    let mut cluster = Cluster::start(bench).await?;
+    let sample = render::documents(&mut render::render(bench, 1)?())?.remove(0);
+    let unrelated = (0..UNRELATED).flat_map(|index| {
+        let (mut deployment, metadata) = (sample.clone(), json!({"name": format!("other-{index}")}));
+        deployment["metadata"] = metadata.clone();
+        [deployment, json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"key": "x".repeat(4096)}})]
+    });
+    // One Function names a Secret, so that Secrets are watched.
+    let with_secret = |index: usize| {
+        let mut function = function(index);
+        function["spec"]["secrets"] = if index == 0 { json!(["other-0"]) } else { json!([]) };
+        function
+    };
+    cluster.create(unrelated.chain((0..COUNT).map(with_secret))).await?;
+    let (started, operator) = (Instant::now(), cluster.operator(bench)?);
+    let seconds = (all_deployed(&cluster, COUNT).await? - started).as_secs_f64();
+    row(
+        "operator, 10000 among 6000 unrelated objects",
+        format!("deployed in {seconds:.0} s, peak {} MiB", operator.mebibytes("VmHWM")?),
+    );
+
+    sleep(Duration::from_secs(5)).await;
+    let mark = cluster.audit_mark()?;
+    sleep(Duration::from_secs(30)).await;
+    row("  requests in 30 idle seconds, but watches and Lease", format!("{:?}", cluster.requests_since(mark)?));
+
+    let (mut quiet, mut busy) = (Latencies::default(), Latencies::default());
+    for index in 0..200 {
+        quiet.sample(&cluster, COUNT + index, index).await?;
+    }
+    quiet.show("when settled");
+
+    let (earlier, started) = (rollout(&cluster).await?, Instant::now());
+    let patches = json!([{"target": {"kind": "Service"}, "merge": {"metadata": {"annotations": {"changed": "yes"}}}}]);
+    cluster.api.post(CONFIG_MAPS, &plugin(&json!({"module": "builtin:patch", "config": {"patches": patches}}))).await?;
+    while !has_replaced(&cluster, &earlier).await? {
+        let index = 200 + busy.created.len();
+        busy.sample(&cluster, COUNT + index, index).await?;
+        sleep(Duration::from_millis(300)).await;
+    }
+    row("  a plugin that changes every Service", format!("rolled out in {:.0} s", started.elapsed().as_secs_f64()));
+    busy.show("meanwhile");
+
+    // A new API server has no history to resume a watch from.
+    let mark = cluster.audit_mark()?;
+    cluster.restart()?;
+    let lists = || {
+        Ok::<_, anyhow::Error>(
+            cluster.requests_since(mark)?.iter().filter(|request| *request == "list deployments").count(),
+        )
+    };
+    while lists()? == 0 || (lists()?, sleep(Duration::from_secs(20)).await).0 != lists()? {
+        ensure!(started.elapsed() < Duration::from_secs(1800), "there was no relist");
+        sleep(Duration::from_secs(1)).await;
+    }
+    row("  after that and a relist", format!("peak {} MiB", operator.mebibytes("VmHWM")?));
+    Ok(())
+}
+
+pub(crate) async fn swaps(bench: &Bench) -> Result<()> {
+    let cluster = Cluster::start(bench).await?;
+    cluster.create((0..20).map(function)).await?;
+    let operator = cluster.operator(bench)?;
+    all_deployed(&cluster, 20).await?;
+    cluster.until(&format!("{CONFIG_MAPS}/fnsmith-rollout"), SLOW_POLL, |_| true).await?;
+    let module = std::fs::read(bench.root.join("tests/plugins/frozen/cost-center.wasm"))?;
+    let mut readings = Vec::new();
+    for swap in 1..=100_u8 {
+        let earlier = rollout(&cluster).await?;
+        let mut body = plugin(&json!({"config": {"centers": {"openfaas-fn": format!("center-{swap}")}}}));
+        // A custom section makes it a module that was never compiled.
+        body["binaryData"]["plugin.wasm"] =
+            BASE64_STANDARD.encode([&module[..], &[0, 3, 1, b'x', swap]].concat()).into();
+        match swap {
+            1 => cluster.api.post(CONFIG_MAPS, &body).await?,
+            _ => cluster.api.merge(&format!("{CONFIG_MAPS}/bench"), &body).await?,
+        };
+        while !has_replaced(&cluster, &earlier).await? {
+            sleep(SLOW_POLL).await;
+        }
+        if swap % 20 == 0 {
+            readings.push(operator.mebibytes("VmRSS")?);
+        }
+    }
+    row("operator, after every 20 of 100 plugin swaps", format!("{readings:?} MiB"));
+    Ok(())
+}

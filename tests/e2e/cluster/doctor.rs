@@ -1,0 +1,99 @@
+use serde_json::{Value, json};
+
+use super::install::{installed, start_pod};
+use crate::support::*;
+
+fn doctor(world: &World, arguments: &str) -> Output {
+    run(&mut world.fnsmith(&format!("doctor {arguments}")), "")
+}
+
+#[track_caller]
+fn finds(world: &World, arguments: &str, words: &[&str]) {
+    let output =
+        eventually(|| doctor(world, arguments), |output| words.iter().all(|word| output.stdout.contains(word)));
+    assert_eq!(output.code, 1, "{}", output.stdout);
+}
+
+#[test]
+fn each_fault_is_found_and_a_sound_installation_passes() {
+    let world = installed("", json!({}));
+    world.apply(&[function("f", json!({}))]);
+    finds(&world, "", &["no operator holds a Lease", "nobody has reconciled openfaas-fn/f", "--watch-namespace"]);
+    let operator = start_pod(&world);
+    world.status("f", "Applied");
+    let sound = doctor(&world, "").ok();
+    assert_holds(&sound, &["Kubernetes v1.", "Failures: 0. Warnings: 0."]);
+
+    let name = eventually(|| world.kubectl("get pods -o name"), |name| !name.is_empty());
+    let waiting = json!({"name": "f", "ready": false, "restartCount": 0, "image": IMAGE, "imageID": "", "state": {"waiting": {"reason": "ImagePullBackOff"}}});
+    world.patch(&format!("{name} --subresource status"), json!({"status": {"containerStatuses": [waiting]}}));
+    finds(&world, "f", &["ImagePullBackOff", "pull Secret"]);
+    world.ready_pods();
+    assert_holds(&doctor(&world, "openfaas-fn/f").ok(), &["ready: 1"]);
+    doctor(&world, "none").says(2, &["there is no Function `none`"]);
+
+    world.apply(&[
+        object("v1", "Node", "n", json!({"metadata": {"labels": {"disk": "hdd"}}})),
+        function("fits", json!({"constraints": ["disk=hdd", "zone!=a"]})),
+        function("picky", json!({"constraints": ["disk!=hdd"]})),
+        merged(function("held", json!({})), json!({"metadata": {"finalizers": ["example.com/old"]}})),
+        function("needy", json!({"secrets": ["absent"]})),
+    ]);
+    finds(&world, "needy", &["stalled (SecretMissing)", "`absent`"]);
+    world.kubectl("delete functions/held --wait=false");
+    world.kubectl(
+        "create deployment old -n default --image registry.example/faas-netes:1 -- ./faas-netes -operator=true",
+    );
+    world.install(&plugin("bad", json!({"module": "builtin:nothing"})));
+    let hook = json!({
+        "name": "old.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"],
+        "clientConfig": {"service": {"namespace": "default", "name": "gone"}},
+        "rules": [{"apiGroups": ["openfaas.com"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["functions"]}],
+    });
+    world.apply(&[object(
+        "admissionregistration.k8s.io/v1",
+        "ValidatingWebhookConfiguration",
+        "old",
+        json!({"webhooks": [hook]}),
+    )]);
+    finds(
+        &world,
+        "",
+        &[
+            "openfaas-fn/held has the finalizer example.com/old",
+            "default/old runs another controller",
+            "kubectl delete validatingwebhookconfiguration old",
+            "plugin `bad` does not load",
+            "the rollout of fnsmith is blocked",
+        ],
+    );
+    world.kubectl("delete configmap bad -n fnsmith");
+    let nodes = doctor(&world, "-o json").says(1, &[]).stdout;
+    assert!(
+        nodes.contains("constraints of openfaas-fn/picky: disk NotIn (hdd)") && !nodes.contains("openfaas-fn/fits"),
+        "{nodes}"
+    );
+
+    let fight = || {
+        (
+            world.kubectl("set image deploy/f f=theirs --field-manager old-operator"),
+            world.get("functions/f").to_string(),
+        )
+    };
+    eventually(fight, |(_, function)| function.contains("RivalController"));
+    operator.stop();
+    world.kubectl("delete rolebinding fnsmith-functions");
+    finds(
+        &world,
+        "",
+        &[
+            "fnsmith:fnsmith cannot get, list, watch, create, patch, delete deployments in `openfaas-fn`",
+            "changed by old-operator",
+        ],
+    );
+    world.patch("crd/functions.openfaas.com", json!([{"op": "remove", "path": "/spec/versions/0/subresources"}]));
+    finds(&world, "", &["has no status subresource"]);
+    world.patch("functions/held", json!({"metadata": {"finalizers": Value::Null}}));
+    world.kubectl("delete crd functions.openfaas.com");
+    finds(&world, "", &["no Function CRD is installed", "fnsmith crds"]);
+}

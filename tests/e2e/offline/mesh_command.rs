@@ -1,0 +1,128 @@
+//! Function Mesh's start command, run with the real shells and stand-ins for what it starts.
+
+use std::process::Command;
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const ENV: [(&str, &str); 3] =
+    [("POD_NAME", "f-function-12"), ("brokerServiceURL", "pulsar://b:6650"), ("webServiceURL", "http://b:8080")];
+
+fn jail() -> Jail {
+    let jail = Jail::new();
+    for program in ["bin/java", "bin/python", "bin/wget", "bin/pulsarctl", "pulsar/bin/pulsar-admin", "pulsar/handler"]
+    {
+        jail.stand_in(program);
+    }
+    jail
+}
+
+fn start(spec: Value, env: &[(&str, &str)]) -> Jail {
+    let jail = jail();
+    jail.write("pulsar/lib/org.yaml-snakeyaml-2.0.jar", "");
+    jail.write("pulsar/instances/python-instance/log.py", "  Log.setLevel(1)\n");
+    let output = jail.run("bash", container(&render(&[mesh("f", spec)], &[])[0]), &[&ENV[..], env].concat());
+    assert_eq!(output.ok(), "shardId=12\n");
+    jail
+}
+
+#[track_caller]
+fn after<'a>(arguments: &'a [String], flag: &str) -> &'a str {
+    &arguments[arguments
+        .iter()
+        .position(|argument| argument == flag)
+        .unwrap_or_else(|| panic!("no {flag} in {arguments:?}"))
+        + 1]
+}
+
+fn parsed(json: &str) -> Value {
+    serde_json::from_str(json).unwrap()
+}
+
+#[test]
+fn java_downloads_and_starts_with_what_the_secrets_say() {
+    let java = json!({"jarLocation": "function://a/b/c@1", "javaOpts": ["-Da=1 -Db=2"], "extraDependenciesDir": "more", "log": {"level": "warn"}});
+    let env = [
+        ("clientAuthenticationPlugin", "token"),
+        ("clientAuthenticationParameters", "a b"),
+        ("tlsTrustCertsFilePath", "/c d"),
+    ];
+    let jail = start(json!({"java": java, "pulsar": {"authSecret": "a", "tlsSecret": "t"}}), &env);
+    assert_eq!(
+        jail.arguments("pulsar-admin").join("|"),
+        "--admin-url|http://b:8080|--auth-plugin|token|--auth-params|a b|--tls-enable-hostname-verification|--tls-trust-cert-path|/c d|packages|download|function://a/b/c@1|--path|a.jar"
+    );
+    let java = jail.arguments("java");
+    assert_holds(
+        after(&java, "-cp"),
+        &["/pulsar/instances/java-instance.jar:", ":/pulsar/lib/org.yaml-snakeyaml-2.0.jar:more/*"],
+    );
+    assert_holds(
+        &java.join("|"),
+        &[
+            "|-Dpulsar.function.log.file=f-12|",
+            "|-Dpulsar.log.level=WARN|",
+            "|-XX:MaxDirectMemorySize=220M|",
+            "|-Da=1|-Db=2|org.apache.pulsar.functions.instance.JavaInstanceMain|--jar|a.jar|--instance_id|12|--function_id|12-",
+            "|--pulsar_serviceurl|pulsar://b:6650|",
+            "|--client_auth_params|a b|--use_tls|true|--tls_allow_insecure|false|--hostname_verification_enabled|true|--tls_trust_cert_path|/c d|--pending_async_requests|1000",
+        ],
+    );
+    assert_holds(&jail.read("pulsar/conf/java-log/java_instance_log4j.xml"), &["<Root level=\"WARN\">", "%msg%n"]);
+}
+
+#[test]
+fn python_gets_a_log_config_that_python_loads() {
+    let oauth2 =
+        json!({"issuerUrl": "https://i.example", "audience": "a", "keySecretName": "k", "keySecretKey": "key.json"});
+    let python = json!({"py": "f.py", "pyLocation": "a/b/c", "log": {"level": "warn"}});
+    let jail = start(
+        json!({"java": null, "python": python, "imageHasPulsarctl": true, "pulsar": {"authConfig": {"oauth2Config": oauth2}}}),
+        &[],
+    );
+    assert_eq!(jail.arguments("pulsarctl").join(" "), "functions download --path a/b/c --destination-file f.py");
+    let python = jail.arguments("python");
+    assert_eq!(parsed(after(&python, "--client_auth_params"))["private_key"], "/etc/oauth2/key.json");
+    assert_eq!(parsed(after(&python, "--function_details"))["runtime"], "PYTHON");
+    assert_eq!(jail.read("pulsar/instances/python-instance/log.py"), "#  Log.setLevel(1)\n");
+    let check = "import logging.config, sys; logging.config.fileConfig(sys.argv[1]); logging.info('no'); logging.warning('yes')";
+    let logged =
+        run(Command::new("python3").args(["-c", check]).arg(jail.path(after(&python, "--logging_config_file"))), "")
+            .ok();
+    assert!(logged.lines().count() == 1 && logged.contains("[WARNING] <string>:1 yes"), "{logged}");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 16, failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_text_arrives_unchanged(text in awkward_text()) {
+        let (url, file) = (format!("https://code.example/{text}"), format!("a{text}"));
+        let common = json!({"name": text, "clusterName": text, "funcConfig": {"k": text}, "imageHasGet": true, "pulsar": {"authSecret": "a"}});
+        let env = [("clientAuthenticationParameters", text.as_str())];
+        let java = json!({"java": {"jar": file, "jarLocation": url}});
+        for (program, flag, runtime) in [("java", "--jar", java.clone()), ("python", "--py", json!({"java": null, "python": {"py": file, "pyLocation": url}}))] {
+            // A null takes the default runtime away, and merging would drop it.
+            let spec = merged(runtime, common.clone());
+            let jail = start(spec, &env);
+            let arguments = jail.arguments(program);
+            prop_assert_eq!(jail.arguments("wget"), [&url, "-O", &file]);
+            prop_assert_eq!([flag, "--cluster_name", "--client_auth_params"].map(|flag| after(&arguments, flag)), [&file, &text, &text]);
+            let details = parsed(after(&arguments, "--function_details"));
+            prop_assert_eq!(json!([details["name"], parsed(details["userConfig"].as_str().unwrap())]), json!([text, {"k": text}]));
+        }
+
+        let mut go = merged(common.clone(), json!({"golang": {"go": "handler"}, "pulsar": {"tlsSecret": "t"}}));
+        go["java"] = Value::Null;
+        let config = parsed(after(&start(go, &env).arguments("handler"), "-instance-conf"));
+        let picked = ["name", "clientAuthenticationParameters", "instanceID", "pulsarServiceURL", "sourceSpecsTopic", "tlsHostnameVerificationEnable"].map(|key| &config[key]);
+        prop_assert_eq!(json!(picked), json!([text, text, 12, "pulsar://b:6650", "in", true]));
+
+        let settings = plugin("settings", json!({"replaces": "function-mesh", "config": {"enableInitContainers": true}}));
+        let (jail, rendered) = (jail(), render(&[mesh("f", merged(common, java))], &[settings]));
+        jail.run("sh", &pod(&rendered[0])["initContainers"][0], &ENV).ok();
+        prop_assert_eq!(jail.arguments("wget"), [&url, "-O", &format!("/pulsar/download/{file}")]);
+    }
+}
