@@ -75,7 +75,7 @@ fn the_charts_account_does_the_whole_job_and_uninstalling_loses_nothing() {
     assert!(world.writes().iter().all(|write| !write.ends_with(" 403")), "{:#?}", world.writes());
     let workloads = || {
         world.kubectl(
-            "get crd,deploy,sts,svc,functions.openfaas.com,functions.kubeless.io -o jsonpath={..uid}{..tolerations}",
+            "get crd,deploy,sts,svc,functions.openfaas.com,functions.kubeless.io -o jsonpath={.items[*].metadata.uid}{.items[*].spec.template.spec.tolerations}",
         )
     };
     let before = workloads();

@@ -50,7 +50,7 @@ fn any_history_ends_as_rendered_with_every_service_and_scale_kept() {
     let start = || world.spawn(&format!("--namespace {} --watch-namespace {} {flags}", world.home, world.namespace));
     let mut operator = start();
     functions.iter().for_each(|function| world.deploy(function));
-    let services = || world.kubectl("get svc -o jsonpath={..uid}{..clusterIP}");
+    let services = || world.kubectl("get svc -o jsonpath={.items[*].metadata.uid}{.items[*].spec.clusterIP}");
     let original_services = services();
 
     for round in 0..setting("FNSMITH_ROUNDS", 8) {
