@@ -5,8 +5,32 @@ use std::sync::Arc;
 use cel::objects::{Key, Map};
 use fnsmith_sdk::Value;
 
+use crate::usage::{ITEMS, Usage};
+
+/// Only what `usage` reaches.
+pub(crate) fn used(value: &Value, usage: &Usage) -> cel::Value {
+    match value {
+        Value::Array(items) => used_items(items, usage),
+        // A loop over a map sees all its keys.
+        Value::Object(fields) if !usage.whole && !usage.parts.contains_key(ITEMS) => {
+            let entries = usage
+                .parts
+                .iter()
+                .filter_map(|(key, inner)| Some((Key::String(Arc::new(key.clone())), used(fields.get(key)?, inner))));
+            cel::Value::Map(Map { map: Arc::new(entries.collect()) })
+        }
+        whole => to_cel(whole),
+    }
+}
+
+pub(crate) fn used_items<'a>(items: impl IntoIterator<Item = &'a Value>, usage: &Usage) -> cel::Value {
+    let inner = usage.parts.get(ITEMS).filter(|_| !usage.whole);
+    let converted = items.into_iter().map(|item| inner.map_or_else(|| to_cel(item), |inner| used(item, inner)));
+    cel::Value::List(Arc::new(converted.collect()))
+}
+
 /// Whole numbers become `int`, as in Kubernetes's CEL; the library's own conversion makes them `uint`.
-pub(crate) fn to_cel(value: &Value) -> cel::Value {
+fn to_cel(value: &Value) -> cel::Value {
     match value {
         Value::Null => cel::Value::Null,
         Value::Bool(flag) => cel::Value::Bool(*flag),

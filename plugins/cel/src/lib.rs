@@ -3,14 +3,18 @@
 
 mod convert;
 mod tree;
+mod usage;
 
 use std::{borrow::Cow, sync::Arc};
 
 use cel::{Context, Env, ExecutionError, extensions};
-use fnsmith_sdk::{Diagnostic, Result, Value};
+use fnsmith_sdk::{Diagnostic, Result, Value, json};
 use serde::{Deserialize, Serialize};
 
-use crate::tree::Op;
+use crate::{tree::Op, usage::Usage};
+
+/// Written like methods of a variable named `optional`.
+const OPTIONAL_FUNCTIONS: [&str; 4] = ["of", "ofNonZeroValue", "none", "unwrap"];
 
 /// A string in the config, and a syntax tree once [compiled](Self::compile).
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -23,10 +27,9 @@ pub enum Expression {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Compiled {
     source: String,
-    /// The tree, as JSON text: it passes through the config's deserializer as one string.
-    tree: String,
-    variables: Vec<String>,
-    needs_extensions: bool,
+    /// The tree and what it uses, as JSON text: it passes through the config's deserializer as one string.
+    program: String,
+    library: Library,
 }
 
 impl schemars::JsonSchema for Expression {
@@ -39,27 +42,38 @@ impl schemars::JsonSchema for Expression {
     }
 }
 
-fn environment(with_extensions: bool) -> Arc<Env> {
-    let mut env = Env::stdlib();
-    if with_extensions {
-        // These fail only if added twice.
-        let _ = (env.add_extension(extensions::strings), env.add_extension(extensions::lists));
+/// The functions that an expression needs. Registering them takes longer than most evaluations.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+enum Library {
+    Operators,
+    Standard,
+    Extended,
+}
+
+impl Library {
+    fn environment(self) -> Arc<Env> {
+        let mut env = if matches!(self, Self::Operators) { Env::default() } else { Env::stdlib() };
+        if matches!(self, Self::Extended) {
+            // These fail only if added twice.
+            let _ = (env.add_extension(extensions::strings), env.add_extension(extensions::lists));
+        }
+        Arc::new(env)
     }
-    Arc::new(env)
 }
 
 impl Expression {
     /// Parses it, and checks that it names only `variables` and functions that exist.
     pub fn compile(&mut self, variables: &[&str]) -> Result<()> {
         let Self::Source(source) = self else { return Ok(()) };
-        let (plain, extended) = (environment(false), environment(true));
+        let (plain, extended) = (Library::Standard.environment(), Library::Extended.environment());
         let program = extended.compile(source).map_err(|errors| {
             let first =
                 errors.errors.first().map(|error| format!(" at {}:{}: {}", error.pos.0, error.pos.1, error.msg));
             Diagnostic::error(format!("the CEL expression `{}` is invalid{}", source.trim(), first.unwrap_or_default()))
         })?;
         let ops = tree::flatten(program.expression())?;
-        let named = tree::free_variables(&ops);
+        let usage = Usage::of(program.expression());
+        let named: Vec<_> = usage.parts.keys().cloned().collect();
         let is_built_in =
             |name: &str| Context::with_env(extended.clone()).resolve(&tree::build(vec![Op::Name(name.into())])).is_ok();
         if let Some(unknown) =
@@ -74,44 +88,57 @@ impl Expression {
             matches!(result, Some(Err(ExecutionError::UndeclaredReference(_))))
         };
         let has_namespace = named.iter().any(|name| name == "optional");
-        if let Some(Op::Call(name, ..)) = ops.iter().find(|op| !has_namespace && is_unknown(&extended, op)) {
+        let is_in_namespace =
+            |op: &Op| has_namespace && matches!(op, Op::Call(name, ..) if OPTIONAL_FUNCTIONS.contains(&name.as_str()));
+        let calls = || ops.iter().filter(|op| !is_in_namespace(op));
+        if let Some(Op::Call(name, ..)) = calls().find(|op| is_unknown(&extended, op)) {
             return Err(Diagnostic::error(format!("`{name}` is no function, in `{}`", source.trim()))
                 .help("check its spelling"));
         }
-        *self = Self::Compiled(Compiled {
-            needs_extensions: ops.iter().any(|op| is_unknown(&plain, op)),
-            tree: tree::encode(&ops),
-            variables: named.into_iter().filter(|name| variables.contains(&name.as_str())).collect(),
-            source: source.trim().into(),
-        });
+        let names_only_variables = named.iter().all(|name| variables.contains(&name.as_str()));
+        let library = match () {
+            () if calls().any(|op| is_unknown(&plain, op)) => Library::Extended,
+            () if names_only_variables && ops.iter().all(|op| tree::probe(op).is_none()) => Library::Operators,
+            () => Library::Standard,
+        };
+        let used: Vec<_> = usage.parts.into_iter().filter(|(name, _)| variables.contains(&name.as_str())).collect();
+        *self =
+            Self::Compiled(Compiled { program: json!([ops, used]).to_string(), library, source: source.trim().into() });
         Ok(())
     }
+}
+
+/// What a name stands for.
+pub enum Variable<'a> {
+    One(&'a Value),
+    List(Vec<&'a Value>),
 }
 
 /// Evaluates expressions. It builds nothing before an expression needs it.
 #[derive(Default)]
 pub struct Evaluator {
-    /// Without and with the extensions, each with the variables that it holds.
-    contexts: [Option<(Context<'static, 'static>, Vec<String>)>; 2],
+    /// By [`Library`].
+    environments: [Option<Arc<Env>>; 3],
 }
 
 impl Evaluator {
-    /// `variable` is asked once for each variable that is used, until it is [forgotten](Self::forget).
-    pub fn value<'a>(&mut self, expression: &Expression, variable: &dyn Fn(&str) -> Cow<'a, Value>) -> Result<Value> {
+    pub fn value<'a>(&mut self, expression: &Expression, variable: &dyn Fn(&str) -> Variable<'a>) -> Result<Value> {
         let Expression::Compiled(compiled) = expression else {
             return Err(Diagnostic::error("an expression was not compiled"));
         };
-        let slot = &mut self.contexts[usize::from(compiled.needs_extensions)];
-        let (context, held) =
-            slot.get_or_insert_with(|| (Context::with_env(environment(compiled.needs_extensions)), Vec::new()));
-        for name in &compiled.variables {
-            if !held.contains(name) {
-                context.add_variable_from_value(name, convert::to_cel(&variable(name)));
-                held.push(name.clone());
-            }
+        let environment =
+            self.environments[compiled.library as usize].get_or_insert_with(|| compiled.library.environment());
+        let mut context = Context::with_env(environment.clone());
+        let (ops, used): (Vec<Op>, Vec<(String, Usage)>) = serde_json::from_str(&compiled.program).unwrap_or_default();
+        for (name, usage) in used {
+            let value = match variable(&name) {
+                Variable::One(value) => convert::used(value, &usage),
+                Variable::List(items) => convert::used_items(items, &usage),
+            };
+            context.add_variable_from_value(name, value);
         }
         let failed = |cause: String| Diagnostic::error(format!("`{}` failed: {cause}", compiled.source));
-        match context.resolve(&tree::build(tree::decode(&compiled.tree))) {
+        match context.resolve(&tree::build(ops)) {
             Ok(value) => convert::to_json(&value).ok_or_else(|| failed("its value has no JSON form".into())),
             Err(error @ ExecutionError::NoSuchKey(_)) => {
                 Err(failed(error.to_string()).help("guard it with `has(a.b)`, `'k' in a` or `a.?b.orValue(c)`"))
@@ -120,39 +147,34 @@ impl Evaluator {
         }
     }
 
-    pub fn holds<'a>(&mut self, expression: &Expression, variable: &dyn Fn(&str) -> Cow<'a, Value>) -> Result<bool> {
+    pub fn holds<'a>(&mut self, expression: &Expression, variable: &dyn Fn(&str) -> Variable<'a>) -> Result<bool> {
         let value = self.value(expression, variable)?;
         value
             .as_bool()
             .ok_or_else(|| Diagnostic::error(format!("a condition gave `{value}`")).help("make it true or false"))
     }
-
-    pub fn forget(&mut self, variable: &str) {
-        self.contexts.iter_mut().flatten().for_each(|(_, held)| held.retain(|name| name != variable));
-    }
 }
 
-/// Instances end with the call, so taking the contexts apart would only cost time.
+/// Instances end with the call, so taking the environments apart would only cost time.
 #[cfg(target_arch = "wasm32")]
 impl Drop for Evaluator {
     fn drop(&mut self) {
-        std::mem::forget(std::mem::take(&mut self.contexts));
+        std::mem::forget(std::mem::take(&mut self.environments));
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::borrow::Cow;
-
     use fnsmith_sdk::{Result, Value, json};
 
-    use super::{Evaluator, Expression};
+    use super::{Evaluator, Expression, Variable};
 
     fn evaluate(source: &str) -> Result<Value> {
         let mut expression = Expression::Source(source.into());
         expression.compile(&["object"])?;
         let saved: Expression = fnsmith_sdk::parse(&json!(expression), "")?;
-        Evaluator::default().value(&saved, &|_| Cow::Owned(json!({"n": 2, "list": ["a/b", "c"]})))
+        let object = json!({"n": 2, "list": ["a/b", "c"], "map": {"a": {"x": 1}, "b": {}}, "rows": [{"k": 1, "v": [{"w": 3}]}, {"k": 2, "v": []}]});
+        Evaluator::default().value(&saved, &|_| Variable::One(&object))
     }
 
     #[test]
@@ -168,11 +190,30 @@ mod tests {
     }
 
     #[test]
+    fn converting_only_what_is_reached_changes_no_result() {
+        for (source, expected) in [
+            ("object.map", json!({"a": {"x": 1}, "b": {}})),
+            ("object.map.a.x == 1 && size(object.map) == 2", json!(true)),
+            ("[has(object.map.b), has(object.map.c), 'b' in object.map]", json!([true, false, true])),
+            ("object.map.exists(key, key == 'b') && object.map.a.x < 2", json!(true)),
+            ("object.rows.filter(row, row.k == 2)", json!([{"k": 2, "v": []}])),
+            ("object.rows.map(object, object.v.map(row, row.w))", json!([[3], []])),
+            ("object.rows.all(row, true) && object.rows[0].v[0].w % 2 == 1", json!(true)),
+            ("(object.n > 1 ? object.map : {}).a", json!({"x": 1})),
+            ("[object.?map.?a.?x, ?object.?no] == [optional.of(1)]", json!(true)),
+            ("[?object.?n, -object.n * 2 / 1 - 1] + ['a' + 'b']", json!([2, -5, "ab"])),
+        ] {
+            assert_eq!(evaluate(source), Ok(expected), "{source}");
+        }
+    }
+
+    #[test]
     fn mistakes_are_found_at_load() {
         for (source, words) in [
             ("1 +", "invalid at 1:4"),
             ("objekt.n", "`objekt` is no variable"),
             ("'a'.startswith('a')", "`startswith` is no function"),
+            ("optional.of('a').value().startswith('a')", "`startswith` is no function"),
             ("[1].all(x, true) && x", "`x` is no variable"),
         ] {
             let error = Expression::Source(source.into()).compile(&["object"]).unwrap_err();

@@ -45,14 +45,6 @@ impl Op {
     }
 }
 
-pub(crate) fn encode(ops: &[Op]) -> String {
-    serde_json::to_string(ops).unwrap_or_default()
-}
-
-pub(crate) fn decode(text: &str) -> Vec<Op> {
-    serde_json::from_str(text).unwrap_or_default()
-}
-
 pub(crate) fn flatten(tree: &IdedExpr) -> Result<Vec<Op>> {
     let unsupported = || Diagnostic::error("CEL messages are not supported").help("write a map, such as `{'a': 1}`");
     let (children, op): (Vec<&IdedExpr>, _) = match &tree.expr {
@@ -158,23 +150,4 @@ pub(crate) fn probe(op: &Op) -> Option<IdedExpr> {
     let nulls = (0..op.arity()).map(|_| Op::Null);
     name.starts_with(char::is_alphabetic)
         .then(|| build(nulls.chain([Op::Call(name.clone(), *has_receiver, *count)]).collect()))
-}
-
-/// The names that no loop binds.
-pub(crate) fn free_variables(ops: &[Op]) -> Vec<String> {
-    let mut stack: Vec<Vec<&String>> = Vec::new();
-    for op in ops {
-        let mut children = stack.split_off(stack.len().saturating_sub(op.arity()));
-        match op {
-            Op::Name(name) => children.push(vec![name]),
-            Op::Loop(first, second, accumulator) => {
-                for inside in children.iter_mut().skip(2) {
-                    inside.retain(|name| *name != first && Some(*name) != second.as_ref() && *name != accumulator);
-                }
-            }
-            _ => {}
-        }
-        stack.push(children.concat());
-    }
-    stack.concat().into_iter().cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }

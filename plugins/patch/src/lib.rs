@@ -3,9 +3,7 @@
 mod edit;
 mod template;
 
-use std::borrow::Cow;
-
-use fnsmith_cel::{Evaluator, Expression};
+use fnsmith_cel::{Evaluator, Expression, Variable};
 use fnsmith_sdk::{Description, Diagnostic, Plugin, Resource, Result, Step, Value, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -104,11 +102,10 @@ impl Patch {
             );
         }
         for index in targets {
-            ["resource", "resources"].into_iter().for_each(|variable| evaluator.forget(variable));
             let variable = |name: &str| match name {
-                "object" => Cow::Borrowed(&*step.function),
-                "resource" => Cow::Borrowed(&*step.resources[index]),
-                _ => Cow::Owned(step.resources.iter().map(|resource| Value::clone(resource)).collect()),
+                "object" => Variable::One(&step.function),
+                "resource" => Variable::One(&step.resources[index]),
+                _ => Variable::List(step.resources.iter().map(|resource| &**resource).collect()),
             };
             if !self.when.as_ref().map_or(Ok(true), |when| evaluator.holds(when, &variable))? {
                 continue;

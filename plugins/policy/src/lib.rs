@@ -1,8 +1,6 @@
 //! Denies or warns by CEL rules. A rule passes when its expression is true.
 
-use std::borrow::Cow;
-
-use fnsmith_cel::{Evaluator, Expression};
+use fnsmith_cel::{Evaluator, Expression, Variable};
 use fnsmith_sdk::{Description, Diagnostic, Plugin, Resource, Result, Step, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,9 +56,9 @@ impl Plugin for Policy {
         let mut evaluator = Evaluator::default();
         for Rule { name, expression, message, action } in &config.rules {
             let variable = |name: &str| match name {
-                "object" => Cow::Borrowed(&*step.function),
-                "resources" => Cow::Owned(step.resources.iter().map(|resource| Value::clone(resource)).collect()),
-                _ => Cow::Owned(step.resources.iter().flat_map(containers).collect()),
+                "object" => Variable::One(&step.function),
+                "resources" => Variable::List(step.resources.iter().map(|resource| &**resource).collect()),
+                _ => Variable::List(step.resources.iter().flat_map(containers).collect()),
             };
             // A rule that cannot be evaluated has not passed.
             let (verdict, reason) = match evaluator.holds(expression, &variable) {
@@ -77,9 +75,9 @@ impl Plugin for Policy {
     }
 }
 
-fn containers(resource: &Resource) -> Vec<Value> {
-    let mut copy = Resource::from(Value::clone(resource));
-    copy.as_workload().map(|mut workload| workload.containers().map(Value::take).collect()).unwrap_or_default()
+fn containers(resource: &Resource) -> impl Iterator<Item = &Value> {
+    let spec = if resource.kind() == "CronJob" { &resource["spec"]["jobTemplate"]["spec"] } else { &resource["spec"] };
+    ["containers", "initContainers"].into_iter().filter_map(|list| spec["template"]["spec"][list].as_array()).flatten()
 }
 
 fnsmith_sdk::export!(Policy);
