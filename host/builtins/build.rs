@@ -1,4 +1,4 @@
-//! Builds the built-in plugins for WebAssembly, with a nested cargo.
+//! Builds the built-in plugins for WebAssembly, with a nested cargo, and compiles them to native code.
 
 use std::{
     env,
@@ -49,10 +49,25 @@ fn main() -> Result<(), Box<dyn Error>> {
         let entry = entry?;
         let file = entry.file_name().to_string_lossy().replace('_', "-");
         if let Some(name) = file.strip_prefix("fnsmith-plugin-").filter(|name| name.ends_with(".wasm")) {
-            fs::copy(entry.path(), out.join(name))?;
+            embed(&fs::read(entry.path())?, &out.join(name))?;
         }
     }
     Ok(())
+}
+
+fn embed(wasm: &[u8], path: &Path) -> Result<(), Box<dyn Error>> {
+    let (digest, digest_path) = (fnsmith_sandbox::sha256(wasm), path.with_extension("digest"));
+    if fs::read_to_string(&digest_path).is_ok_and(|built| built == digest) {
+        return Ok(());
+    }
+    // The digest vouches for the code, so it must not outlive it.
+    fs::write(&digest_path, "")?;
+    fs::write(path, wasm)?;
+    fs::write(
+        path.with_extension("code"),
+        fnsmith_sandbox::precompile(wasm, &env::var("TARGET")?).unwrap_or_default(),
+    )?;
+    Ok(fs::write(digest_path, digest)?)
 }
 
 fn has_target() -> Result<bool, Box<dyn Error>> {

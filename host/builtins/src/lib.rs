@@ -2,14 +2,28 @@
 //!
 //! All of it is data. The host treats these modules and settings as it treats a user's.
 
-macro_rules! modules {
-    ($($name:literal),*) => {
-        &[$(($name, include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")))),*]
+use fnsmith_sandbox::Precompiled;
+
+macro_rules! built {
+    ($name:literal, $ending:literal) => {
+        concat!(env!("OUT_DIR"), "/", $name, $ending)
     };
 }
 
-/// The components that `module: builtin:NAME` names.
-pub static MODULES: &[(&str, &[u8])] = modules![
+macro_rules! modules {
+    ($($name:literal),*) => {
+        /// The components that `module: builtin:NAME` names.
+        pub static MODULES: &[(&str, &[u8])] = &[$(($name, include_bytes!(built!($name, ".wasm")))),*];
+
+        #[allow(unsafe_code)]
+        pub static PRECOMPILED: &[Precompiled] = &[$(
+            // SAFETY: the build script writes both files from the same module.
+            unsafe { Precompiled::new(include_str!(built!($name, ".digest")), include_bytes!(built!($name, ".code"))) }
+        ),*];
+    };
+}
+
+modules![
     "openfaas",
     "constraints",
     "probes",

@@ -53,7 +53,8 @@ impl HostOptions {
             let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_CONCURRENT_CALLS));
             threads.stack_size(limits.thread_stack()).build_global()?;
         }
-        let sandbox = Sandbox::new(limits, cache_dir().as_deref()).context("the plugin sandbox")?;
+        let sandbox = Sandbox::new(limits, cache_dir().as_deref(), fnsmith_builtins::PRECOMPILED)
+            .context("the plugin sandbox")?;
         Ok(Arc::new(Host { sandbox, allowed: AllowedKinds::with(&self.allow_kind), observer }))
     }
 }

@@ -11,7 +11,7 @@ use rustix::process::{Resource, Rlimit};
 use wasmtime::{Engine, component::Component};
 
 use crate::{
-    Error,
+    Error, Precompiled,
     engine::{AddressSpace, config},
 };
 
@@ -21,17 +21,21 @@ const EXIT_INVALID: u8 = 3;
 const EXIT_TIMED_OUT: i32 = 124;
 const MAX_CHILD_MEMORY: u64 = 4 << 30;
 
-/// Native code, fresh from our own compiler.
+/// Native code from our own compiler.
 pub(crate) struct Compiled(Vec<u8>);
 
 impl Compiled {
+    pub(crate) fn shipped(precompiled: &Precompiled) -> Option<Self> {
+        precompiled.unpack().map(Self)
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.0
     }
 
     #[allow(unsafe_code)]
     pub(crate) fn load(&self, engine: &Engine) -> Result<Component, Error> {
-        // SAFETY: only `in_child` makes a `Compiled`, from the whole output of this very program.
+        // SAFETY: a `Compiled` is the whole output of this very program, or was built into it.
         unsafe { Component::deserialize(engine, &self.0) }.map_err(|error| Error::Invalid(format!("{error:#}")))
     }
 }

@@ -10,7 +10,11 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
-use crate::{Error, Limits, Module, cache::Cache, compile};
+use crate::{
+    Error, Limits, Module, Precompiled,
+    cache::Cache,
+    compile::{self, Compiled},
+};
 
 /// Callers must not run more plugin calls than this at once.
 pub const MAX_CONCURRENT_CALLS: usize = 32;
@@ -84,13 +88,18 @@ pub struct Sandbox {
     space: AddressSpace,
     limits: Arc<Limits>,
     cache: Option<Cache>,
+    precompiled: &'static [Precompiled],
     modules: Mutex<HashMap<String, Known>>,
 }
 
 impl Sandbox {
     /// The running program must answer [`COMPILE_COMMAND`](crate::COMPILE_COMMAND).
     /// Compiled code is kept in `cache_dir`, if that can be made private to this user.
-    pub fn new(limits: Limits, cache_dir: Option<&std::path::Path>) -> Result<Self, Error> {
+    pub fn new(
+        limits: Limits,
+        cache_dir: Option<&std::path::Path>,
+        precompiled: &'static [Precompiled],
+    ) -> Result<Self, Error> {
         let start = |space| {
             let mut config = config(space);
             config.max_wasm_stack(limits.stack.0).async_stack_size(limits.thread_stack());
@@ -115,7 +124,7 @@ impl Sandbox {
             })
             .map_err(|error| Error::Host(error.to_string()))?;
         let cache = cache_dir.and_then(|dir| Cache::open(dir, &engine));
-        Ok(Self { engine, space, limits: Arc::new(limits), cache, modules: Mutex::default() })
+        Ok(Self { engine, space, limits: Arc::new(limits), cache, precompiled, modules: Mutex::default() })
     }
 
     pub fn limits(&self) -> &Limits {
@@ -156,12 +165,21 @@ impl Sandbox {
         let component = match self.cache.as_ref().and_then(|cache| cache.get(&self.engine, digest)) {
             Some(component) => component,
             None => {
-                tracing::debug!(digest, "compiling a module");
-                let compiled = compile::in_child(wasm, self.space, self.limits.compile_time)?;
+                let shipped =
+                    self.precompiled.iter().find(|shipped| shipped.digest == digest).and_then(Compiled::shipped);
+                // It does not load where address space is short.
+                let (component, compiled) = match shipped.and_then(|code| Some((code.load(&self.engine).ok()?, code))) {
+                    Some(loaded) => loaded,
+                    None => {
+                        tracing::debug!(digest, "compiling a module");
+                        let compiled = compile::in_child(wasm, self.space, self.limits.compile_time)?;
+                        (compiled.load(&self.engine)?, compiled)
+                    }
+                };
                 if let Some(cache) = &self.cache {
                     cache.put(digest, &compiled);
                 }
-                compiled.load(&self.engine)?
+                component
             }
         };
         Module::link(&component, self.limits.clone())

@@ -9,6 +9,7 @@ mod engine;
 mod error;
 mod limits;
 mod module;
+mod precompiled;
 mod state;
 mod wasi;
 
@@ -17,4 +18,5 @@ pub use engine::{MAX_CONCURRENT_CALLS, Sandbox, sha256};
 pub use error::Error;
 pub use limits::{Bytes, Limits};
 pub use module::{Answer, Called, Document, Module, Outcome, Slot};
+pub use precompiled::{Precompiled, precompile};
 pub use state::Lookups;

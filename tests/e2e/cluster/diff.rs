@@ -17,7 +17,8 @@ fn diff_forecasts_what_the_operator_then_does_and_writes_nothing() {
         let mut command = world.fnsmith(&format!("diff -n diff --operator-namespace {} {flag}", world.home));
         run(command.args((!document.is_null()).then(|| dir.path().join("file.yaml"))), "").says(code, &[]).stdout
     };
-    let state = || world.kubectl("get deploy,svc,pdb,functions.openfaas.com -o jsonpath={.items[*].metadata.resourceVersion}");
+    let state =
+        || world.kubectl("get deploy,svc,pdb,functions.openfaas.com -o jsonpath={.items[*].metadata.resourceVersion}");
     let before = state();
 
     assert_eq!(

@@ -1,0 +1,35 @@
+//! Native code that is made when fnsmith is built, so that a first run need not compile the built-ins.
+
+use std::io::{Read, Write};
+
+use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
+use wasmtime::Engine;
+
+use crate::engine::{AddressSpace, config};
+
+/// For any CPU of `target`, packed. `None` where this compiler cannot make it, as when cross-compiling.
+pub fn precompile(wasm: &[u8], target: &str) -> Option<Vec<u8>> {
+    let engine = Engine::new(config(AddressSpace::Ample).target(target).ok()?).ok()?;
+    let mut packed = DeflateEncoder::new(Vec::new(), Compression::default());
+    packed.write_all(&engine.precompile_component(wasm).ok()?).ok()?;
+    packed.finish().ok()
+}
+
+pub struct Precompiled {
+    pub(crate) digest: &'static str,
+    packed: &'static [u8],
+}
+
+impl Precompiled {
+    /// # Safety
+    /// `packed` is run as native code. It must be empty, or what [`precompile`] made of the module with this digest.
+    #[allow(unsafe_code)]
+    pub const unsafe fn new(digest: &'static str, packed: &'static [u8]) -> Self {
+        Self { digest, packed }
+    }
+
+    pub(crate) fn unpack(&self) -> Option<Vec<u8>> {
+        let mut code = Vec::new();
+        DeflateDecoder::new(self.packed).read_to_end(&mut code).ok().filter(|length| *length > 0).map(|_| code)
+    }
+}
