@@ -22,6 +22,9 @@ use crate::{
 /// The API server's wordings for a field that cannot change.
 const IMMUTABLE: [&str; 3] = ["field is immutable", "may not change once set", "updates to statefulset spec"];
 
+/// More waiting Functions than this are a backlog.
+const BACKLOG: usize = 32;
+
 /// Those that wrote to the child itself, and not to its status or scale.
 pub(crate) fn other_managers<'a>(child: &'a Child<'_>) -> Vec<&'a str> {
     let entries = child.live.iter().flat_map(|live| items(&live["metadata"]["managedFields"]));
@@ -52,7 +55,11 @@ pub fn rejection(id: &ObjectRef, error: ApiError) -> Result<Cause, ApiError> {
 }
 
 pub(crate) fn apply_path(path: &str, dry_run: bool) -> String {
-    format!("{path}?fieldManager={FIELD_MANAGER}&force=true{}", if dry_run { "&dryRun=All" } else { "" })
+    // An apply refuses unknown fields in any case. Validating only has the server parse it twice.
+    format!(
+        "{path}?fieldManager={FIELD_MANAGER}&force=true&fieldValidation=Ignore{}",
+        if dry_run { "&dryRun=All" } else { "" }
+    )
 }
 
 impl Pass<'_> {
@@ -70,7 +77,12 @@ impl Pass<'_> {
             (Some((refused, _)), _) if refused != wanted => self.memory.failures = 0,
             _ => {}
         }
-        let Err((child, error)) = self.write_all(changes).await else { return Ok(None) };
+        let mut changes: Vec<_> = changes.iter().collect();
+        let is_hurried = self.may_skip_dry_runs(&changes);
+        if is_hurried {
+            changes.sort_by_key(|(child, _)| child.rendered["spec"]["template"].is_object());
+        }
+        let Err((child, error)) = self.write_all(&changes, is_hurried).await else { return Ok(None) };
         let others = other_managers(child);
         let is_invalid = error.is(422);
         let mut cause = rejection(&child.id, error)?;
@@ -80,6 +92,9 @@ impl Pass<'_> {
         }
         if cause.reason == "NamespaceTerminating" {
             return Ok(Some(Outcome::Gone));
+        }
+        if is_hurried {
+            self.prune(&[], "was made before a sibling was refused").await?;
         }
         // A refused object stays refused, unless a policy or webhook was the cause.
         self.back_off(if ["Forbidden", "QuotaExceeded"].contains(&&*cause.reason) {
@@ -91,9 +106,21 @@ impl Pass<'_> {
         Ok(Some(Outcome::Failed(cause)))
     }
 
+    /// In a backlog, dry runs are a quarter of the requests. A Function that has no children yet can do without:
+    /// its workload is made last, and if the server refuses anything, what was made is deleted again.
+    fn may_skip_dry_runs(&self, changes: &[&(&Child<'_>, Change)]) -> bool {
+        self.operator.queue.depth() > BACKLOG
+            && self.memory.failures == 0
+            && self.memory.applied.is_empty()
+            && changes.iter().all(|(_, change)| change.action == Action::Create)
+            && changes.iter().filter(|(child, _)| child.rendered["spec"]["template"].is_object()).count() == 1
+            && self.live_children().is_empty()
+    }
+
     async fn write_all<'c, 'a>(
         &mut self,
-        changes: &[(&'c Child<'a>, Change)],
+        changes: &[&(&'c Child<'a>, Change)],
+        is_hurried: bool,
     ) -> Result<(), (&'c Child<'a>, ApiError)> {
         let operator = self.operator;
         let path = |child: &Child<'_>| child.resource.path(&child.id.namespace, &child.id.name);
@@ -114,7 +141,7 @@ impl Pass<'_> {
             bodies.push(body);
         }
         // The first write is its own dry run: if it is refused, nothing has changed.
-        for ((child, _), body) in changes.iter().zip(&bodies).skip(1) {
+        for ((child, _), body) in changes.iter().zip(&bodies).skip(1).filter(|_| !is_hurried) {
             operator
                 .write("dry-run", Method::PATCH, &apply_path(&path(child), true), APPLY, body)
                 .await
@@ -125,7 +152,12 @@ impl Pass<'_> {
                 .write("apply", Method::PATCH, &apply_path(&path(child), false), APPLY, body)
                 .await
                 .map_err(|error| (*child, error))?;
-            let essence = child.watch.write_through(&reply.body).map(|written| written.essence);
+            let written = child.watch.write_through(&reply.body);
+            // After a takeover or an update, another pass checks that the write did its job.
+            if let Some(created) = written.as_ref().filter(|_| change.action == Action::Create) {
+                operator.queue.wrote(self.key, created.version);
+            }
+            let essence = written.map(|written| written.essence);
             self.memory.note_applied(id_of(&child.id), hash(change.hash()), essence);
             match change.action {
                 Action::TakeOver => {
@@ -155,7 +187,7 @@ impl Pass<'_> {
     }
 
     /// Deletes the children that are no longer rendered. Gives an outcome only if that fails.
-    pub(crate) async fn prune(&mut self, rendered: &[Child<'_>]) -> Result<Option<Outcome>, ApiError> {
+    pub(crate) async fn prune(&mut self, rendered: &[Child<'_>], why: &str) -> Result<Option<Outcome>, ApiError> {
         for watch in self.operator.cache.watches(Purpose::Child) {
             let State::Ready(resource) = watch.state() else { continue };
             for cached in watch.controlled_by(&self.memory.uid) {
@@ -179,7 +211,7 @@ impl Pass<'_> {
                             .event(
                                 &self.function,
                                 Level::Normal,
-                                &Cause::new("Pruned", format!("deleted {id}, which is no longer rendered")),
+                                &Cause::new("Pruned", format!("deleted {id}, which {why}")),
                             )
                             .await;
                     }

@@ -205,7 +205,7 @@ impl Pass<'_> {
             self.operator.metrics.drift_repairs.inc();
             self.operator.event(&self.function, Level::Warning, &Cause::new("DriftRepaired", repair.description)).await;
         }
-        if let Some(outcome) = self.prune(children).await? {
+        if let Some(outcome) = self.prune(children, "is no longer rendered").await? {
             return Ok(outcome);
         }
         match self.memory.rival.clone().filter(|_| self.memory.rivalry.is_fighting()) {
@@ -231,7 +231,11 @@ impl Pass<'_> {
         let live: Vec<_> = children.iter().filter_map(|child| child.live.clone()).collect();
         let may_start = operator.takeovers.may_start(self.key, self.function["metadata"]["generation"].as_i64(), &live);
         if !may_start {
-            self.inherited = live;
+            let without_managers = |mut child: Value| {
+                fnsmith_sdk::merge(&mut child, &serde_json::json!({"metadata": {"managedFields": null}}));
+                child
+            };
+            self.inherited = live.into_iter().map(without_managers).collect();
             operator.rollout_changed.notify_one();
         }
         !may_start

@@ -93,7 +93,7 @@ impl Operator {
     /// The children that this operator manages for the Function with this uid, as cached.
     pub(crate) fn children_of(&self, uid: &str) -> Vec<Value> {
         let cached = self.cache.watches(Purpose::Child).into_iter().flat_map(|watch| watch.controlled_by(uid));
-        let mut children: Vec<_> = cached.map(|child| child.value()).collect();
+        let mut children: Vec<_> = cached.map(|child| child.without_managed_fields()).collect();
         children.sort_by_cached_key(ObjectRef::of);
         children
     }
@@ -136,13 +136,18 @@ impl Operator {
                     Vec::new()
                 };
                 let priority = if interested.len() > MAX_URGENT_FAN_OUT { Priority::Background } else { priority };
-                interested.into_iter().for_each(|key| self.queue.push(key, priority));
+                let version = new.as_ref().filter(|_| target.purpose == Purpose::Child).map(|child| child.version);
+                interested.into_iter().for_each(|key| self.queue.push_for(key, priority, version));
                 if let Some(owner) = object.controller.as_ref().filter(|_| target.purpose == Purpose::Child) {
                     let serves = |watch: &Arc<Watch>| {
                         GroupKind::new(&watch.target.api_version, &watch.target.kind) == owner.group_kind()
                     };
                     if let Some(functions) = self.cache.watches(Purpose::Function).into_iter().find(serves) {
-                        self.queue.push(key_of(&functions.target, &object.namespace, &owner.name), priority);
+                        self.queue.push_for(
+                            key_of(&functions.target, &object.namespace, &owner.name),
+                            priority,
+                            version,
+                        );
                     }
                 }
             }

@@ -25,8 +25,16 @@ struct Lanes {
     /// May hold keys that have since moved up or been taken; `waiting` has the truth.
     lanes: [VecDeque<Key>; 3],
     waiting: HashMap<Key, Priority>,
-    /// With the priority of a request that came during the work.
-    active: HashMap<Key, Option<Priority>>,
+    active: HashMap<Key, Work>,
+}
+
+/// What happened while a key was worked on.
+#[derive(Default)]
+struct Work {
+    /// Each with the version of the child that caused it, if one did.
+    requests: Vec<(Priority, Option<u64>)>,
+    /// The versions that this work wrote. The watch often tells of them before the write returns.
+    written: Vec<u64>,
 }
 
 #[derive(Default)]
@@ -37,14 +45,23 @@ pub(crate) struct Queue {
 
 impl Queue {
     pub(crate) fn push(&self, key: Key, priority: Priority) {
+        self.push_for(key, priority, None);
+    }
+
+    /// Does nothing if `version` turns out to be the work's own write.
+    pub(crate) fn push_for(&self, key: Key, priority: Priority, version: Option<u64>) {
         let mut state = self.lanes.lock();
-        if let Some(again) = state.active.get_mut(&key) {
-            *again = Some(again.map_or(priority, |earlier| earlier.min(priority)));
+        if let Some(work) = state.active.get_mut(&key) {
+            work.requests.push((priority, version));
         } else if state.waiting.get(&key).is_none_or(|earlier| priority < *earlier) {
             state.waiting.insert(key.clone(), priority);
             state.lanes[priority as usize].push_back(key);
             self.filled.notify_one();
         }
+    }
+
+    pub(crate) fn wrote(&self, key: &Key, version: u64) {
+        self.lanes.lock().active.get_mut(key).into_iter().for_each(|work| work.written.push(version));
     }
 
     fn take(&self) -> Option<Key> {
@@ -53,7 +70,7 @@ impl Queue {
             while let Some(key) = state.lanes[priority as usize].pop_front() {
                 if state.waiting.get(&key) == Some(&priority) {
                     state.waiting.remove(&key);
-                    state.active.insert(key.clone(), None);
+                    state.active.insert(key.clone(), Work::default());
                     self.filled.notify_one();
                     return Some(key);
                 }
@@ -89,8 +106,10 @@ pub(crate) struct Turn<'a> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let again = self.queue.lanes.lock().active.remove(&self.key).flatten();
-        if let Some(priority) = again {
+        let Work { requests, written } = self.queue.lanes.lock().active.remove(&self.key).unwrap_or_default();
+        let news =
+            requests.into_iter().filter(|(_, version)| version.is_none_or(|version| !written.contains(&version)));
+        if let Some((priority, _)) = news.min() {
             self.queue.push(self.key.clone(), priority);
         }
     }
@@ -113,5 +132,14 @@ mod tests {
         assert_eq!(queue.depth(), 0);
         drop(first);
         assert_eq!(queue.next().await.key, key("b"));
+
+        for (heard, depth) in [(1, 0), (2, 1)] {
+            queue.push(key("c"), Urgent);
+            let turn = queue.next().await;
+            queue.push_for(key("c"), Urgent, Some(heard));
+            queue.wrote(&turn.key, 1);
+            drop(turn);
+            assert_eq!(queue.depth(), depth, "only another's write calls for more work");
+        }
     }
 }

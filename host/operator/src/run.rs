@@ -192,17 +192,20 @@ impl Operator {
 
     /// Every allowed kind, since one that is no longer rendered must still be pruned.
     async fn watch_children(&self) {
-        for kind in self.host.allowed.iter() {
-            let resource = loop {
-                match self.api.preferred(kind).await {
-                    Ok(resource) => break resource,
-                    Err(error) => tracing::warn!(%error, %kind, "discovery failed, and is tried again"),
-                }
-                sleep(Duration::from_secs(2)).await;
-            };
-            if let Some(resource) = resource.filter(|resource| resource.namespaced) {
-                self.watch_everywhere(Purpose::Child, &resource.api_version, &resource.kind).await;
+        let watches: Vec<_> = self.host.allowed.iter().map(|kind| self.watch_child_kind(kind)).collect();
+        futures::future::join_all(watches).await;
+    }
+
+    async fn watch_child_kind(&self, kind: &GroupKind) {
+        let resource = loop {
+            match self.api.preferred(kind).await {
+                Ok(resource) => break resource,
+                Err(error) => tracing::warn!(%error, %kind, "discovery failed, and is tried again"),
             }
+            sleep(Duration::from_secs(2)).await;
+        };
+        if let Some(resource) = resource.filter(|resource| resource.namespaced) {
+            self.watch_everywhere(Purpose::Child, &resource.api_version, &resource.kind).await;
         }
     }
 

@@ -150,9 +150,6 @@ impl Pass<'_> {
         observed.generation = self.function["metadata"]["generation"].as_i64().unwrap_or(0);
         observed.previous = self.memory.sent_status.clone().unwrap_or_else(|| self.function["status"].clone());
         observed.now = now();
-        for metadata in observed.children.iter_mut().filter_map(|child| child["metadata"].as_object_mut()) {
-            metadata.remove("managedFields");
-        }
         let pipeline = self.revision.pipeline.clone();
         let made = tokio::task::spawn_blocking(move || (pipeline.status(&observed), observed.previous)).await;
         let status = match made.map_err(ApiError::unreachable)? {

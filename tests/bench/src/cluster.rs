@@ -18,7 +18,8 @@ use crate::{Bench, output};
 
 /// As many as the operator has workers.
 const CONNECTIONS: usize = 8;
-pub(crate) const NAMESPACE: &str = "openfaas-fn";
+const PATIENCE: Duration = Duration::from_secs(1200);
+const NAMESPACE: &str = "openfaas-fn";
 
 pub(crate) fn path(api_version: &str, kind: &str, name: &str) -> String {
     Resource::built_in(api_version, kind).path(NAMESPACE, name)
@@ -85,6 +86,22 @@ impl Cluster {
         Ok(ours.map(|e| format!("{} {}", text(&e["verb"]), text(&e["objectRef"]["resource"]))).collect())
     }
 
+    /// Follows the audit log, since asking the server would slow it down.
+    pub(crate) async fn await_status_writes(&self, count: usize) -> Result<()> {
+        let (mut log, started) = (BufReader::new(fs::File::open(self.dir.join("audit.log"))?), Instant::now());
+        let (mut line, mut seen) = (String::new(), 0);
+        while seen < count {
+            ensure!(started.elapsed() < PATIENCE, "only {seen} of {count} Functions got a status");
+            log.read_line(&mut line)?;
+            if line.ends_with('\n') {
+                seen += usize::from(std::mem::take(&mut line).contains("/status?fieldManager=fnsmith"));
+            } else {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn operator(&self, bench: &Bench) -> Result<Operator> {
         let log = self.dir.join("operator.log");
         let mut command = bench.fnsmith();
@@ -96,7 +113,7 @@ impl Cluster {
     pub(crate) async fn until(&self, path: &str, interval: Duration, holds: impl Fn(&Value) -> bool) -> Result<()> {
         let started = Instant::now();
         while !self.api.get(path).await?.is_some_and(|object| holds(&object)) {
-            ensure!(started.elapsed() < Duration::from_secs(1200), "gave up waiting for {path}");
+            ensure!(started.elapsed() < PATIENCE, "gave up waiting for {path}");
             tokio::time::sleep(interval).await;
         }
         Ok(())

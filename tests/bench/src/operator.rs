@@ -23,13 +23,9 @@ fn function_path(name: &str) -> String {
     path("openfaas.com/v1", "Function", name)
 }
 
-/// The operator takes Functions in the order of the list, so only the tail needs watching.
+/// When the last status was written.
 async fn all_deployed(cluster: &Cluster, count: usize) -> Result<Instant> {
-    let mut names: Vec<_> = (0..count).map(|index| format!("fn-{index}")).collect();
-    names.sort();
-    for name in names.iter().rev().take(16) {
-        cluster.until(&function_path(name), SLOW_POLL, |function| function["status"].is_object()).await?;
-    }
+    cluster.await_status_writes(count).await?;
     let ended = Instant::now();
     let all = cluster.api.get(&function_path("")).await?.unwrap_or_default();
     let is_ready = |function: &Value| function["status"]["conditions"][0]["status"] == "True";

@@ -115,3 +115,16 @@ fn faas_netes_is_taken_over_in_place() {
     assert!(!after[..2].iter().any(|child| child.to_string().contains("com.openfaas.function.spec")));
     assert_eq!(world.kubectl("get replicasets -l faas_function=f -o name").lines().count(), 2);
 }
+
+#[test]
+fn in_a_backlog_a_refused_workload_leaves_nothing_behind() {
+    let world = World::new("backlog");
+    world.kubectl("create quota none --hard count/deployments.apps=0");
+    world.until("quota/none", |quota| quota["status"]["hard"].is_object());
+    world.apply(&(0..50).map(|index| function(&format!("f{index}"), json!({}))).collect::<Vec<_>>());
+    let _operator = world.operator("");
+    let reasons = || world.kubectl("get functions.openfaas.com -o jsonpath={.items[*].status.conditions[0].reason}");
+    eventually(reasons, |reasons| reasons.matches("QuotaExceeded").count() == 50);
+    assert!(world.writes().iter().any(|write| write.starts_with("delete") && write.contains("/services/")));
+    assert_eq!(world.kubectl("get deploy,svc -o name"), "");
+}

@@ -98,6 +98,21 @@ impl Cached {
         })
     }
 
+    /// They are half of a child, and only planning needs them.
+    pub(crate) fn without_managed_fields(&self) -> Value {
+        let decode = |fields: &Fields<'_>, skipped: &str| -> Value {
+            fields
+                .keys()
+                .filter(|key| *key != skipped)
+                .filter_map(|key| Some((key.clone(), field::<Value>(fields, key)?)))
+                .collect()
+        };
+        let fields: Fields<'_> = serde_json::from_str(self.json.as_deref().unwrap_or_default()).unwrap_or_default();
+        let mut value = decode(&fields, "metadata");
+        value["metadata"] = decode(&field(&fields, "metadata").unwrap_or_default(), "managedFields");
+        value
+    }
+
     pub(crate) fn value(&self) -> Value {
         self.decode().0
     }

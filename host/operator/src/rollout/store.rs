@@ -2,11 +2,13 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
+    io::{self, Write},
     sync::Arc,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_pipeline::{ModuleBytes, gunzip, gzip, identity::text};
+use flate2::{Compression, write::GzEncoder};
+use fnsmith_pipeline::{ModuleBytes, gunzip, identity::text};
 use fnsmith_sandbox::sha256;
 use http::Method;
 use serde_json::{Value, json};
@@ -19,6 +21,13 @@ use crate::{ApiError, Resource, api::JSON, operator::Operator};
 const BLOB_LABEL: &str = "fnsmith.dev/blob";
 /// A ConfigMap holds 1 MiB.
 const PART_BYTES: usize = 900 << 10;
+
+/// Quickly, as a new operator does this while it works off its backlog.
+fn pack(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::new(2));
+    encoder.write_all(bytes)?;
+    encoder.finish()
+}
 
 pub(super) struct Store<'a>(pub(super) &'a Arc<Operator>);
 
@@ -52,7 +61,7 @@ impl Store<'_> {
 
     /// The first part comes last, so that a blob which has it is whole.
     async fn put(&self, digest: &str, bytes: ModuleBytes) -> Result<(), ApiError> {
-        let packed = spawn_blocking(move || gzip(&bytes))
+        let packed = spawn_blocking(move || pack(&bytes))
             .await
             .map_err(ApiError::unreachable)?
             .map_err(ApiError::unreachable)?;
