@@ -87,8 +87,11 @@ pub(crate) fn read(paths: &[PathBuf], host: &Host, reporter: &mut Reporter) -> V
 /// The pipeline of `sources`, unless they or anything before them failed: a step is never skipped.
 pub(crate) fn pipeline(sources: Vec<Source>, host: &Arc<Host>, reporter: &mut Reporter) -> Option<Pipeline> {
     let pipeline = Pipeline::new(host.clone(), resolve(sources, host));
-    for fault in pipeline.faults() {
-        reporter.report(&Message::from(&fault), Exit::Unusable);
+    for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
+        match loaded {
+            Ok(loaded) => reporter.log("at load", &entry.name, &loaded.log),
+            Err(fault) => reporter.report(&Message::from(fault), Exit::Unusable),
+        }
     }
     (reporter.exit < Exit::Unusable).then_some(pipeline)
 }

@@ -22,7 +22,6 @@ use crate::{
     plan::{self, APPLIED_ANNOTATION, Action, Change, Claim, Obstacle},
     reconcile::{LONGEST_RETRY, Outcome, Pass},
     rivalry::TRUCE,
-    rollout::TAKEOVER_PENDING,
 };
 
 const DRIFT_ANNOTATION: &str = "fnsmith.dev/drift";
@@ -144,10 +143,8 @@ impl Pass<'_> {
             let written = self.memory.applied(id_of(&child.id)).and_then(|(_, essence)| essence);
             !(matches!(change.action, Action::Repair(_)) && written.is_some() && written == child.essence)
         });
-        if self.awaits_takeover(children, &changes) {
-            let message =
-                "it waits for its turn to be taken over, and its workload is untouched; see `fnsmith rollout status`";
-            return Ok(Outcome::Waiting(Cause::new(TAKEOVER_PENDING, message)));
+        if let Some(outcome) = self.hold_takeover(children, &changes).await? {
+            return Ok(outcome);
         }
         let is_new = self.memory.told.is_none() && self.function["status"].is_null();
         let needs_owner = changes
@@ -218,27 +215,6 @@ impl Pass<'_> {
                 Ok(held.unwrap_or(Outcome::Applied))
             }
         }
-    }
-
-    fn awaits_takeover(&mut self, children: &[Child<'_>], changes: &[(&Child<'_>, Change)]) -> bool {
-        let operator = self.operator;
-        let restarts = |(child, change): &(&Child<'_>, Change)| {
-            change.action == Action::TakeOver && child.rendered["spec"]["template"].is_object()
-        };
-        if operator.config.pace.is_none() || !changes.iter().any(restarts) {
-            return false;
-        }
-        let live: Vec<_> = children.iter().filter_map(|child| child.live.clone()).collect();
-        let may_start = operator.takeovers.may_start(self.key, self.function["metadata"]["generation"].as_i64(), &live);
-        if !may_start {
-            let without_managers = |mut child: Value| {
-                fnsmith_sdk::merge(&mut child, &serde_json::json!({"metadata": {"managedFields": null}}));
-                child
-            };
-            self.inherited = live.into_iter().map(without_managers).collect();
-            operator.rollout_changed.notify_one();
-        }
-        !may_start
     }
 
     fn drift_mode(&self) -> DriftMode {

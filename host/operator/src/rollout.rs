@@ -9,6 +9,7 @@
 //! The [`Controller`] runs on the leader. It decides, saves its [`State`], and only then tells the
 //! workers through the [`Placements`], so a new leader never knows less than what was done.
 
+mod advance;
 mod commands;
 mod controller;
 mod health;

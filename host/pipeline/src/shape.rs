@@ -100,13 +100,13 @@ impl Shape {
     }
 
     fn common_fields() -> [(String, Self); 4] {
-        [
-            ("apiVersion", Self::String),
-            ("kind", Self::String),
-            ("metadata", Self::of::<ObjectMeta>()),
-            ("status", Self::Any),
-        ]
-        .map(|(name, shape)| (name.into(), shape))
+        let mut metadata = Self::of::<ObjectMeta>();
+        if let Self::Fields(fields, _) = &mut metadata {
+            // Servers wrote it until Kubernetes 1.25, so it is in old exports.
+            fields.insert("clusterName".into(), Self::Any);
+        }
+        [("apiVersion", Self::String), ("kind", Self::String), ("metadata", metadata), ("status", Self::Any)]
+            .map(|(name, shape)| (name.into(), shape))
     }
 
     fn of<T: JsonSchema>() -> Self {

@@ -17,6 +17,8 @@ use crate::{
 /// A plugin that is ready to be called.
 pub struct Loaded {
     pub description: Description,
+    /// What it printed while it prepared its config.
+    pub log: String,
     pub(crate) module: Arc<Module>,
     pub(crate) prepared: Vec<u8>,
     pub(crate) grants: Arc<[Grant]>,
@@ -48,7 +50,7 @@ impl Loaded {
         if !entry.is_default {
             check_config(&description.config_schema, config).map_err(|error| entry.fault(error))?;
         }
-        let Called { result, .. } = module.prepare(&config.to_string());
+        let Called { result, log } = module.prepare(&config.to_string());
         let prepared = result.map_err(failed)?.map_err(|refusal| {
             let error = read_refusal(&refusal);
             let field = match error.field.as_deref() {
@@ -64,7 +66,7 @@ impl Loaded {
             (None, Some(_)) => description.lookups.iter().map(Grant::from).collect(),
             (None, None) => Arc::default(),
         };
-        Ok(Self { description, module, prepared, grants })
+        Ok(Self { description, log, module, prepared, grants })
     }
 
     pub(crate) fn serves(&self, api_version: &str, kind: &str) -> bool {

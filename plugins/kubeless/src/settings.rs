@@ -26,7 +26,7 @@ impl Settings {
             error.help("correct it there").reason("ConfigInvalid")
         };
         let read = |key: &str| {
-            let parsed = get(key).map(|yaml| serde_saphyr::from_str::<Value>(yaml)).transpose();
+            let parsed = get(key).map(serde_saphyr::from_str::<Value>).transpose();
             parsed.map_err(|error| {
                 invalid(key, &format!("is invalid: {}", error.to_string().lines().next().unwrap_or_default()))
             })

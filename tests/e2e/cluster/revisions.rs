@@ -30,6 +30,11 @@ fn only_breaking_what_worked_blocks_and_a_denial_does_not() {
     world.status("a", "Rejected");
     assert_eq!([hostname("a"), hostname("b")], [json!(null), json!("valid")]);
 
+    let stop = json!({"metadata": {"annotations": {"fnsmith.dev/replicas": "exact"}}, "spec": {"replicas": 0}});
+    world.install(&patch_plugin("stop", json!([{"merge": stop}])));
+    assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["preflight/b (WorkloadLost)"]);
+    world.kubectl(&format!("delete configmap stop -n {}", world.home));
+
     let rule = json!({"name": "not-b", "expression": "object.metadata.name != 'b'"});
     world.install(&plugin("rules", json!({"module": "builtin:policy", "config": {"rules": [rule]}})));
     assert_holds(&world.rollout("status --watch").ok(), &["complete", "denied     preflight/b (PolicyDenied)"]);

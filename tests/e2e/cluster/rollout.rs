@@ -108,6 +108,14 @@ fn people_can_pause_abort_retry_supersede_and_promote() {
         }
         world.rollout("promote").says(1, &["--all"]);
 
+        world.rollout("abort").ok();
+        world.install(&plugin("typo", json!({"module": "builtin:nothing"})));
+        world.rollout_until(|state| state["phase"] == "blocked");
+        world.kubectl(&format!("delete configmap typo -n {}", world.home));
+        assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["aborted before"]);
+        world.rollout("resume").ok();
+        eventually(selected, |selected| *selected == 1);
+
         // The stuck one tries each correction, and no other is put at risk.
         world.install(&bad("b"));
         world.until("deploy/f00", |d| pod(d)["nodeSelector"]["no"] == "b");
@@ -125,6 +133,24 @@ fn people_can_pause_abort_retry_supersede_and_promote() {
 }
 
 #[test]
+fn a_fleet_that_is_restarting_still_gets_a_canary() {
+    let world = World::new("restarting");
+    let _operator = world.operator("");
+    world.apply(&fleet(3));
+    world.with_kubelet(|| await_healthy(&world, 3));
+    world.kubectl("rollout restart deploy");
+    world.install(&pod_plugin("change", json!({"nodeSelector": {"no": "node"}})));
+    world.rollout_until(|state| state["phase"] == "progressing");
+    linger();
+    assert_eq!(reached(&world, "nodeSelector").len(), 0);
+    world.with_kubelet(|| {
+        eventually(|| reached(&world, "nodeSelector").len(), |count| *count > 0);
+        await_healthy(&world, 2);
+    });
+    assert_eq!(reached(&world, "nodeSelector").len(), 1);
+}
+
+#[test]
 fn a_takeover_is_paced_also_across_a_crash() {
     let world = World::new("paced");
     let functions = fleet(4);
@@ -137,7 +163,18 @@ fn a_takeover_is_paced_also_across_a_crash() {
     }
     world.with_kubelet(|| await_healthy(&world, 4));
     world.install(&pod_plugin("change", json!({"hostname": "new"})));
+    // While writes are refused, none may use up its turn.
+    let verbs = |verbs: Value| {
+        world.patch(
+            &format!("role/{}", world.user),
+            json!([{"op": "replace", "path": "/rules/0/verbs", "value": verbs}]),
+        )
+    };
+    verbs(json!(["get", "list", "watch", "create"]));
     let operator = world.operator("");
+    world.event(&["Warning Forbidden f03:"]);
+    linger();
+    verbs(json!(["*"]));
     eventually(|| reached(&world, "hostname").len(), |count| *count == 1);
     drop(operator);
     let _operator = world.operator("--rollout-deadline 1s");

@@ -27,7 +27,7 @@ fn read(input: impl AsRef<[u8]>) -> Output {
 fn every_way_of_saving_gives_the_same_output() {
     let (expected, value) = (read(CLEAN).ok(), documents(CLEAN).remove(0));
     let utf16 = |unit: fn(u16) -> [u8; 2]| format!("\u{feff}{CLEAN}").encode_utf16().flat_map(unit).collect::<Vec<_>>();
-    let served = json!({"metadata": {"uid": "1", "resourceVersion": "2", "creationTimestamp": null, "managedFields": [{"manager": "m"}]}, "status": {"x": 1}});
+    let served = json!({"metadata": {"uid": "1", "clusterName": "", "resourceVersion": "2", "creationTimestamp": null, "managedFields": [{"manager": "m"}]}, "status": {"x": 1}});
     let texts = [
         CLEAN.replace('\n', "\r\n"),
         format!("\u{feff}{CLEAN}"),

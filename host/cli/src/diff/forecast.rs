@@ -83,6 +83,7 @@ impl Forecaster<'_> {
         let same = |a: &Value, b: &ObjectRef| {
             ObjectRef::of(a).group_kind() == b.group_kind() && a["metadata"]["name"] == b.name
         };
+        let is_only_reported = function["metadata"]["annotations"]["fnsmith.dev/drift"] == "report";
         let (mut children, mut restarts) = (Vec::new(), false);
         for resource in &rendered.resources {
             let id = ObjectRef::of(resource);
@@ -101,6 +102,7 @@ impl Forecaster<'_> {
                 live.as_ref(),
                 &Claim::as_its_operator(function, live.as_ref(), &self.editors),
             ) {
+                Ok(Some(change)) if is_only_reported && matches!(change.action, Action::Repair(_)) => continue,
                 Ok(Some(change)) => change,
                 Ok(None) => continue,
                 Err(Obstacle::Conflict(cause) | Obstacle::OtherOperator(cause) | Obstacle::Terminating(cause)) => {

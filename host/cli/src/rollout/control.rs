@@ -21,6 +21,7 @@ fn fitted(command: Command, state: &State) -> Result<Command, &'static str> {
     let is_broken = state.candidate.is_none() && state.phase == Phase::Blocked;
     match (command, state.phase) {
         (Command::Pause | Command::Resume, _) => Ok(command),
+        (Command::Abort, _) if !state.in_use.is_empty() => Ok(command),
         _ if is_broken => Err("a plugin does not load, so nothing rolls out; correct or delete its ConfigMap"),
         (_, Phase::Complete) => Err("no rollout is under way"),
         (Command::Abort, _) if state.candidate.is_none() => {

@@ -62,6 +62,7 @@ impl Controller {
                 let message = "every Function is on the last good revision; correct or revert the plugin, or run `fnsmith rollout resume`";
                 self.withdraw(Phase::Aborted, message.into());
             }
+            Some(Command::Abort) => self.outbox.reset = true,
             Some(Command::Promote) if has_candidate => (self.state.promoted, self.state.paused) = (true, false),
             Some(Command::PromoteAll) if has_candidate => {
                 self.state.paused = false;

@@ -55,6 +55,16 @@ pub(super) fn of(operator: &Operator, function: &ObjectRef) -> Health {
     children(operator, function).map_or(Health::Moot, |children| of_children(&children))
 }
 
+/// Its pods are being replaced, and some still serve.
+pub(super) fn is_restarting(operator: &Operator, function: &ObjectRef) -> bool {
+    let serves = |workload: &Value| workload["status"]["availableReplicas"].as_i64().unwrap_or(0) > 0;
+    children(operator, function)
+        .unwrap_or_default()
+        .iter()
+        .filter(can_prove)
+        .any(|workload| serves(workload) && shortfall(workload).is_some())
+}
+
 pub(super) fn is_active(operator: &Operator, function: &ObjectRef) -> bool {
     children(operator, function).is_some()
 }

@@ -7,7 +7,7 @@ use fnsmith_sdk::Cause;
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
-use super::Revision;
+use super::{Revision, health, waves::Health};
 use crate::{
     ApiError,
     operator::Operator,
@@ -106,12 +106,19 @@ async fn trial(pass: &Pass<'_>, rendered: &Rendered) -> Result<Verdict, ApiError
         _ => return Ok(Verdict::Aside),
     };
     let is_rendered = |live: &Value| children.iter().any(|child| child.id == ObjectRef::of(live));
-    let mut restarts = pass.live_children().iter().any(|live| has_pods(live) && !is_rendered(live));
-    for (child, change) in changes {
-        match preview(&pass.operator.api, &child.resource, &change, child.live.as_ref()).await {
+    let before = pass.live_children();
+    let mut restarts = before.iter().any(|live| has_pods(live) && !is_rendered(live));
+    let mut after = Vec::new();
+    for child in &children {
+        let live = child.live.as_ref().unwrap_or(&Value::Null);
+        let Some((_, change)) = changes.iter().find(|(changed, _)| changed.id == child.id) else {
+            after.push(live.clone());
+            continue;
+        };
+        match preview(&pass.operator.api, &child.resource, change, child.live.as_ref()).await {
             Ok(stored) => {
-                let live = child.live.as_ref().unwrap_or(&Value::Null);
                 restarts |= stored["spec"]["template"] != live["spec"]["template"];
+                after.push(stored);
             }
             Err(error) => {
                 let cause = rejection(&child.id, error)?;
@@ -122,6 +129,11 @@ async fn trial(pass: &Pass<'_>, rendered: &Rendered) -> Result<Verdict, ApiError
                 });
             }
         }
+    }
+    // No wave could tell that this went wrong.
+    if health::of_children(&before) != Health::Moot && health::of_children(&after) == Health::Moot {
+        let message = "its workload would be deleted, scaled to zero or no longer updated by its controller";
+        return Ok(Verdict::Breaks(Cause::new("WorkloadLost", message)));
     }
     Ok(if restarts { Verdict::Restarts } else { Verdict::Harmless })
 }

@@ -14,7 +14,6 @@ use crate::{
     events::Level,
     plugins::report_faults,
     queue::{Key, Priority},
-    rejection,
 };
 
 /// An event holds 1024 bytes.
@@ -29,6 +28,8 @@ pub(super) struct Outbox {
     pub(super) changed: Vec<String>,
     saved: Option<State>,
     saved_revisions: Vec<String>,
+    /// The blobs are then tried again with the next change of the state.
+    was_refused: bool,
     /// The state's own ConfigMap.
     object: Value,
     told_faults: Vec<String>,
@@ -52,10 +53,13 @@ impl Controller {
         self.state.in_use =
             revisions.iter().filter(|other| other.id != self.stable.id).filter_map(|other| other.id.clone()).collect();
         self.state.phase = self.phase();
-        if let Err(error) = self.save(&revisions).await {
-            // Without the right to save, it still stages for as long as this leader lives.
-            let cause = rejection(&fnsmith_pipeline::identity::ObjectRef::of(&self.skeleton()), error)?;
-            tracing::error!("the rollout is not saved, so a restart loses the last good revision: {}", cause.message);
+        match self.save(&revisions).await {
+            // Without the right or the room to save, it still stages for as long as this leader lives.
+            Err(error) if [403, 404, 413, 422].into_iter().any(|code| error.is(code)) => {
+                tracing::error!(%error, "the rollout is not saved, so a restart loses the last good revision; check RBAC and quota");
+                self.outbox.was_refused = true;
+            }
+            saved => saved?,
         }
         self.outbox.saved_revisions = revisions.iter().filter_map(|revision| revision.id.clone()).collect();
         let earlier = self.outbox.saved.replace(self.state.clone());
@@ -120,10 +124,12 @@ impl Controller {
         let operator = self.operator.clone();
         let store = Store(&operator);
         let is_known = revisions.iter().filter_map(|revision| revision.id.as_ref()).eq(&self.outbox.saved_revisions);
-        let unneeded = if is_known { Vec::new() } else { store.save(revisions).await? };
+        let is_changed = self.outbox.saved.as_ref() != Some(&self.state);
+        let is_retry = is_changed && std::mem::take(&mut self.outbox.was_refused);
+        let unneeded = if is_known && !is_retry { Vec::new() } else { store.save(revisions).await? };
         let is_deleted = self.outbox.object.is_object()
             && operator.rollouts().get(&operator.config.namespace, &operator.config.rollout_name()).is_none();
-        if self.outbox.saved.as_ref() != Some(&self.state) || is_deleted {
+        if is_changed || is_deleted {
             let mut body = self.skeleton();
             body["data"][STATE_KEY] = format!("{:#}\n", json!(self.state)).into();
             let path = apply_path(&store.path(&operator.config.rollout_name()), false);

@@ -52,8 +52,22 @@ impl Controller {
         operator.placements.open(stable.clone());
         operator.enqueue_all();
         let outbox = Outbox::after(saved, found);
-        let (queue, harmless, recovering, blockers) = Default::default();
-        Ok(Self { operator, latest, state, stable, outbox, queue, harmless, recovering, blockers, due: Instant::now() })
+        let (queue, harmless, recovering, blockers, passed_over, has_caught_up) = Default::default();
+        let due = Instant::now();
+        Ok(Self {
+            operator,
+            latest,
+            state,
+            stable,
+            outbox,
+            queue,
+            harmless,
+            recovering,
+            blockers,
+            passed_over,
+            has_caught_up,
+            due,
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What is saved of a rollout, and what `fnsmith rollout status` shows.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use fnsmith_pipeline::{identity::ObjectRef, printable};
 use fnsmith_sdk::Cause;
@@ -91,6 +91,8 @@ pub struct State {
     pub in_use: Vec<String>,
     /// Of the candidate alone; never `Paused`.
     pub candidate_phase: Phase,
+    /// The candidate that was halted or aborted, so that it stays so if a plugin fails to load in between.
+    pub withdrawn: BTreeMap<String, Phase>,
     pub paused: bool,
     /// Preflight does not block the candidate.
     pub promoted: bool,

@@ -6,11 +6,21 @@ use std::{
 };
 
 use fnsmith_pipeline::identity::ObjectRef;
+use fnsmith_sdk::{Cause, merge};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Controller, Note, Phase, Waves, controller::now, health, state::MAX_NOTES, waves::Health};
-use crate::{operator::Operator, queue::Priority, reconcile::Outcome};
+use crate::{
+    ApiError,
+    converge::Child,
+    operator::Operator,
+    plan::{Action, Change},
+    preview,
+    queue::Priority,
+    reconcile::{LONGEST_RETRY, Outcome, Pass},
+    rejection,
+};
 
 pub(crate) const TAKEOVER_PENDING: &str = "TakeoverPending";
 /// Those that prove nothing go last: when the workers are idle, or nobody has come to the gate for this long.
@@ -31,7 +41,7 @@ pub(crate) struct Takeovers(Mutex<BTreeMap<ObjectRef, Standing>>);
 
 impl Takeovers {
     /// Whether the Function may take its children over now. A change to the Function itself never waits.
-    pub(crate) fn may_start(&self, function: &ObjectRef, generation: Option<i64>, children: &[Value]) -> bool {
+    fn may_start(&self, function: &ObjectRef, generation: Option<i64>, children: &[Value]) -> bool {
         let mut all = self.0.lock();
         let is_healthy = health::of_children(children) == Health::Healthy;
         let standing =
@@ -42,11 +52,17 @@ impl Takeovers {
         matches!(standing, Standing::Admitted(_))
     }
 
+    fn is_admitted(&self, function: &ObjectRef) -> bool {
+        matches!(self.0.lock().get(function), Some(Standing::Admitted(_)))
+    }
+
     pub(crate) fn reconciled(&self, function: &ObjectRef, outcome: &Outcome) {
         let mut all = self.0.lock();
         match (all.get_mut(function), outcome.result()) {
             (_, Err(cause)) if cause.reason == TAKEOVER_PENDING => {}
-            (Some(Standing::Admitted(applied)), result) => *applied = Some(result.is_ok()),
+            (Some(Standing::Admitted(applied)), result) => {
+                *applied = Some(result.err().is_none_or(|cause| cause.reason == "RivalController"))
+            }
             _ => drop(all.remove(function)),
         }
     }
@@ -77,9 +93,8 @@ impl Takeovers {
         waiting.collect()
     }
 
-    /// One that was refused stays admitted, so that its status does not swing between waiting and refused.
     pub(super) fn is_under_way(&self) -> bool {
-        self.0.lock().values().any(|standing| !matches!(standing, Standing::Admitted(Some(false))))
+        !self.0.lock().is_empty()
     }
 
     fn is_quiet(&self) -> bool {
@@ -120,7 +135,7 @@ impl Controller {
         takeovers
             .0
             .lock()
-            .retain(|function, standing| !matches!(standing, Standing::Admitted(Some(true))) || is_in_flight(function));
+            .retain(|function, standing| !matches!(standing, Standing::Admitted(Some(_))) || is_in_flight(function));
         let (fit, rest): (Vec<_>, Vec<_>) = takeovers
             .waiting()
             .into_iter()
@@ -152,5 +167,41 @@ impl Controller {
                 ),
             };
         }
+    }
+}
+
+impl Pass<'_> {
+    /// Gives an outcome if taking these children over has to wait, or would be refused.
+    pub(crate) async fn hold_takeover(
+        &mut self,
+        children: &[Child<'_>],
+        changes: &[(&Child<'_>, Change)],
+    ) -> Result<Option<Outcome>, ApiError> {
+        let operator = self.operator;
+        let restarts = |(child, change): &(&Child<'_>, Change)| {
+            change.action == Action::TakeOver && child.rendered["spec"]["template"].is_object()
+        };
+        if operator.config.pace.is_none() || !changes.iter().any(restarts) || operator.takeovers.is_admitted(self.key) {
+            return Ok(None);
+        }
+        let mut live: Vec<_> = children.iter().filter_map(|child| child.live.clone()).collect();
+        live.iter_mut().for_each(|child| merge(child, &json!({"metadata": {"managedFields": null}})));
+        // Were refused ones let in, they would all restart together when the cause is mended.
+        for (child, change) in changes {
+            if let Err(error) = preview(&operator.api, &child.resource, change, child.live.as_ref()).await {
+                let cause = rejection(&child.id, error)?;
+                self.back_off(LONGEST_RETRY * if cause.reason == "Forbidden" { 1 } else { 4 });
+                self.inherited = live;
+                return Ok(Some(Outcome::Failed(cause)));
+            }
+        }
+        if operator.takeovers.may_start(self.key, self.function["metadata"]["generation"].as_i64(), &live) {
+            return Ok(None);
+        }
+        self.inherited = live;
+        operator.rollout_changed.notify_one();
+        let message =
+            "it waits for its turn to be taken over, and its workload is untouched; see `fnsmith rollout status`";
+        Ok(Some(Outcome::Waiting(Cause::new(TAKEOVER_PENDING, message))))
     }
 }
