@@ -123,7 +123,7 @@ impl Watch {
 
     pub(super) async fn run(self: Arc<Self>) {
         let Target { purpose, kind, api_version, namespace } = &*self.target;
-        let mut refusals = 0;
+        let (mut refusals, mut was_prompted) = (0, true);
         loop {
             let rediscovered = self.shared.rediscover.notified();
             let Err(error) = self.follow(&mut refusals).await else { continue };
@@ -163,11 +163,14 @@ impl Watch {
             }
             let is_needed = state != State::Missing
                 && matches!(purpose, Purpose::Function | Purpose::Plugin | Purpose::Lease | Purpose::Rollout);
-            tokio::select! {
-                () = rediscovered => {}
-                () = sleep(if is_needed { RETRY_FORBIDDEN } else { RETRY_UNNEEDED }) => {}
-                () = async { self.wanted.notified().await; sleep(RETRY_UNREACHABLE).await } => {}
-            }
+            // Most clusters lack some Function CRD for good. Its coming is told, and discovery may lag behind that.
+            let is_awaited = state == State::Missing && *purpose == Purpose::Function;
+            let retry = sleep(if is_needed || is_awaited { RETRY_FORBIDDEN } else { RETRY_UNNEEDED });
+            was_prompted = tokio::select! {
+                () = rediscovered => true,
+                () = retry, if was_prompted || !is_awaited => false,
+                () = async { self.wanted.notified().await; sleep(RETRY_UNREACHABLE).await } => false,
+            };
         }
     }
 
