@@ -137,7 +137,9 @@ impl Watch {
                     continue;
                 }
             };
-            self.shared.api.forget_discovery().await;
+            if matches!(self.state(), State::Ready(_)) {
+                self.shared.api.forget_discovery().await;
+            }
             refusals += 1;
             if matches!(self.state(), State::Ready(_)) && refusals <= DOUBTED_REFUSALS {
                 sleep(RETRY_UNREACHABLE).await;
