@@ -18,11 +18,13 @@ mod cluster {
     mod random;
     mod revisions;
     mod rollout;
+    mod upgrade;
 }
 mod offline {
     mod checks;
     mod containment;
     mod explain;
+    mod golden;
     mod input;
     mod krm;
     mod mesh_command;

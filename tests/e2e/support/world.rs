@@ -25,10 +25,13 @@ impl World {
         Self::on(Cluster::shared(), name)
     }
 
-    /// The operator's user may do anything in the two namespaces, but has no rights on finalizers.
     pub(crate) fn on(cluster: Arc<Cluster>, name: &str) -> Self {
-        let world =
-            Self { cluster, namespace: name.into(), home: format!("{name}-home"), user: format!("{name}-operator") };
+        Self::with_home(cluster, name, &format!("{name}-home"))
+    }
+
+    /// The operator's user may do anything in the two namespaces, but has no rights on finalizers.
+    pub(crate) fn with_home(cluster: Arc<Cluster>, name: &str, home: &str) -> Self {
+        let world = Self { cluster, namespace: name.into(), home: home.into(), user: format!("{name}-operator") };
         let namespaces = [&world.namespace, &world.home].map(|name| object("v1", "Namespace", name, json!({})));
         world.apply(&namespaces);
         world.grant(&world.namespace, &[]);
