@@ -1,13 +1,14 @@
-.PHONY: bench build demo dist lint manifests test wasm-target
+.PHONY: audit bench build demo dist lint manifests test wasm-target
 
 build: wasm-target
 	cargo build --release --locked
 
-bench: build
+bench: wasm-target
+	cargo build --release --locked -p fnsmith -p fnsmith-bench
 	$${CARGO_TARGET_DIR:-target}/release/fnsmith-bench $(PARTS)
 
 demo: wasm-target
-	cargo build --locked --workspace
+	cargo build --locked
 	scripts/demo.sh
 
 dist: build
@@ -26,6 +27,12 @@ lint: wasm-target
 	cargo clippy --locked --target wasm32-wasip2 -p fnsmith-sdk -- -D warnings
 	scripts/test-tools.sh
 	scripts/lint-python.sh
+	scripts/with-tool.sh shellcheck .ci/run scripts/*.sh
+	scripts/with-tool.sh actionlint .github/workflows/*.yml
+
+# It fetches the advisory database, so it needs the network.
+audit:
+	scripts/with-tool.sh cargo-deny --locked --workspace check advisories licenses sources
 
 wasm-target:
 	@test -d "$$(rustc --print target-libdir --target wasm32-wasip2)" || rustup target add wasm32-wasip2

@@ -47,6 +47,7 @@ etcd=http://127.0.0.1:$((port + 1)) peer=http://127.0.0.1:$((port + 2))
   --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer" \
   >"$dir/etcd.log" 2>&1 </dev/null &
 
+read -ra extra_flags <<<"${APISERVER_FLAGS:-}"
 start_server() {
   "$tools/kube-apiserver" --etcd-servers "$etcd" --cert-dir "$dir/certs" --secure-port "$port" \
     --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none \
@@ -55,7 +56,7 @@ start_server() {
     --service-account-issuer https://kubernetes.default.svc \
     --enable-admission-plugins OwnerReferencesPermissionEnforcement \
     --audit-policy-file "$dir/audit.yaml" --audit-log-path "$dir/audit.log" --audit-log-maxsize 10000 \
-    ${APISERVER_FLAGS:-} >>"$dir/apiserver.log" 2>&1 </dev/null &
+    "${extra_flags[@]}" >>"$dir/apiserver.log" 2>&1 </dev/null &
   server=$!
   local deadline=$((SECONDS + 120))
   until "$tools/kubectl" get --raw /readyz >/dev/null 2>&1; do

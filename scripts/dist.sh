@@ -11,7 +11,7 @@ trap 'rm -rf "$stage"' EXIT
 
 mkdir -p "$out" "$stage/$name"/{completions,deploy}
 cp "$binary" "$stage/$name/fnsmith"
-cp -r LICENSE README.md docs examples "$stage/$name"
+cp -r CONTRIBUTING.md LICENSE README.md docs examples "$stage/$name"
 cp -r deploy/chart deploy/manifests "$stage/$name/deploy"
 for pair in bash:fnsmith.bash zsh:_fnsmith fish:fnsmith.fish; do
   "$binary" completions "${pair%:*}" >"$stage/$name/completions/${pair#*:}"

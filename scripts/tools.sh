@@ -25,14 +25,7 @@ fi
 
 prefix=$cache/kubernetes-$version
 if ! has_all "$prefix/bin"; then
-  if ! conda=$(type -P micromamba || type -P mamba || type -P conda); then
-    echo "Kubernetes $version is needed: ${tools[*]}." >&2
-    echo "Install micromamba, mamba or conda to have it fetched, or put them on PATH or in KUBEBUILDER_ASSETS." >&2
-    exit 1
-  fi
-  echo "Installing Kubernetes $version from conda-forge into $prefix" >&2
-  rm -rf "$prefix"
-  "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-    "kubernetes-server=$version" "kubernetes-client=$version" etcd kubernetes-helm kustomize >&2
+  "$(dirname "$0")/conda-install.sh" "$prefix" \
+    "kubernetes-server=$version" "kubernetes-client=$version" etcd kubernetes-helm kustomize
 fi
 echo "$prefix/bin"

@@ -27,9 +27,11 @@ mod offline {
     mod golden;
     mod input;
     mod krm;
+    mod layout;
     mod mesh_command;
     mod package;
     mod prepare_step;
     mod render;
+    mod tutorial;
 }
 mod support;

@@ -83,7 +83,7 @@ pub(crate) fn stream(documents: &[Value]) -> String {
 }
 
 pub(crate) fn documents(yaml: &str) -> Vec<Value> {
-    fnsmith_pipeline::yaml::read_all(yaml).unwrap().iter().map(|node| node.to_value()).collect()
+    fnsmith_object::yaml::read_all(yaml).unwrap().iter().map(|node| node.to_value()).collect()
 }
 
 pub(crate) fn fixture(path: &str) -> Vec<Value> {

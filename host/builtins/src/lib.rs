@@ -2,6 +2,7 @@
 //!
 //! All of it is data. The host treats these modules and settings as it treats a user's.
 
+use fnsmith_pipeline::{Builtin, Catalogue, DefaultStep};
 use fnsmith_sandbox::Precompiled;
 
 macro_rules! built {
@@ -12,9 +13,9 @@ macro_rules! built {
 
 macro_rules! modules {
     ($($name:literal),*) => {
-        /// The components that `module: builtin:NAME` names.
-        pub static MODULES: &[(&str, &[u8])] = &[$(($name, include_bytes!(built!($name, ".wasm")))),*];
+        static BUILTINS: &[Builtin] = &[$(Builtin { name: $name, wasm: include_bytes!(built!($name, ".wasm")) }),*];
 
+        /// The built-ins as native code.
         #[allow(unsafe_code)]
         pub static PRECOMPILED: &[Precompiled] = &[$(
             // SAFETY: the build script writes both files from the same module.
@@ -37,39 +38,34 @@ modules![
     "openshift"
 ];
 
-/// A step that runs unless a plugin `replaces` it.
-pub struct DefaultStep {
-    /// Also the name of its module.
-    pub name: &'static str,
-    pub order: i32,
-    /// Of the Functions that it is for, so that its module stays uncompiled until there are such.
-    pub api_version: &'static str,
-}
-
-pub const FUNCTION_KIND: &str = "Function";
 const OPENFAAS: &str = "openfaas.com/v1";
 
-pub static DEFAULT_STEPS: &[DefaultStep] = &[
-    DefaultStep { name: "openfaas", order: 0, api_version: OPENFAAS },
-    DefaultStep { name: "kubeless", order: 0, api_version: "kubeless.io/v1beta1" },
-    DefaultStep { name: "function-mesh", order: 0, api_version: "compute.functionmesh.io/v1alpha1" },
-    DefaultStep { name: "constraints", order: 100, api_version: OPENFAAS },
-    DefaultStep { name: "probes", order: 200, api_version: OPENFAAS },
-    DefaultStep { name: "pull-secrets", order: 300, api_version: OPENFAAS },
-    DefaultStep { name: "profiles", order: 400, api_version: OPENFAAS },
-];
+const fn step(name: &'static str, order: i32, api_version: &'static str) -> DefaultStep {
+    DefaultStep { name, order, api_version, kind: "Function" }
+}
 
-/// The CRDs of each Function family, as YAML. The first family is the default.
-pub static CRDS: &[(&str, &str)] = &[
-    ("openfaas", include_str!("../../../deploy/chart/definitions/openfaas.yaml")),
-    ("kubeless", include_str!("../../../deploy/chart/definitions/kubeless.yaml")),
-    ("function-mesh", include_str!("../../../deploy/chart/definitions/function-mesh.yaml")),
-];
+pub static CATALOGUE: Catalogue = Catalogue {
+    builtins: BUILTINS,
+    default_steps: &[
+        step("openfaas", 0, OPENFAAS),
+        step("kubeless", 0, "kubeless.io/v1beta1"),
+        step("function-mesh", 0, "compute.functionmesh.io/v1alpha1"),
+        step("constraints", 100, OPENFAAS),
+        step("probes", 200, OPENFAAS),
+        step("pull-secrets", 300, OPENFAAS),
+        step("profiles", 400, OPENFAAS),
+    ],
+};
 
-/// Controllers that reconcile the same Functions: words of the image, and of the command line.
-pub static PREDECESSORS: &[(&str, &str)] = &[
-    ("faas-netes", "-operator"),
-    ("openfaas-operator", ""),
-    ("kubeless/function-controller", ""),
-    ("streamnative/function-mesh", ""),
+/// The CustomResourceDefinitions of one family of Functions.
+pub struct Crds {
+    pub family: &'static str,
+    pub yaml: &'static str,
+}
+
+/// The first family is the default of `fnsmith crds`.
+pub static CRDS: &[Crds] = &[
+    Crds { family: "openfaas", yaml: include_str!("../../../deploy/chart/definitions/openfaas.yaml") },
+    Crds { family: "kubeless", yaml: include_str!("../../../deploy/chart/definitions/kubeless.yaml") },
+    Crds { family: "function-mesh", yaml: include_str!("../../../deploy/chart/definitions/function-mesh.yaml") },
 ];

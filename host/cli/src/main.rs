@@ -1,22 +1,15 @@
 //! The `fnsmith` command.
+//!
+//! `commands/` has one module for each command. They read through `input/`, print through `output/`, and
+//! keep plugin projects with `project/`. Only the `operator` command uses the operator's crate.
 
-mod cli;
-mod crds;
-mod diff;
-mod doctor;
-mod explain;
-mod fleet;
+mod commands;
+mod exit;
 mod input;
-mod krm;
-mod message;
-mod operator;
 mod options;
-mod plugin;
-mod plugins;
+mod output;
 mod project;
-mod remote;
-mod render;
-mod rollout;
+mod text_file;
 
 use std::process::ExitCode;
 
@@ -27,6 +20,6 @@ fn main() -> ExitCode {
     let mut args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
     match args.next().as_deref() {
         Some(fnsmith_sandbox::COMPILE_COMMAND) => fnsmith_sandbox::serve_compile(&args.collect::<Vec<_>>()),
-        _ => cli::run(),
+        _ => commands::run(),
     }
 }

@@ -3,7 +3,10 @@
 use std::{env, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Context;
-use fnsmith_pipeline::{AllowedKinds, CallObserver, Host, identity::GroupKind};
+use fnsmith_builtins::{CATALOGUE, PRECOMPILED};
+use fnsmith_cluster::Api;
+use fnsmith_object::GroupKind;
+use fnsmith_pipeline::{AllowedKinds, CallObserver, Host};
 use fnsmith_sandbox::{Bytes, Limits, MAX_CONCURRENT_CALLS, Sandbox};
 
 #[derive(clap::Args)]
@@ -53,9 +56,8 @@ impl HostOptions {
             let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_CONCURRENT_CALLS));
             threads.stack_size(limits.thread_stack()).build_global()?;
         }
-        let sandbox = Sandbox::new(limits, cache_dir().as_deref(), fnsmith_builtins::PRECOMPILED)
-            .context("the plugin sandbox")?;
-        Ok(Arc::new(Host { sandbox, allowed: AllowedKinds::with(&self.allow_kind), observer }))
+        let sandbox = Sandbox::new(limits, cache_dir().as_deref(), PRECOMPILED).context("the plugin sandbox")?;
+        Ok(Arc::new(Host { sandbox, catalogue: &CATALOGUE, allowed: AllowedKinds::with(&self.allow_kind), observer }))
     }
 }
 
@@ -78,8 +80,8 @@ pub(crate) struct ClusterOptions {
 }
 
 impl ClusterOptions {
-    pub(crate) async fn connect(&self) -> anyhow::Result<fnsmith_operator::Api> {
-        fnsmith_operator::Api::connect(self.kubeconfig.as_deref(), self.context.clone()).await
+    pub(crate) async fn connect(&self) -> anyhow::Result<Api> {
+        Api::connect(self.kubeconfig.as_deref(), self.context.clone()).await
     }
 }
 

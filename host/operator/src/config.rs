@@ -1,17 +1,9 @@
+//! The operator's flags.
+
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
-use fnsmith_pipeline::identity::GroupKind;
-
-use crate::rollout::Pace;
-
-/// Field managers that stand for a person at a terminal. A trailing `*` matches any ending.
-pub const DEFAULT_EDITORS: [&str; 4] = ["kubectl*", "before-first-apply", "oc", "k9s"];
-
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum DriftMode {
-    Repair,
-    Report,
-}
+use fnsmith_object::GroupKind;
+use fnsmith_plan::{DriftMode, Instance, rollout::Pace};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -20,7 +12,7 @@ pub struct Config {
     /// All, if empty.
     pub watch_namespaces: Vec<String>,
     pub selector: Option<String>,
-    pub shard: Option<String>,
+    pub instance: Instance,
     /// The Function kinds to serve; all that have a renderer, if empty.
     pub kinds: Vec<GroupKind>,
     pub listen: Option<SocketAddr>,
@@ -36,29 +28,9 @@ pub struct Config {
 }
 
 impl Config {
-    /// The Lease's name. Operators with different scopes get different ones.
-    pub fn instance(&self) -> String {
-        let mut namespaces = self.watch_namespaces.clone();
-        namespaces.sort();
-        match (&self.shard, &self.selector) {
-            (Some(shard), _) if shard == "default" => "fnsmith".into(),
-            (Some(shard), _) => format!("fnsmith-{shard}"),
-            (None, None) if namespaces.is_empty() => "fnsmith".into(),
-            (None, selector) => {
-                let scope = format!("{}|{}", namespaces.join(","), selector.as_deref().unwrap_or_default());
-                format!("fnsmith-{}", &fnsmith_sandbox::sha256(scope.as_bytes())[..8])
-            }
-        }
-    }
-
-    /// Of the ConfigMap that holds the rollout's state.
-    pub(crate) fn rollout_name(&self) -> String {
-        format!("{}-rollout", self.instance())
-    }
-
     /// What this operator marks its children with.
-    pub fn identity(&self) -> String {
-        format!("{}/{}", self.namespace, self.instance())
+    pub(crate) fn identity(&self) -> String {
+        format!("{}/{}", self.namespace, self.instance)
     }
 
     /// The namespaces to watch, `""` standing for all.
@@ -70,6 +42,7 @@ impl Config {
         }
     }
 
+    /// The scope of the watch that covers `namespace`.
     pub(crate) fn scope_of<'a>(&self, namespace: &'a str) -> &'a str {
         if self.watch_namespaces.is_empty() { "" } else { namespace }
     }

@@ -1,45 +1,35 @@
 //! The operator: it keeps each Function's children as the pipeline renders them.
 //!
 //! ```text
-//! watches -> cache -> queue -> reconcile: render -> plan -> apply -> status and events
+//! watches -> dispatch -> queue -> reconcile: render -> forecast -> apply -> status and events
+//! plugin ConfigMaps -> rollout -> which revision each Function is rendered with
 //! ```
 //!
-//! Decisions are pure functions in [`plan`]; the other modules are the I/O around them.
+//! What to write for a Function, and when, is decided in `fnsmith-plan`; this crate gathers the facts and
+//! carries the decisions out. The rollout is the exception: its controller still decides between its
+//! requests, and only its waves and verdicts are pure. `wiring.rs` shows which part uses which.
 
-mod api;
-mod apply;
-mod cache;
 mod config;
-mod converge;
+mod dispatch;
 mod events;
-mod lease;
-mod lookups;
+mod forecaster;
+mod function;
+mod interests;
+mod kinds;
 mod memory;
 mod metrics;
-pub mod oci;
-mod operator;
-pub mod plan;
 mod plugins;
-mod preview;
 mod queue;
 mod reconcile;
-mod rivalry;
-pub mod rollout;
+mod renderer;
+mod rollout;
 mod run;
 mod server;
-mod status;
+mod signals;
+mod watches;
+mod wiring;
+mod writer;
 
-pub use api::{Api, ApiError, Resource};
-pub use apply::rejection;
-pub use config::{Config, DEFAULT_EDITORS, DriftMode};
-pub use lease::is_held;
+pub use config::Config;
 pub use metrics::Metrics;
-pub use preview::preview;
-pub use reconcile::refusal;
 pub use run::run;
-
-/// A hash for use within this process only.
-fn hash(value: impl std::hash::Hash) -> u64 {
-    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
-}

@@ -3,6 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use fnsmith_pipeline::CallObserver;
+use fnsmith_plan::rollout::{Phase, State};
 use parking_lot::Mutex;
 use prometheus_client::{
     metrics::{
@@ -13,34 +14,13 @@ use prometheus_client::{
     },
     registry::Registry,
 };
-
-use crate::rollout::{Phase, State};
+use strum::VariantArray;
 
 /// Plugins past this number are counted together.
 const MAX_PLUGIN_LABELS: usize = 100;
 
 type By<M> = Family<[(&'static str, &'static str); 1], M>;
 type ByPlugin<M, C = fn() -> M> = Family<[(&'static str, String); 1], M, C>;
-
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub(crate) enum FunctionState {
-    #[default]
-    Pending,
-    Ready,
-    Stalled,
-    Suspended,
-    Drifted,
-}
-
-impl FunctionState {
-    pub(crate) const LABELS: [(Self, &'static str); 5] = [
-        (Self::Pending, "pending"),
-        (Self::Ready, "ready"),
-        (Self::Stalled, "stalled"),
-        (Self::Suspended, "suspended"),
-        (Self::Drifted, "drifted"),
-    ];
-}
 
 pub struct Metrics {
     registry: Registry,
@@ -109,8 +89,10 @@ impl Metrics {
         let metrics = self.clone();
         Box::new(move |plugin, time, failed| {
             let mut known = metrics.plugin_labels.lock();
-            let fits = known.contains(plugin) || known.len() < MAX_PLUGIN_LABELS && known.insert(plugin.into());
-            let label = [("plugin", if fits { plugin } else { "(other)" }.to_owned())];
+            if known.len() < MAX_PLUGIN_LABELS && !known.contains(plugin) {
+                known.insert(plugin.into());
+            }
+            let label = [("plugin", if known.contains(plugin) { plugin } else { "(other)" }.to_owned())];
             metrics.plugin_calls.get_or_create(&label).inc();
             metrics.plugin_failures.get_or_create(&label).inc_by(failed.into());
             metrics.plugin_seconds.get_or_create(&label).observe(time.as_secs_f64());
@@ -119,9 +101,9 @@ impl Metrics {
 
     /// `None` on a standby.
     pub(crate) fn show_rollout(&self, state: Option<&State>) {
-        for phase in Phase::ALL {
+        for &phase in Phase::VARIANTS {
             self.rollout_phase
-                .get_or_create(&[("phase", phase.name())])
+                .get_or_create(&[("phase", phase.into())])
                 .set(state.is_some_and(|state| state.phase == phase).into());
         }
         let waves = || state.into_iter().flat_map(|state| [&state.waves, &state.takeover]);

@@ -2,26 +2,32 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fnsmith_pipeline::{Fault, Pipeline, PluginSet, Source};
-use fnsmith_sdk::Cause;
+use anyhow::Context;
+use fnsmith_cluster::{Api, Resource, cache::WatchState};
+use fnsmith_object::LocalHash;
+use fnsmith_pipeline::{Fault, Host, ModuleBytes, Pipeline, PluginSet, Source};
+use fnsmith_plan::rollout::fingerprint;
+use fnsmith_registry::Puller;
 use serde_json::Value;
 use tokio::{
-    sync::{Notify, watch},
+    runtime::Handle,
+    sync::watch,
     task::{JoinError, spawn_blocking},
     time::timeout,
 };
 
 use crate::{
-    cache::{Purpose, State, Target},
-    events::Level,
-    hash, oci,
-    operator::Operator,
-    rollout::{Revision, fingerprint},
+    kinds::Kinds,
+    metrics::Metrics,
+    rollout::{placement::Placements, revision::Revision},
+    signals::Signals,
+    watches::Watches,
 };
 
 /// Edits that follow each other within this time are one revision.
 const SETTLE: Duration = Duration::from_secs(3);
 const LONGEST_SETTLE: Duration = Duration::from_secs(15);
+const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 
 /// What the plugin ConfigMaps say now.
@@ -33,80 +39,99 @@ pub(crate) struct Latest {
     pub(crate) config_maps: Vec<Value>,
 }
 
-#[derive(Default)]
-pub(crate) struct Plugins {
-    pub(crate) changed: Notify,
+/// Holds `None` until the plugins were loaded once.
+pub(crate) type LatestPlugins = watch::Receiver<Option<Arc<Latest>>>;
+
+#[derive(Clone)]
+pub(crate) struct PluginLoader {
+    pub(crate) api: Api,
+    pub(crate) host: Arc<Host>,
+    pub(crate) watches: Arc<Watches>,
+    pub(crate) kinds: Arc<Kinds>,
+    pub(crate) placements: Arc<Placements>,
+    pub(crate) signals: Arc<Signals>,
+    pub(crate) metrics: Arc<Metrics>,
     pub(crate) latest: watch::Sender<Option<Arc<Latest>>>,
 }
 
-pub(crate) async fn follow(operator: Arc<Operator>) {
-    let watch = operator.cache.watch(Target::new(Purpose::Plugin, "v1", "ConfigMap", &operator.config.namespace));
-    let (mut loaded, mut retry) = (None, None::<Duration>);
-    loop {
-        // Unreadable ConfigMaps are not missing ones: without their steps, fields would be stripped from live pods.
-        if matches!(watch.settled().await, State::Ready(_)) {
-            let mut config_maps = watch.all();
-            config_maps.sort_by(|a, b| a.name.cmp(&b.name));
-            let version = Some(hash(config_maps.iter().map(|config_map| config_map.essence).collect::<Vec<_>>()));
-            if loaded != version || retry.is_some() {
-                let values = config_maps.iter().map(|config_map| config_map.value()).collect();
-                let Ok(latest) = load(&operator, values).await else { return };
-                let is_transient = latest.faults.iter().any(|fault| fault.transient);
-                retry =
-                    is_transient.then(|| retry.map_or(Duration::from_secs(1), |delay| (delay * 2).min(LONGEST_RETRY)));
-                loaded = version;
-                operator.metrics.invalid_plugins.set(latest.faults.len() as i64);
-                tracing::info!(plugins = latest.config_maps.len(), invalid = latest.faults.len(), "plugins loaded");
-                operator.plugins.latest.send_replace(Some(latest.into()));
+impl PluginLoader {
+    /// Returns only if loading panics.
+    pub(crate) async fn run(self) {
+        let watch = self.watches.plugins();
+        let mut loaded = None;
+        let mut retry = None::<Duration>;
+        loop {
+            // Unreadable ConfigMaps are not missing ones: without their steps, fields would be stripped from live pods.
+            if matches!(watch.settled().await, WatchState::Ready(_)) {
+                let mut config_maps = watch.all();
+                config_maps.sort_by(|a, b| a.name.cmp(&b.name));
+                let content = LocalHash::of(config_maps.iter().map(|cached| cached.content_hash).collect::<Vec<_>>());
+                if loaded != Some(content) || retry.is_some() {
+                    let values = config_maps.iter().map(|cached| cached.value()).collect();
+                    let Ok(latest) = self.load(values).await else { return };
+                    let is_transient = latest.faults.iter().any(|fault| fault.transient);
+                    retry = is_transient.then(|| retry.map_or(FIRST_RETRY, |delay| (delay * 2).min(LONGEST_RETRY)));
+                    loaded = Some(content);
+                    self.publish(latest);
+                }
             }
+            self.wait_for_edits(retry.unwrap_or(Duration::MAX)).await;
         }
-        if timeout(retry.unwrap_or(Duration::MAX), operator.plugins.changed.notified()).await.is_ok() {
-            let settled = async { while timeout(SETTLE, operator.plugins.changed.notified()).await.is_ok() {} };
+    }
+
+    /// Waits for an edit and those that follow it closely, or else until `limit`.
+    async fn wait_for_edits(&self, limit: Duration) {
+        let changed = &self.signals.plugins_changed;
+        if timeout(limit, changed.notified()).await.is_ok() {
+            let settled = async { while timeout(SETTLE, changed.notified()).await.is_ok() {} };
             let _ = timeout(LONGEST_SETTLE, settled).await;
         }
     }
-}
 
-async fn load(operator: &Arc<Operator>, config_maps: Vec<Value>) -> Result<Latest, JoinError> {
-    let shared = operator.clone();
-    let mut latest = spawn_blocking(move || read(&shared, config_maps)).await?;
-    latest.faults = operator.prepare(&latest.revision.pipeline).await;
-    if let Some(revision) = Arc::get_mut(&mut latest.revision).filter(|_| !latest.faults.is_empty()) {
-        revision.id = None;
+    fn publish(&self, latest: Latest) {
+        self.metrics.invalid_plugins.set(latest.faults.len() as i64);
+        tracing::info!(plugins = latest.config_maps.len(), invalid = latest.faults.len(), "plugins loaded");
+        self.latest.send_replace(Some(latest.into()));
     }
-    Ok(latest)
-}
 
-/// Blocks while modules are pulled.
-fn read(operator: &Operator, mut config_maps: Vec<Value>) -> Latest {
-    let limit = operator.host.sandbox.limits().module;
-    let sources: Vec<_> = config_maps.iter().map(|config_map| Source::from_config_map(config_map, limit)).collect();
-    let fingerprint = fingerprint(&config_maps);
-    let last = operator.plugins.latest.borrow().as_ref().map(|latest| latest.revision.clone());
-    let earlier =
-        last.into_iter().chain(operator.placements.revisions()).map(|revision| revision.pipeline.clone()).collect();
-    let fetch = oci::pull_in_cluster(
-        operator.api.clone(),
-        operator.config.namespace.clone(),
-        earlier,
-        operator.config.cache_dir.clone(),
-        limit,
-    );
-    let pipeline = Pipeline::new(operator.host.clone(), PluginSet::resolve(sources, &fetch));
-    for config_map in config_maps.iter_mut().filter_map(Value::as_object_mut) {
-        config_map.retain(|key, _| key != "data" && key != "binaryData");
-    }
-    Latest { revision: Revision::new(pipeline).into(), fingerprint, faults: Vec::new(), config_maps }
-}
-
-pub(crate) async fn report_faults(operator: &Operator, latest: &Latest, told: &mut Vec<String>) {
-    for fault in latest.faults.iter().filter(|fault| !told.contains(&fault.to_string())) {
-        let cause =
-            Cause::new("PluginInvalid", format!("{fault}. No workload changes until it is corrected or deleted"));
-        match latest.config_maps.iter().find(|config_map| config_map["metadata"]["name"] == fault.plugin) {
-            Some(config_map) => operator.event(config_map, Level::Warning, &cause).await,
-            None => tracing::error!("{fault}"),
+    async fn load(&self, config_maps: Vec<Value>) -> Result<Latest, JoinError> {
+        let loader = self.clone();
+        let mut latest = spawn_blocking(move || loader.read(config_maps)).await?;
+        latest.faults = self.kinds.prepare(&latest.revision.pipeline).await;
+        if let Some(revision) = Arc::get_mut(&mut latest.revision).filter(|_| !latest.faults.is_empty()) {
+            revision.id = None;
         }
+        Ok(latest)
     }
-    *told = latest.faults.iter().map(ToString::to_string).collect();
+
+    /// Blocks while modules are pulled.
+    fn read(&self, mut config_maps: Vec<Value>) -> Latest {
+        let limit = self.host.sandbox.limits().module;
+        let sources = config_maps.iter().map(|config_map| Source::from_config_map(config_map, limit));
+        let set = PluginSet::resolve(self.host.catalogue, sources, &|reference, secret| self.pull(reference, secret));
+        let revision = Revision::new(Pipeline::new(self.host.clone(), set));
+        let fingerprint = fingerprint(&config_maps);
+        for config_map in config_maps.iter_mut().filter_map(Value::as_object_mut) {
+            config_map.retain(|key, _| key != "data" && key != "binaryData");
+        }
+        Latest { revision: revision.into(), fingerprint, faults: Vec::new(), config_maps }
+    }
+
+    /// A module that some revision in memory has is not pulled again, so an outage of its registry does no harm.
+    fn pull(&self, reference: &str, secret: Option<&str>) -> Result<ModuleBytes, String> {
+        let last = self.latest.borrow().as_ref().map(|latest| latest.revision.clone());
+        let mut known = last.into_iter().chain(self.placements.revisions());
+        if let Some(module) = known.find_map(|revision| revision.module(&format!("oci://{reference}"))) {
+            return Ok(module);
+        }
+        let puller = Puller::new(self.watches.config.cache_dir.as_deref(), self.host.sandbox.limits().module);
+        Handle::current().block_on(puller.pull_with_secret(reference, self.pull_secret(secret)))
+    }
+
+    async fn pull_secret(&self, name: Option<&str>) -> anyhow::Result<Option<Value>> {
+        let Some(name) = name else { return Ok(None) };
+        let namespace = &self.watches.config.namespace;
+        let found = self.api.fetch(Resource::assumed("v1", "Secret").within(namespace).get(name)).await?;
+        found.with_context(|| format!("there is no Secret `{namespace}/{name}`")).map(Some)
+    }
 }

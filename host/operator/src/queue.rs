@@ -1,14 +1,18 @@
 //! Which Function is next. Each is queued once, worked on by one worker at a time, and users go first.
+//!
+//! kube's controller has a scheduler of its own, but no priorities, so a user's edit would wait behind a
+//! backlog. Nor can it tell the echo of our own write from somebody else's change.
 
 use std::{
     collections::{HashMap, VecDeque},
     sync::Arc,
 };
 
-use fnsmith_pipeline::identity::ObjectRef;
+use fnsmith_object::ObjectRef;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+/// A Function's name, shared between the tables that hold it.
 pub(crate) type Key = Arc<ObjectRef>;
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
@@ -31,10 +35,15 @@ struct Lanes {
 /// What happened while a key was worked on.
 #[derive(Default)]
 struct Work {
-    /// Each with the version of the child that caused it, if one did.
-    requests: Vec<(Priority, Option<u64>)>,
+    requests: Vec<Request>,
     /// The versions that this work wrote. The watch often tells of them before the write returns.
     written: Vec<u64>,
+}
+
+struct Request {
+    priority: Priority,
+    /// Of the child whose change caused it, if one did.
+    version: Option<u64>,
 }
 
 #[derive(Default)]
@@ -48,11 +57,17 @@ impl Queue {
         self.push_for(key, priority, None);
     }
 
+    pub(crate) fn push_all(&self, keys: Vec<Key>) {
+        for key in keys {
+            self.push(key, Priority::Background);
+        }
+    }
+
     /// Does nothing if `version` turns out to be the work's own write.
     pub(crate) fn push_for(&self, key: Key, priority: Priority, version: Option<u64>) {
         let mut state = self.lanes.lock();
         if let Some(work) = state.active.get_mut(&key) {
-            work.requests.push((priority, version));
+            work.requests.push(Request { priority, version });
         } else if state.waiting.get(&key).is_none_or(|earlier| priority < *earlier) {
             state.waiting.insert(key.clone(), priority);
             state.lanes[priority as usize].push_back(key);
@@ -60,8 +75,11 @@ impl Queue {
         }
     }
 
+    /// Says that the work on `key` gave a child this version.
     pub(crate) fn wrote(&self, key: &Key, version: u64) {
-        self.lanes.lock().active.get_mut(key).into_iter().for_each(|work| work.written.push(version));
+        if let Some(work) = self.lanes.lock().active.get_mut(key) {
+            work.written.push(version);
+        }
     }
 
     fn take(&self) -> Option<Key> {
@@ -107,9 +125,9 @@ pub(crate) struct Turn<'a> {
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let Work { requests, written } = self.queue.lanes.lock().active.remove(&self.key).unwrap_or_default();
-        let news =
-            requests.into_iter().filter(|(_, version)| version.is_none_or(|version| !written.contains(&version)));
-        if let Some((priority, _)) = news.min() {
+        let is_echo = |request: &Request| request.version.is_some_and(|version| written.contains(&version));
+        let news = requests.iter().filter(|request| !is_echo(request));
+        if let Some(priority) = news.map(|request| request.priority).min() {
             self.queue.push(self.key.clone(), priority);
         }
     }
@@ -121,7 +139,7 @@ mod tests {
 
     #[tokio::test]
     async fn urgent_keys_go_first_and_no_key_is_worked_on_twice_at_once() {
-        let key = |name: &str| Key::new(["", "", "", name].map(String::from).into());
+        let key = |name: &str| Key::new(super::ObjectRef::new("", "", "", name));
         let queue = Queue::default();
         [("a", Background), ("b", Background), ("b", Urgent)]
             .into_iter()

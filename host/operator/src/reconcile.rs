@@ -1,230 +1,171 @@
 //! One Function, from its cached form to its status.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+pub(crate) mod apply;
+pub(crate) mod converge;
+pub(crate) mod status;
 
-use fnsmith_pipeline::{
-    Rendered, for_plugins,
-    identity::{items, text},
-    printable,
-};
-use fnsmith_sdk::Cause;
-use http::Method;
-use serde_json::{Value, json};
+use std::{sync::Arc, time::Instant};
 
+use fnsmith_cluster::ApiError;
+use fnsmith_object::{Cause, Object, Reason, printable};
+use fnsmith_pipeline::{PluginLog, Rendered};
+use fnsmith_plan::{Failure, Outcome, suspension};
+use serde_json::json;
+
+use self::{
+    converge::{Converged, Converger},
+    status::Reporter,
+};
 use crate::{
-    ApiError, Resource,
-    api::MERGE,
-    cache::{Purpose, State},
-    lookups,
-    memory::Memory,
-    operator::Operator,
-    queue::{Key, Priority},
-    rollout::Revision,
+    function::Function,
+    interests::Interests,
+    memory::{Memories, Memory},
+    metrics::Metrics,
+    queue::{Key, Priority, Queue},
+    renderer::Renderer,
+    rollout::{placement::Placements, revision::Revision, takeovers::Takeovers},
+    watches::Watches,
+    writer::{Operation, Writer},
 };
 
-/// For causes that no watch reports the end of, such as quota and RBAC.
-pub(crate) const LONGEST_RETRY: Duration = Duration::from_secs(15);
-/// For a plugin that ran out of time, which it most likely does again.
-const LONGEST_PLUGIN_RETRY: Duration = Duration::from_secs(600);
-
-/// How a reconcile left the children.
-#[derive(Clone, Debug)]
-pub(crate) enum Outcome {
-    Applied,
-    Failed(Cause),
-    Waiting(Cause),
-    Suspended(Cause),
-    Drifted(Cause),
-    /// Another fnsmith has the Function, and writes its status.
-    Elsewhere(Cause),
-    /// There is nothing to say: the Function or its namespace is going away.
-    Gone,
+pub(crate) struct Reconciler {
+    pub(crate) watches: Arc<Watches>,
+    pub(crate) interests: Arc<Interests>,
+    pub(crate) memories: Arc<Memories>,
+    pub(crate) placements: Arc<Placements>,
+    pub(crate) takeovers: Arc<Takeovers>,
+    pub(crate) queue: Arc<Queue>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) writer: Writer,
+    pub(crate) renderer: Renderer,
+    pub(crate) converger: Converger,
+    pub(crate) reporter: Reporter,
 }
 
-impl Outcome {
-    /// Whether the children have what was rendered, but for drift that is only reported.
-    pub(crate) fn result(&self) -> Result<(), Cause> {
-        match self {
-            Self::Applied | Self::Drifted(_) | Self::Gone => Ok(()),
-            Self::Failed(cause) | Self::Waiting(cause) | Self::Suspended(cause) | Self::Elsewhere(cause) => {
-                Err(cause.clone())
+impl Reconciler {
+    pub(crate) async fn reconcile(&self, key: &Key) {
+        let started = Instant::now();
+        // Every Function is queued again once the leader knows its revision.
+        let Some(revision) = self.placements.revision_of(key) else { return };
+        self.interests.clear(key);
+        let Some(mut function) = Function::read(&self.watches, key).await else {
+            self.memories.forget(key);
+            self.placements.forget(key);
+            self.takeovers.gate().forget(key);
+            return;
+        };
+        let mut memory = self.memories.take(key, function.object.uid());
+        let result = self.run(&mut function, &revision, &mut memory).await;
+        match &result {
+            Ok(()) => memory.history.backoff.succeed(),
+            Err(ApiError::NotLeader) => {}
+            Err(error) => {
+                if !error.is(409) {
+                    let error = printable(&error.to_string());
+                    tracing::warn!(
+                        namespace = key.namespace,
+                        name = key.name,
+                        error,
+                        "a reconcile failed, and is tried again"
+                    );
+                }
+                memory.history.backoff.fail(Failure::Mendable, Instant::now());
             }
         }
-    }
-}
-
-/// One reconcile.
-pub(crate) struct Pass<'a> {
-    pub(crate) operator: &'a Arc<Operator>,
-    pub(crate) revision: Arc<Revision>,
-    pub(crate) key: &'a Key,
-    pub(crate) resource: Arc<Resource>,
-    pub(crate) function: Value,
-    /// Part of it is nested too deeply to read.
-    pub(crate) is_partial: bool,
-    pub(crate) essence: u64,
-    /// As plugins see it.
-    pub(crate) input: Arc<Value>,
-    pub(crate) memory: Memory,
-    /// The children of another operator, while they wait to be taken over.
-    pub(crate) inherited: Vec<Value>,
-    retry: Option<Duration>,
-}
-
-pub(crate) async fn function(operator: &Arc<Operator>, key: &Key) {
-    let started = Instant::now();
-    // Every Function is queued again once the leader knows its revision.
-    let Some(revision) = operator.placements.revision_of(key) else { return };
-    operator.interests.clear(key);
-    let Some(mut pass) = Pass::open(operator, key, revision).await else {
-        operator.memories.lock().remove(key);
-        operator.placements.forget(key);
-        operator.takeovers.forget(key);
-        return;
-    };
-    let memory = operator.memories.lock().get_mut(key).map(|memory| {
-        let state = memory.state;
-        std::mem::replace(memory, Memory { state, ..Memory::default() })
-    });
-    if let Some(memory) = memory.filter(|memory| memory.uid == pass.memory.uid) {
-        pass.memory = memory;
+        self.metrics.reconciles.get_or_create(&[("result", if result.is_ok() { "done" } else { "retry" })]).inc();
+        self.metrics.reconcile_seconds.observe(started.elapsed().as_secs_f64());
+        self.schedule_retry(key, &mut memory);
+        self.memories.put_back(key, memory);
     }
 
-    let result = pass.run().await;
-    match &result {
-        Ok(()) if pass.retry.is_none() => pass.memory.failures = 0,
-        Ok(()) | Err(ApiError::NotLeader) => {}
-        Err(error) => {
-            if !error.is(409) {
-                tracing::warn!(
-                    namespace = key.namespace,
-                    name = key.name,
-                    error = printable(&error.to_string()),
-                    "a reconcile failed, and is tried again"
-                );
-            }
-            pass.back_off(LONGEST_RETRY);
+    async fn run(
+        &self,
+        function: &mut Function,
+        revision: &Arc<Revision>,
+        memory: &mut Memory,
+    ) -> Result<(), ApiError> {
+        if function.object.is_being_deleted() {
+            return self.clear_stale_finalizers(function, revision).await;
         }
+        let mut rendered = Rendered::default();
+        let converged: Converged = if let Some(outcome) = unrenderable(function) {
+            outcome.into()
+        } else {
+            rendered = self.renderer.render(&revision.pipeline, function).await;
+            log_plugin_output(&function.key, &rendered);
+            match undeployable(&rendered, memory) {
+                Some(outcome) => outcome.into(),
+                None => self.converger.converge(function, &rendered, memory).await?,
+            }
+        };
+        self.placements.reconciled(&function.key, revision, &converged.outcome);
+        self.takeovers.gate().reconciled(&function.key, &converged.outcome);
+
+        let is_applied = converged.outcome == Outcome::Applied;
+        self.reporter.report(function, &revision.pipeline, &rendered, converged, memory).await?;
+        if is_applied {
+            self.clear_stale_finalizers(function, revision).await?;
+        }
+        Ok(())
     }
-    operator.metrics.reconciles.get_or_create(&[("result", if result.is_ok() { "done" } else { "retry" })]).inc();
-    operator.metrics.reconcile_seconds.observe(started.elapsed().as_secs_f64());
-    // One timer for each Function: a new one replaces the last.
-    pass.memory.timer.take().inspect(tokio::task::AbortHandle::abort);
-    if let Some(delay) = pass.retry {
-        let (operator, key) = (operator.clone(), key.clone());
+
+    /// Each Function has one timer at most: a new one replaces the last.
+    fn schedule_retry(&self, key: &Key, memory: &mut Memory) {
+        if let Some(timer) = memory.retry_timer.take() {
+            timer.abort();
+        }
+        let Some(delay) = memory.history.backoff.take_retry() else { return };
+        let (queue, key) = (self.queue.clone(), key.clone());
         let timer = tokio::spawn(async move {
             tokio::time::sleep(delay).await;
-            operator.queue.push(key, Priority::Background);
+            queue.push(key, Priority::Background);
         });
-        pass.memory.timer = Some(timer.abort_handle());
-    }
-    operator.memories.lock().insert(key.clone(), pass.memory);
-}
-
-/// All of a refused Function's errors, under the first one's reason.
-pub fn refusal(rendered: &Rendered) -> Option<Cause> {
-    let errors: Vec<_> = rendered.findings.iter().filter(|finding| finding.is_error()).collect();
-    let is_word = |reason: &&str| (1..=64).contains(&reason.len()) && reason.bytes().all(|b| b.is_ascii_alphabetic());
-    let reason = errors.first()?.diagnostic.reason.as_deref().filter(is_word).unwrap_or("InvalidFunction");
-    Some(Cause::new(reason, errors.iter().map(ToString::to_string).collect::<Vec<_>>().join(". ")))
-}
-
-impl<'a> Pass<'a> {
-    /// With no memory of earlier passes. `None` if the Function is gone.
-    pub(crate) async fn open(operator: &'a Arc<Operator>, key: &'a Key, revision: Arc<Revision>) -> Option<Self> {
-        let watch = operator.watch(Purpose::Function, key);
-        let State::Ready(resource) = watch.settled().await else { return None };
-        let cached = watch.get(&key.namespace, &key.name)?;
-        let (function, is_partial) = cached.decode();
-        Some(Self {
-            memory: Memory { uid: text(&function["metadata"]["uid"]).into(), ..Memory::default() },
-            input: Arc::new(for_plugins(function.clone())),
-            essence: cached.essence,
-            inherited: Vec::new(),
-            retry: None,
-            operator,
-            revision,
-            key,
-            resource,
-            function,
-            is_partial,
-        })
-    }
-
-    pub(crate) async fn render(&self) -> Rendered {
-        lookups::render(self.operator, &self.revision.pipeline, self.key, &self.input).await
-    }
-
-    pub(crate) fn retry_in(&mut self, delay: Duration) {
-        self.retry = Some(self.retry.map_or(delay, |earlier| earlier.min(delay)));
-    }
-
-    pub(crate) fn back_off(&mut self, longest: Duration) {
-        let delay = self.memory.back_off(longest);
-        self.retry_in(delay);
-    }
-
-    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
-        self.function["metadata"]["annotations"][key].as_str()
-    }
-
-    pub(crate) fn path(&self) -> String {
-        self.resource.path(&self.key.namespace, &self.key.name)
-    }
-
-    async fn run(&mut self) -> Result<(), ApiError> {
-        if !self.function["metadata"]["deletionTimestamp"].is_null() {
-            return self.clear_stale_finalizers().await;
-        }
-        if let Some(cause) = crate::plan::suspension(&self.function) {
-            return self.report(Outcome::Suspended(cause), &Rendered::default()).await;
-        }
-        if self.is_partial {
-            let cause = Cause::new("InvalidFunction", "the spec is nested past the limit of 127 levels; flatten it");
-            return self.report(Outcome::Failed(cause), &Rendered::default()).await;
-        }
-        let rendered = self.render().await;
-        for (plugin, log) in &rendered.logs {
-            tracing::info!(
-                namespace = self.key.namespace,
-                name = self.key.name,
-                plugin,
-                "{}",
-                printable(log.trim_end())
-            );
-        }
-        let outcome = match (&rendered.suspend, refusal(&rendered)) {
-            (Some(why), _) => Outcome::Suspended(Cause::new("Suspended", printable(why))),
-            (None, Some(cause)) => {
-                if rendered.transient {
-                    self.back_off(LONGEST_PLUGIN_RETRY);
-                } else if cause.reason == "LookupDenied" {
-                    self.back_off(LONGEST_RETRY);
-                }
-                Outcome::Failed(cause)
-            }
-            (None, None) => self.converge(&rendered).await?,
-        };
-        let is_applied = matches!(outcome, Outcome::Applied);
-        self.report(outcome, &rendered).await?;
-        if is_applied { self.clear_stale_finalizers().await } else { Ok(()) }
+        memory.retry_timer = Some(timer.abort_handle());
     }
 
     /// With the old controller gone, its finalizer would block deletion for good.
-    async fn clear_stale_finalizers(&mut self) -> Result<(), ApiError> {
-        let finalizers = items(&self.function["metadata"]["finalizers"]);
-        if finalizers.is_empty() {
+    async fn clear_stale_finalizers(&self, function: &Function, revision: &Revision) -> Result<(), ApiError> {
+        let mut kept: Vec<_> = function.object.finalizers().collect();
+        let count = kept.len();
+        if count == 0 {
             return Ok(());
         }
-        let stale = self.revision.pipeline.stale_finalizers(&self.input);
-        let kept: Vec<_> = finalizers.iter().filter(|finalizer| !stale.iter().any(|name| *finalizer == name)).collect();
-        if kept.len() < finalizers.len() {
-            let patch = json!({"metadata": {"finalizers": kept, "resourceVersion": self.function["metadata"]["resourceVersion"]}});
-            self.operator.write("finalizer", Method::PATCH, &self.path(), MERGE, &patch).await?;
+        let stale = revision.pipeline.stale_finalizers(&function.input);
+        kept.retain(|finalizer| !stale.iter().any(|name| name == finalizer));
+        if kept.len() < count {
+            let patch =
+                json!({"metadata": {"finalizers": kept, "resourceVersion": function.object.resource_version()}});
+            self.writer.write(Operation::Finalizer, function.collection().merge(&function.key.name, &patch)).await?;
         }
         Ok(())
+    }
+}
+
+/// The outcome, if the Function is not even to be rendered.
+fn unrenderable(function: &Function) -> Option<Outcome> {
+    if let Some(cause) = suspension(&function.object) {
+        return Some(Outcome::Suspended(cause));
+    }
+    let too_deep = "the spec is nested past the limit of 127 levels; flatten it";
+    function.is_partial.then(|| Outcome::Failed(Cause::new(Reason::InvalidFunction, too_deep)))
+}
+
+/// The outcome, if a plugin has suspended or refused the Function.
+fn undeployable(rendered: &Rendered, memory: &mut Memory) -> Option<Outcome> {
+    if let Some(why) = &rendered.suspend {
+        return Some(Outcome::Suspended(Cause::new(Reason::Suspended, printable(why))));
+    }
+    let cause = rendered.refusal()?;
+    if rendered.transient {
+        memory.history.backoff.fail(Failure::SlowPlugin, Instant::now());
+    } else if cause.reason == Reason::LookupDenied {
+        memory.history.backoff.fail(Failure::Mendable, Instant::now());
+    }
+    Some(Outcome::Failed(cause))
+}
+
+fn log_plugin_output(function: &Key, rendered: &Rendered) {
+    for PluginLog { plugin, text } in &rendered.logs {
+        tracing::info!(namespace = function.namespace, name = function.name, plugin, "{}", printable(text.trim_end()));
     }
 }

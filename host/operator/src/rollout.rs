@@ -6,28 +6,21 @@
 //!                                  blocked      halted
 //! ```
 //!
-//! The [`Controller`] runs on the leader. It decides, saves its [`State`], and only then tells the
-//! workers through the [`Placements`], so a new leader never knows less than what was done.
+//! The `driver` runs the controller on the leader. The controller decides, saves its state, and only then
+//! tells the workers through the placements, so a new leader never knows less than what was done.
 
 mod advance;
+mod announce;
 mod commands;
+pub(crate) mod context;
 mod controller;
-mod health;
-mod placement;
-mod preflight;
+pub(crate) mod driver;
+mod outbox;
+mod pacing;
+pub(crate) mod placement;
+pub(crate) mod preflight;
 mod publish;
 mod recovery;
-mod revision;
-mod state;
-mod store;
-mod takeover;
-mod waves;
-
-pub use commands::{COMMAND_ANNOTATION, Command};
-pub(crate) use controller::Controller;
-pub(crate) use placement::Placements;
-pub(crate) use revision::Revision;
-pub use revision::fingerprint;
-pub use state::{Note, Phase, STATE_LABEL, State};
-pub(crate) use takeover::{TAKEOVER_PENDING, Takeovers};
-pub use waves::{Budget, Pace, Waves};
+pub(crate) mod revision;
+pub(crate) mod store;
+pub(crate) mod takeovers;

@@ -1,13 +1,13 @@
 //! What the host demands of every step's output, which it does not trust.
 
+use fnsmith_object::{
+    GroupKind,
+    compare::changes,
+    path::{Path, Segment},
+};
 use fnsmith_sdk::{Diagnostic, names};
 use serde::Deserialize;
 use serde_json::Value;
-
-use crate::{
-    identity::GroupKind,
-    path::{Path, Segment, changes},
-};
 
 /// Workload kinds only, each at the version that the operator watches.
 const DEFAULT_KINDS: [(&str, &str); 7] = [

@@ -1,6 +1,12 @@
+//! Warnings and errors about a Function.
+
 use std::fmt;
 
+use fnsmith_object::{Reason, printable};
 use fnsmith_sdk::{Diagnostic, Severity};
+
+/// Conditions and events take no longer reason.
+const MAX_REASON_BYTES: usize = 64;
 
 /// A diagnostic about a Function, and the plugin that it comes from or is about.
 #[derive(Clone, Debug)]
@@ -13,6 +19,18 @@ impl Finding {
     pub fn is_error(&self) -> bool {
         self.diagnostic.severity == Severity::Error
     }
+
+    /// The plugin's own reason counts only if it is one word.
+    pub(crate) fn reason(&self) -> Reason {
+        let is_word = |reason: &&str| {
+            (1..=MAX_REASON_BYTES).contains(&reason.len()) && reason.bytes().all(|b| b.is_ascii_alphabetic())
+        };
+        self.diagnostic.reason.as_deref().filter(is_word).map_or(Reason::InvalidFunction, Reason::from)
+    }
+}
+
+pub(crate) fn because(reason: Reason, diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic.reason(&reason.to_string())
 }
 
 impl From<Diagnostic> for Finding {
@@ -28,31 +46,5 @@ impl fmt::Display for Finding {
             Some(plugin) => write!(f, " (plugin {})", printable(plugin)),
             None => Ok(()),
         }
-    }
-}
-
-/// Escapes whatever could move a cursor, start a new log line or turn text around.
-pub fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
-}
-
-/// The remedy for a name that is not among `known`.
-pub fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    const MAX_LISTED: usize = 16;
-    let known: Vec<_> = known.into_iter().collect();
-    let unknown: String = unknown.to_lowercase().chars().take(100).collect();
-    let scored = known.iter().map(|name| (strsim::jaro_winkler(&unknown, &name.to_lowercase()), name));
-    match scored.filter(|(score, _)| *score > 0.85).max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((_, name)) => format!("did you mean `{name}`?"),
-        None if (1..=MAX_LISTED).contains(&known.len()) => format!("expected one of {}", known.join(", ")),
-        None => "correct or remove it".into(),
     }
 }

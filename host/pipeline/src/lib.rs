@@ -1,33 +1,45 @@
 //! The one pipeline behind `render`, `diff`, plugin tests and the operator. It does no Kubernetes I/O.
 //!
 //! ```text
-//! plugin ConfigMaps -> PluginSet -> Pipeline
+//! plugin ConfigMaps -> Source -> PluginSet -> Pipeline
 //! Function -> render plugin -> transforms -> policies -> host checks -> Rendered
 //! ```
+//!
+//! It knows no Function kind and no built-in plugin. The [`Catalogue`] names the built-ins, and a
+//! [`Family`] holds what render plugins say about their kind.
 
+mod catalogue;
 mod checks;
+mod entry;
+mod family;
+mod fault;
 mod finding;
-pub mod identity;
+mod gzip;
+mod host;
 mod lookup;
 mod output;
-pub mod path;
 mod pipeline;
 mod plugin_set;
 mod render;
-pub mod selector;
+mod rendered;
 mod settings;
-pub mod shape;
+mod source;
 mod step;
-pub mod yaml;
 
+pub use catalogue::{Builtin, Catalogue, DefaultStep};
 pub use checks::AllowedKinds;
-pub use finding::{Finding, printable, suggestion};
+pub use entry::Entry;
+pub use family::Family;
+pub use fault::Fault;
+pub use finding::Finding;
+pub use gzip::{gunzip, gzip, gzip_quickly};
+pub use host::{CallObserver, Host};
 pub use lookup::{Resolver, for_plugins};
-pub use pipeline::{CallObserver, Host, Pipeline};
-pub use plugin_set::{
-    Entry, Fault, Fetcher, MODULE_KEY, ModuleBytes, PACKED_MODULE_KEY, PLUGIN_LABEL, PluginSet, SETTINGS_KEY, Source,
-    gunzip, gzip,
-};
-pub use render::{Rendered, Snapshot};
+pub use pipeline::Pipeline;
+pub use plugin_set::{Fetcher, PluginSet};
+pub use rendered::{PluginLog, Rendered, Snapshot};
 pub use settings::Settings;
+pub use source::{
+    MODULE_KEY, ModuleBytes, PACKED_MODULE_KEY, PLUGIN_LABEL, PLUGIN_SELECTOR, SETTINGS_KEY, Source, is_plugin,
+};
 pub use step::Loaded;

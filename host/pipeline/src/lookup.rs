@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use fnsmith_object::{Object, ObjectRef};
 use fnsmith_sandbox::{Answer, Lookups};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
-use crate::{identity::ObjectRef, settings::Grant};
+use crate::settings::Grant;
 
 /// Annotations that steer the operator, kubectl or kustomize. Setting one must never change what is rendered.
 const HIDDEN_ANNOTATIONS: [&str; 6] = [
@@ -25,7 +26,7 @@ pub trait Resolver: Send + Sync {
 
 /// An object as plugins see it: no status, nothing that the server sets, and no Secret's values.
 pub fn for_plugins(mut object: Value) -> Value {
-    let is_secret = object["apiVersion"] == "v1" && object["kind"] == "Secret";
+    let is_secret = object.api_version() == "v1" && object.kind() == "Secret";
     let Some(fields) = object.as_object_mut() else { return object };
     fields.remove("status");
     if let Some(Value::Object(metadata)) = fields.get_mut("metadata") {
@@ -44,7 +45,7 @@ pub fn for_plugins(mut object: Value) -> Value {
     let keys = ["data", "stringData"].into_iter().filter_map(|section| object[section].as_object()).flat_map(Map::keys);
     let data: Map<_, _> = keys.map(|key| (key.clone(), json!(""))).collect();
     let secret_type = object["type"].as_str().unwrap_or("Opaque");
-    json!({"apiVersion": "v1", "kind": "Secret", "metadata": object["metadata"], "type": secret_type, "data": data})
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": object.metadata(), "type": secret_type, "data": data})
 }
 
 /// What one Function's steps asked for.
@@ -61,8 +62,8 @@ pub(crate) fn granted(
     resolver: Arc<dyn Resolver>,
     record: Arc<Mutex<Record>>,
 ) -> Lookups {
-    Box::new(move |wanted| {
-        let wanted = ObjectRef::from(wanted);
+    Box::new(move |[api_version, kind, namespace, name]| {
+        let wanted = ObjectRef { api_version, kind, namespace, name };
         let covers = |grant: &Grant| {
             let namespace = grant.namespace.as_ref().unwrap_or(&own_namespace);
             grant.api_version == wanted.api_version

@@ -1,14 +1,15 @@
 //! The last check, on what the last step left: every field must be one that the API server takes.
 
-use fnsmith_sdk::{Diagnostic, REPLICAS_ANNOTATION, merge_key};
-use serde_json::Value;
-
-use crate::{
-    PLUGIN_LABEL,
-    identity::{items, text},
+use fnsmith_object::{
+    Object, items,
     path::{Path, Segment},
     shape::{Problem, Shape},
+    text,
 };
+use fnsmith_sdk::{Diagnostic, ItemId, REPLICAS_ANNOTATION};
+use serde_json::Value;
+
+use crate::source::PLUGIN_LABEL;
 
 /// Sets the namespace, drops what only the server may set, and lists what is wrong and where.
 pub(crate) fn finish(resource: &mut Value, namespace: &str) -> Vec<(Path, Diagnostic)> {
@@ -33,21 +34,21 @@ pub(crate) fn finish(resource: &mut Value, namespace: &str) -> Vec<(Path, Diagno
         }
     }
     static ANY_OBJECT: std::sync::LazyLock<Shape> = std::sync::LazyLock::new(Shape::any_object);
-    let standard = Shape::standard(text(&resource["apiVersion"]), text(&resource["kind"]));
+    let standard = Shape::standard(resource.api_version(), resource.kind());
     for misfit in standard.unwrap_or(&ANY_OBJECT).fit(resource) {
         let dropped = matches!((&misfit.problem, misfit.path.0.last()), (Problem::Null, Some(Segment::Key(_))));
         if !dropped {
             fault(keyed(&misfit.path, resource), misfit.describe(resource));
         }
     }
-    let metadata = &resource["metadata"];
-    if metadata["labels"].get(PLUGIN_LABEL).is_some() {
+    if resource.labels().get(PLUGIN_LABEL).is_some() {
         fault(
             metadata_path().key("labels").key(PLUGIN_LABEL),
             ("a plugin may not make plugins".into(), "remove the label".into()),
         );
     }
-    if metadata["annotations"]
+    if resource
+        .annotations()
         .get(REPLICAS_ANNOTATION)
         .is_some_and(|mode| !["floor", "declared", "exact"].contains(&text(mode)))
     {
@@ -56,7 +57,7 @@ pub(crate) fn finish(resource: &mut Value, namespace: &str) -> Vec<(Path, Diagno
             ("unknown mode".into(), "write `floor`, `declared` or `exact`".into()),
         );
     }
-    if let Some(path) = standard.and_then(|_| repeated_item(&resource["spec"], "spec")) {
+    if let Some(path) = standard.and_then(|_| repeated_item(resource.spec(), "spec")) {
         let path = Path(path.into_iter().chain([Segment::Key("spec".into())]).rev().collect());
         fault(path, ("the list has this item twice".into(), "keep one".into()));
     }
@@ -84,14 +85,8 @@ fn repeated_item(value: &Value, name: &str) -> Option<Vec<Segment>> {
     let list = items(value);
     let mut seen = std::collections::HashSet::new();
     list.iter().enumerate().find_map(|(index, item)| {
-        let key = merge_key(name, item).filter(|_| list.len() > 1);
-        let identity =
-            key.map(|key| (&item[key], item["protocol"].as_str().unwrap_or("TCP"), text(&item["whenUnsatisfiable"])));
-        let inner = if identity.is_some_and(|identity| !seen.insert(identity)) {
-            Vec::new()
-        } else {
-            repeated_item(item, name)?
-        };
+        let is_repeat = list.len() > 1 && ItemId::of(name, item).is_some_and(|id| !seen.insert(id));
+        let inner = if is_repeat { Vec::new() } else { repeated_item(item, name)? };
         Some([inner, vec![Segment::item(name, index, item)]].concat())
     })
 }

@@ -1,51 +1,51 @@
+//! A set of plugins, and which of them are for a given Function.
+
 use std::{
+    cell::LazyCell,
     sync::{
         Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
-    time::{Duration, Instant},
 };
 
-use fnsmith_builtins::{DEFAULT_STEPS, FUNCTION_KIND};
-use fnsmith_sandbox::{Called, Sandbox};
-use fnsmith_sdk::{Diagnostic, FunctionKind, Observed, Role};
+use fnsmith_object::{GroupKind, Object, Reason};
+use fnsmith_sdk::{Diagnostic, FunctionKind, Observed, Predecessor, Role};
 use serde_json::Value;
 
 use crate::{
-    AllowedKinds, Entry, Fault, Finding, Loaded, PluginSet,
-    identity::{GroupKind, text},
-    step::read_refusal,
+    catalogue::DefaultStep,
+    entry::Entry,
+    family::Family,
+    fault::Fault,
+    finding::{Finding, because},
+    host::Host,
+    lookup::Resolver,
+    plugin_set::PluginSet,
+    render,
+    rendered::Rendered,
+    step::{Loaded, Step, read_refusal},
 };
 
-/// Told of every call: the plugin, how long it took, and whether it failed.
-pub type CallObserver = Box<dyn Fn(&str, Duration, bool) + Send + Sync>;
+/// Modules that are compiled at the same time.
+const LOADS_AT_ONCE: usize = 4;
 
-/// What all pipelines of one process share.
-pub struct Host {
-    pub sandbox: Sandbox,
-    pub allowed: AllowedKinds,
-    pub observer: Option<CallObserver>,
-}
-
-pub(crate) struct Step {
-    pub(crate) entry: Entry,
+struct LazyStep {
+    entry: Entry,
     loaded: OnceLock<Result<Loaded, Fault>>,
 }
 
 /// A set of plugins, each loaded on first use.
 pub struct Pipeline {
-    pub(crate) host: Arc<Host>,
-    steps: Vec<Step>,
+    host: Arc<Host>,
+    steps: Vec<LazyStep>,
 }
-
-pub(crate) type Chosen<'a> = (&'a Entry, &'a Loaded);
 
 impl Pipeline {
     pub fn new(host: Arc<Host>, set: PluginSet) -> Self {
-        Self { host, steps: set.0.into_iter().map(|entry| Step { entry, loaded: OnceLock::new() }).collect() }
+        Self { host, steps: set.0.into_iter().map(|entry| LazyStep { entry, loaded: OnceLock::new() }).collect() }
     }
 
-    fn load<'a>(&self, step: &'a Step) -> Result<&'a Loaded, &'a Fault> {
+    fn load<'a>(&self, step: &'a LazyStep) -> Result<&'a Loaded, &'a Fault> {
         step.loaded.get_or_init(|| Loaded::new(&self.host.sandbox, &step.entry)).as_ref()
     }
 
@@ -55,12 +55,11 @@ impl Pipeline {
 
     /// Loads the steps that `wanted` picks, several at once, and gives them in order.
     pub fn load_steps(&self, wanted: impl Fn(&Entry) -> bool) -> Vec<(&Entry, Result<&Loaded, &Fault>)> {
-        const AT_ONCE: usize = 4;
         let steps: Vec<_> = self.steps.iter().filter(|step| wanted(&step.entry)).collect();
         let unloaded: Vec<_> = steps.iter().filter(|step| step.loaded.get().is_none()).collect();
         let next = AtomicUsize::new(0);
         std::thread::scope(|scope| {
-            for _ in 0..AT_ONCE.min(unloaded.len()) {
+            for _ in 0..LOADS_AT_ONCE.min(unloaded.len()) {
                 let thread = std::thread::Builder::new().stack_size(self.host.sandbox.limits().thread_stack());
                 // Whatever a thread that did not start leaves undone is loaded below.
                 let _ = thread.spawn_scoped(scope, || {
@@ -73,110 +72,152 @@ impl Pipeline {
         steps.into_iter().map(|step| (&step.entry, self.load(step))).collect()
     }
 
-    /// Loads the user's plugins, and says which of them cannot be.
+    /// Loads the user's plugins, and gives the faults of those that do not load.
     pub fn faults(&self) -> Vec<Fault> {
         self.load_steps(|entry| !entry.is_default).into_iter().filter_map(|(_, loaded)| loaded.err().cloned()).collect()
     }
 
-    /// The renderers' kinds, of each the version that it lists first. Loads the user's plugins.
+    /// The render plugins among the steps that `wanted` picks. Those that do not load are left out.
+    fn renderers(&self, wanted: impl Fn(&Entry) -> bool) -> Vec<Step<'_>> {
+        let loaded = self.load_steps(wanted).into_iter();
+        let steps = loaded.filter_map(|(entry, loaded)| Some(Step { entry, loaded: loaded.ok()? }));
+        steps.filter(|step| step.role() == Role::Render).collect()
+    }
+
+    /// The kinds that have a renderer, each at the version that it lists first. Loads the user's plugins.
     pub fn function_kinds(&self) -> Vec<FunctionKind> {
+        let defaults = self.host.catalogue.default_steps.iter().map(DefaultStep::function_kind);
+        let renderers = self.renderers(|entry| !entry.is_default);
+        let own = renderers.iter().flat_map(|step| step.loaded.description.kinds.iter().cloned());
         let mut kinds: Vec<FunctionKind> = Vec::new();
-        let defaults: Vec<_> =
-            DEFAULT_STEPS.iter().map(|step| FunctionKind::new(step.api_version, FUNCTION_KIND)).collect();
-        let loaded = self.load_steps(|entry| !entry.is_default).into_iter().filter_map(|(_, loaded)| loaded.ok());
-        let renderers = loaded.filter(|loaded| loaded.description.role == Role::Render);
-        for kind in defaults.iter().chain(renderers.flat_map(|loaded| &loaded.description.kinds)) {
-            let same = |other: &FunctionKind| {
-                GroupKind::new(&other.api_version, &other.kind) == GroupKind::new(&kind.api_version, &kind.kind)
-            };
-            if !kinds.iter().any(same) {
-                kinds.push(kind.clone());
+        for kind in defaults.chain(own) {
+            if kinds.iter().all(|known| group_kind(known) != group_kind(&kind)) {
+                kinds.push(kind);
             }
         }
         kinds
     }
 
-    /// Whether some plugin renders this kind. Loads only the steps that might.
-    pub fn renders(&self, api_version: &str, kind: &str) -> bool {
+    /// Whether an object of this kind is meant as a Function. Loads only the steps that might render it.
+    pub fn is_function_kind(&self, api_version: &str, kind: &str) -> bool {
         let group_kind = GroupKind::new(api_version, kind);
-        let steps = self.load_steps(|entry| entry.settings.matching.admits_kind(&group_kind));
-        steps.iter().any(|(entry, loaded)| match loaded {
-            Ok(loaded) => loaded.description.role == Role::Render && loaded.serves(api_version, kind),
-            // Rendering will then say what is wrong with it.
-            Err(_) => entry.is_default,
-        })
+        let renderers = self.renderers(|entry| entry.settings.matching.admits_kind(&group_kind));
+        // With a misspelt group or version, a Function is then refused by name and not passed over in silence.
+        let has_usual_name = self.host.catalogue.default_steps.iter().any(|step| step.kind == kind);
+        has_usual_name || renderers.iter().any(|step| step.loaded.serves(api_version, kind))
     }
 
-    /// The steps for a Function, the renderer first, and the faults of those that should be among them.
-    pub(crate) fn choose(&self, function: &Value) -> (Vec<Chosen<'_>>, Vec<Finding>) {
-        let (api_version, kind) = (text(&function["apiVersion"]), text(&function["kind"]));
-        let group_kind = GroupKind::new(api_version, kind);
-        let (mut chosen, mut findings) = (Vec::new(), Vec::new());
-        for step in self.steps.iter().filter(|step| step.entry.settings.matching.admits(&group_kind, function)) {
+    /// What the render plugins of `kind` say about it. The user's come before the default one.
+    pub fn family(&self, kind: &GroupKind) -> Family<'_> {
+        let mut renderers = self.renderers(|entry| entry.settings.matching.admits_kind(kind));
+        renderers.retain(|step| step.loaded.description.kinds.iter().any(|served| group_kind(served) == *kind));
+        renderers.sort_by_key(|step| step.entry.is_default);
+        Family(renderers.iter().map(|step| &step.loaded.description).collect())
+    }
+
+    /// Where a Function that names no namespace goes, outside a cluster. A kind whose renderers do not
+    /// say follows the default steps' kind of the same API group.
+    pub fn default_namespace(&self, kind: &GroupKind) -> &str {
+        let defaults = self.host.catalogue.default_steps.iter().map(|step| group_kind(&step.function_kind()));
+        let mut kinds = [kind.clone()].into_iter().chain(defaults.filter(|other| other.group == kind.group));
+        kinds.find_map(|kind| self.family(&kind).default_namespace()).unwrap_or("default")
+    }
+
+    /// The other controllers that the render plugins know of. Loads every step.
+    pub fn predecessors(&self) -> Vec<&Predecessor> {
+        self.renderers(|_| true).iter().flat_map(|step| &step.loaded.description.predecessors).collect()
+    }
+
+    /// Renders a Function that has a namespace and went through [`for_plugins`](crate::for_plugins).
+    pub fn render(&self, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
+        let (steps, findings) = self.choose(function);
+        render::run(&self.host, &steps, findings, function, resolver)
+    }
+
+    /// The steps for a Function, the renderer first, and an error for each thing that is wrong with them.
+    fn choose(&self, function: &Value) -> (Vec<Step<'_>>, Vec<Finding>) {
+        let kind = function.group_kind();
+        let labels = LazyCell::new(|| self.family(&kind).labels(function));
+        let mut chosen = Vec::new();
+        let mut errors = Vec::new();
+        for step in &self.steps {
+            if !step.entry.settings.matching.admits(&kind, function.namespace(), || &*labels) {
+                continue;
+            }
             match self.load(step) {
-                Ok(loaded) if loaded.serves(api_version, kind) => chosen.push((&step.entry, loaded)),
+                Ok(loaded) if loaded.serves(function.api_version(), function.kind()) => {
+                    chosen.push(Step { entry: &step.entry, loaded });
+                }
                 Ok(_) => {}
-                Err(fault) => findings.push(Diagnostic::error(fault.to_string()).reason("PluginInvalid").into()),
+                Err(fault) => errors.push(Diagnostic::error(fault.to_string())),
             }
         }
-        let replaced: Vec<_> =
-            chosen.iter().filter_map(|(entry, _)| Some((entry.settings.replaces.as_ref()?, &entry.name))).collect();
-        chosen.retain(|(entry, _)| !(entry.is_default && replaced.iter().any(|(name, _)| **name == entry.name)));
-        chosen.sort_by_key(|(_, loaded)| loaded.description.role);
-        let mut conflict = |message: String, help: &str| {
-            findings.push(Diagnostic::error(message).help(help).reason("PluginInvalid").into())
-        };
-        for (index, (name, plugin)) in replaced.iter().enumerate() {
-            if let Some((_, other)) = replaced[..index].iter().find(|(other, _)| other == name) {
-                conflict(
-                    format!("the plugins `{other}` and `{plugin}` both replace `{name}`"),
-                    "narrow the `match` of one",
-                );
-            }
-        }
-        match chosen.iter().take_while(|(_, loaded)| loaded.description.role == Role::Render).collect::<Vec<_>>()[..] {
-            [_] => {}
-            [] => conflict(
-                format!("no plugin renders this `{api_version}` `{kind}`"),
-                "add a render plugin, or widen its `match`",
-            ),
-            [(first, _), (second, _), ..] => conflict(
-                format!("the plugins `{}` and `{}` both render this Function", first.name, second.name),
-                "to take a default step's place, set `replaces`",
-            ),
-        }
-        (chosen, findings)
+        errors.extend(drop_replaced(&mut chosen));
+        chosen.sort_by_key(Step::role);
+        errors.extend(check_one_renderer(&chosen, function).err());
+        let findings = errors.into_iter().map(|error| because(Reason::PluginInvalid, error).into());
+        (chosen, findings.collect())
     }
 
-    fn renderer(&self, function: &Value) -> Option<Chosen<'_>> {
-        self.choose(function).0.first().copied().filter(|(_, loaded)| loaded.description.role == Role::Render)
+    fn renderer(&self, function: &Value) -> Option<Step<'_>> {
+        let (steps, _) = self.choose(function);
+        steps.first().copied().filter(|step| step.role() == Role::Render)
     }
 
     /// Finalizers that the Function's renderer wants removed.
     pub fn stale_finalizers(&self, function: &Value) -> &[String] {
-        self.renderer(function).map_or(&[], |(_, loaded)| &loaded.description.stale_finalizers)
+        self.renderer(function).map_or(&[], |step| &step.loaded.description.stale_finalizers)
     }
 
     /// The Function's status, or null for none.
     pub fn status(&self, observed: &Observed) -> Result<Value, Finding> {
-        let Some((entry, loaded)) = self.renderer(&observed.function) else { return Ok(Value::Null) };
-        let status = || {
-            let observed = serde_json::to_string(observed).map_err(|error| Diagnostic::error(error.to_string()))?;
-            let called = self.timed(entry, || loaded.module.status(&loaded.prepared, &observed));
-            let status = called.result.map_err(|error| Diagnostic::error(format!("the plugin {error}")))?;
-            match serde_json::from_str(&status.map_err(|refusal| read_refusal(&refusal))?) {
-                Ok(status @ (Value::Null | Value::Object(_))) => Ok(status),
-                _ => Err(Diagnostic::error("the plugin's status is no JSON object")),
-            }
-        };
-        status().map_err(|diagnostic| Finding { plugin: Some(entry.name.clone()), diagnostic })
+        let Some(step) = self.renderer(&observed.function) else { return Ok(Value::Null) };
+        self.call_status(step, observed)
+            .map_err(|diagnostic| Finding { plugin: Some(step.entry.name.clone()), diagnostic })
     }
 
-    pub(crate) fn timed<T>(&self, entry: &Entry, call: impl FnOnce() -> Called<T>) -> Called<T> {
-        let Some(observer) = &self.host.observer else { return call() };
-        let start = Instant::now();
-        let called = call();
-        observer(&entry.name, start.elapsed(), called.result.is_err());
-        called
+    fn call_status(&self, Step { entry, loaded }: Step<'_>, observed: &Observed) -> Result<Value, Diagnostic> {
+        let observed = serde_json::to_string(observed).map_err(|error| Diagnostic::error(error.to_string()))?;
+        let called = self.host.timed(&entry.name, || loaded.module.status(&loaded.prepared, &observed));
+        let answer = called.result.map_err(|error| Diagnostic::error(format!("the plugin {error}")))?;
+        let json = answer.map_err(|refusal| read_refusal(&refusal))?;
+        match serde_json::from_str(&json) {
+            Ok(status @ (Value::Null | Value::Object(_))) => Ok(status),
+            _ => Err(Diagnostic::error("the plugin's status is no JSON object")),
+        }
+    }
+}
+
+fn group_kind(kind: &FunctionKind) -> GroupKind {
+    GroupKind::new(&kind.api_version, &kind.kind)
+}
+
+/// Removes the default steps that another step replaces, and gives an error for each that two replace.
+fn drop_replaced(steps: &mut Vec<Step<'_>>) -> Vec<Diagnostic> {
+    let entries: Vec<&Entry> = steps.iter().map(|step| step.entry).collect();
+    let replacement_of = |name: &String| entries.iter().find(|entry| entry.settings.replaces.as_ref() == Some(name));
+    steps.retain(|step| !step.entry.is_default || replacement_of(&step.entry.name).is_none());
+
+    let conflict = |entry: &&Entry| {
+        let replaced = entry.settings.replaces.as_ref()?;
+        let first = replacement_of(replaced).filter(|first| first.name != entry.name)?;
+        let message = format!("the plugins `{}` and `{}` both replace `{replaced}`", first.name, entry.name);
+        Some(Diagnostic::error(message).help("narrow the `match` of one"))
+    };
+    entries.iter().filter_map(conflict).collect()
+}
+
+fn check_one_renderer(steps: &[Step<'_>], function: &Value) -> Result<(), Diagnostic> {
+    let mut renderers = steps.iter().filter(|step| step.role() == Role::Render).map(|step| &step.entry.name);
+    match (renderers.next(), renderers.next()) {
+        (Some(_), None) => Ok(()),
+        (Some(first), Some(second)) => {
+            let message = format!("the plugins `{first}` and `{second}` both render this Function");
+            Err(Diagnostic::error(message).help("to take a default step's place, set `replaces`"))
+        }
+        (None, _) => {
+            let message = format!("no plugin renders this `{}` `{}`", function.api_version(), function.kind());
+            Err(Diagnostic::error(message).help("add a render plugin, or widen its `match`"))
+        }
     }
 }

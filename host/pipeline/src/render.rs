@@ -2,123 +2,70 @@
 
 use std::sync::Arc;
 
+use fnsmith_object::{Object, Reason, path::Path};
 use fnsmith_sandbox::{Document, Outcome, Slot};
-use fnsmith_sdk::{Diagnostic, Report, Role};
+use fnsmith_sdk::{Diagnostic, Report, Role, Severity};
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    Finding, Pipeline, Resolver,
-    checks::{self, Name},
-    identity::{GroupKind, ObjectRef, text},
-    lookup::{self, Record},
+    checks,
+    finding::{Finding, because},
+    host::Host,
+    lookup::{self, Record, Resolver},
     output,
-    path::Path,
-    pipeline::Chosen,
+    rendered::{PluginLog, Rendered, Snapshot},
+    step::Step,
 };
 
 const MAX_RESOURCES: usize = 100;
 const MAX_DIAGNOSTICS: usize = 100;
-/// The reasons that blame a plugin, and not the Function.
-const FAULTS: [&str; 4] = ["PluginFailed", "PolicyFailed", "OutputRefused", "LookupDenied"];
 
-/// The resources as one step left them.
-#[derive(Clone, Debug, Default)]
-pub struct Snapshot {
-    pub plugin: String,
-    resources: Vec<(Name, Arc<str>)>,
-}
-
-impl Snapshot {
-    fn json(&self, name: &Name) -> Option<&str> {
-        self.resources.iter().find(|(other, _)| other == name).map(|(_, json)| &**json)
-    }
-
-    /// What `resource` was at this point; null if it was not there.
-    pub fn version_of(&self, resource: &Value) -> Value {
-        let name = Name { kind: GroupKind::of(resource), name: text(&resource["metadata"]["name"]).into() };
-        self.json(&name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Rendered {
-    /// None, after any error.
-    pub resources: Vec<Value>,
-    pub findings: Vec<Finding>,
-    /// What each plugin printed.
-    pub logs: Vec<(String, String)>,
-    /// Misses too.
-    pub lookups: Vec<ObjectRef>,
-    /// One for each step that changed something.
-    pub trace: Vec<Snapshot>,
-    /// Why a plugin wants the children left alone.
-    pub suspend: Option<String>,
-    /// It is refused only because a policy that works says no.
-    pub is_denied: bool,
-    /// Another try could succeed with no change to the input.
-    pub transient: bool,
-}
-
-impl Rendered {
-    pub fn is_refused(&self) -> bool {
-        self.findings.iter().any(Finding::is_error)
-    }
-
-    /// The plugin that last changed `path` of `resource`; for a field that none set, the one that made the resource.
-    pub fn author(&self, resource: &Value, path: &Path) -> Option<&str> {
-        let mut author = None;
-        let mut earlier = Value::Null;
-        for snapshot in &self.trace {
-            let version = snapshot.version_of(resource);
-            if earlier.is_null() || !path.0.is_empty() && path.get(&version) != path.get(&earlier) {
-                author = Some(snapshot.plugin.as_str());
-            }
-            earlier = version;
-        }
-        author
-    }
-}
-
-impl Pipeline {
-    /// Renders a Function that has a namespace and went through [`for_plugins`](crate::for_plugins).
-    pub fn render(&self, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
-        let (steps, findings) = self.choose(function);
-        let mut run = Run {
-            pipeline: self,
-            function: function.to_string(),
-            namespace: text(&function["metadata"]["namespace"]),
-            resolver,
-            record: Arc::default(),
-            documents: Vec::new(),
-            rendered: Rendered { findings, ..Rendered::default() },
-        };
-        let (makers, policies) =
-            steps.split_at(steps.partition_point(|(_, loaded)| loaded.description.role != Role::Policy));
-        for step in makers {
-            if !run.rendered.is_refused() {
-                run.step(*step);
-            }
-        }
+/// Runs `steps`, which are in order of their roles. An error among `findings` stops it before the first.
+pub(crate) fn run(
+    host: &Host,
+    steps: &[Step<'_>],
+    findings: Vec<Finding>,
+    function: &Value,
+    resolver: &Arc<dyn Resolver>,
+) -> Rendered {
+    let mut run = Run {
+        host,
+        function: function.to_string(),
+        namespace: function.namespace(),
+        resolver,
+        record: Arc::default(),
+        documents: Vec::new(),
+        rendered: Rendered { findings, ..Rendered::default() },
+    };
+    let (makers, policies) = steps.split_at(steps.partition_point(|step| step.role() != Role::Policy));
+    for step in makers {
         if !run.rendered.is_refused() {
-            // Policies do not depend on each other, so all of them have their say.
-            policies.iter().for_each(|step| run.step(*step));
-            run.finish();
-            let mut errors = run.rendered.findings.iter().filter(|finding| finding.is_error());
-            let is_fault =
-                |error: &Finding| error.diagnostic.reason.as_deref().is_some_and(|reason| FAULTS.contains(&reason));
-            run.rendered.is_denied = run.rendered.is_refused() && !errors.any(is_fault);
+            run.step(*step);
         }
-        if run.rendered.is_refused() {
-            run.rendered.resources.clear();
-        }
-        run.rendered.lookups = std::mem::take(&mut run.record.lock().asked);
-        run.rendered
     }
+    if !run.rendered.is_refused() {
+        // Policies do not depend on each other, so all of them have their say.
+        for step in policies {
+            run.step(*step);
+        }
+        run.finish();
+        run.rendered.is_denied = run.rendered.is_refused() && !run.rendered.findings.iter().any(blames_a_plugin);
+    }
+    if run.rendered.is_refused() {
+        run.rendered.resources.clear();
+    }
+    run.rendered.lookups = std::mem::take(&mut run.record.lock().asked);
+    run.rendered
+}
+
+fn blames_a_plugin(finding: &Finding) -> bool {
+    use Reason::{LookupDenied, OutputRefused, PluginFailed, PolicyFailed};
+    finding.is_error() && matches!(finding.reason(), PluginFailed | PolicyFailed | OutputRefused | LookupDenied)
 }
 
 struct Run<'a> {
-    pipeline: &'a Pipeline,
+    host: &'a Host,
     function: String,
     namespace: &'a str,
     resolver: &'a Arc<dyn Resolver>,
@@ -129,22 +76,23 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn step(&mut self, (entry, loaded): Chosen<'_>) {
+    fn step(&mut self, step: Step<'_>) {
+        let Step { entry, loaded } = step;
         let lookups =
             lookup::granted(loaded.grants.clone(), self.namespace.into(), self.resolver.clone(), self.record.clone());
         let called = self
-            .pipeline
-            .timed(entry, || loaded.module.run(&loaded.prepared, &self.function, &self.documents, lookups));
+            .host
+            .timed(&entry.name, || loaded.module.run(&loaded.prepared, &self.function, &self.documents, lookups));
         if !called.log.is_empty() {
-            self.rendered.logs.push((entry.name.clone(), called.log));
+            self.rendered.logs.push(PluginLog { plugin: entry.name.clone(), text: called.log });
         }
         let ungranted = self.record.lock().ungranted.take();
         let diagnostics = match (called.result, ungranted) {
-            (_, Some(why)) => vec![Diagnostic::error(why).reason("LookupDenied")],
-            (Ok(outcome), None) => self.accept((entry, loaded), outcome),
+            (_, Some(why)) => vec![because(Reason::LookupDenied, Diagnostic::error(why))],
+            (Ok(outcome), None) => self.accept(step, outcome),
             (Err(error), None) => {
                 self.rendered.transient |= error.is_transient();
-                vec![Diagnostic::error(format!("the plugin {error}")).reason("PluginFailed")]
+                vec![because(Reason::PluginFailed, Diagnostic::error(format!("the plugin {error}")))]
             }
         };
         let findings =
@@ -152,28 +100,27 @@ impl Run<'_> {
         self.rendered.findings.extend(findings);
     }
 
-    fn accept(&mut self, step: Chosen<'_>, outcome: Outcome) -> Vec<Diagnostic> {
+    fn accept(&mut self, step: Step<'_>, outcome: Outcome) -> Vec<Diagnostic> {
         let Report { mut diagnostics, suspend, .. } = match serde_json::from_str(&outcome.report) {
             Ok(report) => report,
             Err(error) => {
-                return vec![
-                    Diagnostic::error(format!("the plugin's report is invalid: {error}")).reason("OutputRefused"),
-                ];
+                let error = Diagnostic::error(format!("the plugin's report is invalid: {error}"));
+                return vec![because(Reason::OutputRefused, error)];
             }
         };
         self.rendered.suspend = self.rendered.suspend.take().or(suspend);
         if diagnostics.len() > MAX_DIAGNOSTICS {
-            diagnostics.sort_by_key(|diagnostic| diagnostic.severity != fnsmith_sdk::Severity::Error);
+            diagnostics.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);
             diagnostics.truncate(MAX_DIAGNOSTICS);
         }
-        if diagnostics.iter().all(|diagnostic| diagnostic.severity != fnsmith_sdk::Severity::Error) {
-            diagnostics
-                .extend(self.take_resources(step, outcome.resources).err().map(|error| error.reason("OutputRefused")));
+        let has_errors = diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
+        if !has_errors && let Err(error) = self.take_resources(step, outcome.resources) {
+            diagnostics.push(because(Reason::OutputRefused, error));
         }
         diagnostics
     }
 
-    fn take_resources(&mut self, (entry, loaded): Chosen<'_>, slots: Vec<Slot>) -> Result<(), Diagnostic> {
+    fn take_resources(&mut self, step: Step<'_>, slots: Vec<Slot>) -> Result<(), Diagnostic> {
         if slots.is_empty() {
             return Err(
                 Diagnostic::error("the plugin left no resources").help("to remove a workload, delete its Function")
@@ -184,12 +131,10 @@ impl Run<'_> {
         }
         let none = Snapshot::default();
         let before = self.rendered.trace.last().unwrap_or(&none);
-        let mut after = Snapshot { plugin: entry.name.clone(), resources: Vec::new() };
+        let mut after = Snapshot { plugin: step.entry.name.clone(), resources: Vec::new() };
         for slot in slots {
             let (name, json) = match slot {
-                Slot::Written(json) => {
-                    (checks::admit(&json, self.namespace, &self.pipeline.host.allowed)?, json.into())
-                }
+                Slot::Written(json) => (checks::admit(&json, self.namespace, &self.host.allowed)?, json.into()),
                 Slot::Unchanged(index) => before.resources.get(index as usize).cloned().ok_or_else(|| {
                     Diagnostic::error(format!("the plugin's output is invalid: there is no input resource {index}"))
                 })?,
@@ -203,18 +148,7 @@ impl Run<'_> {
         if after.resources == before.resources {
             return Ok(());
         }
-        let is_policy = loaded.description.role == Role::Policy;
-        if let Some(writes) = if is_policy { Some(&[][..]) } else { entry.settings.writes.as_deref() } {
-            for (name, _) in before.resources.iter().chain(&after.resources) {
-                checks::within_writes(writes, name, before.json(name), after.json(name)).map_err(|error| {
-                    match is_policy {
-                        true => Diagnostic::error(format!("a policy changed {name}"))
-                            .help("describe the plugin as a transform"),
-                        false => error,
-                    }
-                })?;
-            }
-        }
+        check_writes(step, before, &after)?;
         self.documents = after
             .resources
             .iter()
@@ -239,9 +173,26 @@ impl Run<'_> {
             for (path, mut error) in faults.into_iter().take(MAX_DIAGNOSTICS) {
                 error.message = format!("{name}, {}", error.message);
                 let plugin = self.rendered.author(&resource, &path).map(str::to_owned);
-                self.rendered.findings.push(Finding { plugin, diagnostic: error.reason("OutputRefused") });
+                self.rendered.findings.push(Finding { plugin, diagnostic: because(Reason::OutputRefused, error) });
             }
             self.rendered.resources.push(resource);
         }
     }
+}
+
+/// A policy may change nothing, and another plugin only what its `writes` lists, if it has that setting.
+fn check_writes(step: Step<'_>, before: &Snapshot, after: &Snapshot) -> Result<(), Diagnostic> {
+    let is_policy = step.role() == Role::Policy;
+    let allowed = if is_policy { Some(&[][..]) } else { step.entry.settings.writes.as_deref() };
+    let Some(allowed) = allowed else { return Ok(()) };
+    for (name, _) in before.resources.iter().chain(&after.resources) {
+        let checked = checks::within_writes(allowed, name, before.json(name), after.json(name));
+        if is_policy && checked.is_err() {
+            return Err(
+                Diagnostic::error(format!("a policy changed {name}")).help("describe the plugin as a transform")
+            );
+        }
+        checked?;
+    }
+    Ok(())
 }

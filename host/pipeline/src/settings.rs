@@ -1,15 +1,9 @@
 //! `plugin.yaml`.
 
+use fnsmith_object::{GroupKind, path::Path, selector::Selector, suggestion};
 use fnsmith_sdk::{Diagnostic, LookupRule, names};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::{
-    identity::{GroupKind, text},
-    path::Path,
-    selector::Selector,
-    suggestion,
-};
 
 const KEYS: [&str; 8] = ["module", "pullSecret", "replaces", "order", "match", "writes", "lookups", "config"];
 
@@ -52,6 +46,10 @@ impl From<&LookupRule> for Grant {
 }
 
 impl Settings {
+    pub fn names_builtin(&self) -> bool {
+        self.module.as_ref().is_some_and(|module| module.starts_with("builtin:"))
+    }
+
     pub(crate) fn from_value(mut value: Value) -> Result<Self, Diagnostic> {
         let Some(fields) = value.as_object_mut() else {
             return Err(Diagnostic::error("the settings must be a map").help("start with a key, such as `module:`"));
@@ -79,20 +77,11 @@ impl Match {
         self.kinds.as_ref().is_none_or(|kinds| kinds.contains(kind))
     }
 
-    /// The selector sees the Function's own labels, over those that its spec gives to its pods.
-    pub(crate) fn admits(&self, kind: &GroupKind, function: &Value) -> bool {
-        let metadata = &function["metadata"];
-        let labels =
-            || [&function["spec"]["labels"], &metadata["labels"]].into_iter().filter_map(Value::as_object).flatten();
+    /// `labels` is called only if there is a selector, since finding them has a cost.
+    pub(crate) fn admits<'a>(&self, kind: &GroupKind, namespace: &str, labels: impl FnOnce() -> &'a Value) -> bool {
         self.admits_kind(kind)
-            && self
-                .namespaces
-                .as_ref()
-                .is_none_or(|names| names.iter().any(|name| name == text(&metadata["namespace"])))
-            && self
-                .selector
-                .as_ref()
-                .is_none_or(|selector| selector.matches(&labels().map(|(k, v)| (k.clone(), v.clone())).collect()))
+            && self.namespaces.as_ref().is_none_or(|names| names.iter().any(|name| name == namespace))
+            && self.selector.as_ref().is_none_or(|selector| selector.matches(labels()))
     }
 }
 

@@ -2,17 +2,29 @@
 
 use std::sync::Arc;
 
+use fnsmith_object::{
+    path::{Path, Segment},
+    suggestion,
+};
 use fnsmith_sandbox::{Called, Module, Sandbox};
-use fnsmith_sdk::{Description, Diagnostic, Role};
+use fnsmith_sdk::{Description, Diagnostic, Role, names};
 use jsonschema::{error::ValidationErrorKind, paths::LocationSegment};
 use serde_json::{Value, json};
 
-use crate::{
-    Entry, Fault,
-    path::{Path, Segment},
-    settings::Grant,
-    suggestion,
-};
+use crate::{entry::Entry, fault::Fault, settings::Grant};
+
+/// A loaded plugin, with its settings.
+#[derive(Clone, Copy)]
+pub(crate) struct Step<'a> {
+    pub(crate) entry: &'a Entry,
+    pub(crate) loaded: &'a Loaded,
+}
+
+impl Step<'_> {
+    pub(crate) fn role(&self) -> Role {
+        self.loaded.description.role
+    }
+}
 
 /// A plugin that is ready to be called.
 pub struct Loaded {
@@ -42,10 +54,7 @@ impl Loaded {
             ..entry.fault(Diagnostic::error(format!("the module {error}")))
         };
         let (module, description) = Self::describe(sandbox, &entry.module.clone()?).map_err(failed)?;
-        if description.role == Role::Render && description.kinds.is_empty() {
-            return Err(entry
-                .fault(Diagnostic::error("a render plugin must name its kinds").help("add them to its description")));
-        }
+        check_description(&description).map_err(|error| entry.fault(error))?;
         let config = if entry.settings.config.is_null() { &json!({}) } else { &entry.settings.config };
         if !entry.is_default {
             check_config(&description.config_schema, config).map_err(|error| entry.fault(error))?;
@@ -61,10 +70,10 @@ impl Loaded {
             entry.fault(error.at(field))
         })?;
         // Choosing a built-in, whose lookups are documented, is the grant.
-        let grants = match (&entry.settings.lookups, entry.builtin()) {
-            (Some(grants), _) => grants.as_slice().into(),
-            (None, Some(_)) => description.lookups.iter().map(Grant::from).collect(),
-            (None, None) => Arc::default(),
+        let grants = match &entry.settings.lookups {
+            Some(grants) => grants.as_slice().into(),
+            None if entry.settings.names_builtin() => description.lookups.iter().map(Grant::from).collect(),
+            None => Arc::default(),
         };
         Ok(Self { description, log, module, prepared, grants })
     }
@@ -73,6 +82,20 @@ impl Loaded {
         let kinds = &self.description.kinds;
         kinds.is_empty() || kinds.iter().any(|served| served.api_version == api_version && served.kind == kind)
     }
+}
+
+fn check_description(description: &Description) -> Result<(), Diagnostic> {
+    if description.role == Role::Render && description.kinds.is_empty() {
+        return Err(Diagnostic::error("a render plugin must name its kinds").help("add them to its description"));
+    }
+    let invalid = |key: &str| Diagnostic::error(format!("the `{key}` of its description is invalid"));
+    if let Some(path) = &description.pod_labels {
+        path.parse::<Path>().map_err(|help| invalid("podLabels").help(help))?;
+    }
+    if let Some(namespace) = &description.default_namespace {
+        names::dns_label(namespace).map_err(|rule| invalid("defaultNamespace").help(rule))?;
+    }
+    Ok(())
 }
 
 pub(crate) fn read_refusal(refusal: &str) -> Diagnostic {

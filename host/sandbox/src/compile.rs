@@ -12,7 +12,7 @@ use wasmtime::{Engine, component::Component};
 
 use crate::{
     Error, Precompiled,
-    engine::{AddressSpace, config},
+    config::{AddressSpace, config},
 };
 
 /// A program that uses a [`Sandbox`](crate::Sandbox) calls [`serve_compile`] when this is its first argument.

@@ -3,8 +3,10 @@
 //! A [`Sandbox`] compiles each module once, in a child process. Every call on a [`Module`] gets a
 //! fresh instance, inert WASI and the [`Limits`].
 
+mod bindings;
 mod cache;
 mod compile;
+mod config;
 mod engine;
 mod error;
 mod limits;
@@ -13,10 +15,12 @@ mod precompiled;
 mod state;
 mod wasi;
 
+pub use bindings::{Document, Outcome, Slot, fnsmith::plugin::host::Answer};
 pub use compile::{COMPILE_COMMAND, serve_compile};
-pub use engine::{MAX_CONCURRENT_CALLS, Sandbox, sha256};
+pub use config::MAX_CONCURRENT_CALLS;
+pub use engine::{Sandbox, sha256};
 pub use error::Error;
 pub use limits::{Bytes, Limits};
-pub use module::{Answer, Called, Document, Module, Outcome, Slot};
+pub use module::{Called, Module};
 pub use precompiled::{Precompiled, precompile};
 pub use state::Lookups;

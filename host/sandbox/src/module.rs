@@ -5,14 +5,13 @@ use wasmtime::{
     component::{Component, HasSelf, Linker},
 };
 
-pub use self::bindings::{Document, Outcome, Slot, fnsmith::plugin::host::Answer};
-use self::bindings::{Plugin, PluginPre};
-use crate::{Error, Limits, Lookups, engine::TICK, state::State, wasi};
-
-#[allow(unsafe_code, unreachable_pub)]
-pub(crate) mod bindings {
-    wasmtime::component::bindgen!({ path: "../../wit", world: "plugin", imports: { default: trappable } });
-}
+use crate::{
+    Error, Limits, Lookups,
+    bindings::{Document, Outcome, Plugin, PluginPre},
+    config::TICK,
+    state::State,
+    wasi,
+};
 
 /// How much of a crashed plugin's last words go into the error.
 const LAST_WORDS: usize = 600;

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use wasmtime::Engine;
 
-use crate::engine::{AddressSpace, config};
+use crate::config::{AddressSpace, config};
 
 /// For any CPU of `target`, packed. `None` where this compiler cannot make it, as when cross-compiling.
 pub fn precompile(wasm: &[u8], target: &str) -> Option<Vec<u8>> {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use wasmtime::{ResourceLimiter, Result};
 
 use crate::{
-    Answer, Error, Limits,
-    engine::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLES},
-    module::bindings::fnsmith::plugin::host::Host,
+    Error, Limits,
+    bindings::fnsmith::plugin::host::{Answer, Host},
+    config::{MAX_INSTANCES, MAX_MEMORIES, MAX_TABLES},
 };
 
 /// Each lookup is recorded and watched, so their number has a bound.

@@ -45,9 +45,25 @@ pub struct Description {
     /// Finalizers of an earlier controller that guard nothing, and that the operator removes.
     #[serde(default)]
     pub stale_finalizers: Vec<String>,
+    /// The namespace that commands assume for a Function that names none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default_namespace: Option<String>,
+    /// The path of the labels that a Function gives to its pods, which `match.selector` sees too.
+    /// Without one it is [`DEFAULT_POD_LABELS`](Self::DEFAULT_POD_LABELS).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pod_labels: Option<String>,
+    /// Where its status conditions keep their reason and message, if not under the standard keys.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub condition_keys: Option<ConditionKeys>,
+    /// Other controllers of the same Functions, which `fnsmith doctor` looks for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub predecessors: Vec<Predecessor>,
 }
 
 impl Description {
+    /// What a description means if it leaves out [`pod_labels`](Self::pod_labels). Compiled plugins rely on it.
+    pub const DEFAULT_POD_LABELS: &str = "spec.labels";
+
     fn new(name: &str, version: &str, role: Role) -> Self {
         Self {
             name: name.into(),
@@ -57,6 +73,10 @@ impl Description {
             lookups: Vec::new(),
             config_schema: Value::Null,
             stale_finalizers: Vec::new(),
+            default_namespace: None,
+            pod_labels: None,
+            condition_keys: None,
+            predecessors: Vec::new(),
         }
     }
 
@@ -95,6 +115,55 @@ impl Description {
         self.stale_finalizers.push(finalizer.into());
         self
     }
+
+    /// Sets [`default_namespace`](Self::default_namespace).
+    #[must_use]
+    pub fn with_default_namespace(mut self, namespace: &str) -> Self {
+        self.default_namespace = Some(namespace.into());
+        self
+    }
+
+    /// Sets [`pod_labels`](Self::pod_labels) to a path such as `spec.pod.labels`.
+    #[must_use]
+    pub fn with_pod_labels(mut self, path: &str) -> Self {
+        self.pod_labels = Some(path.into());
+        self
+    }
+
+    /// Sets [`condition_keys`](Self::condition_keys).
+    #[must_use]
+    pub fn with_condition_keys(mut self, reason: &str, message: &str) -> Self {
+        self.condition_keys = Some(ConditionKeys { reason: reason.into(), message: message.into() });
+        self
+    }
+
+    /// Adds to [`predecessors`](Self::predecessors).
+    #[must_use]
+    pub fn with_predecessor(mut self, image: &str, argument: Option<&str>) -> Self {
+        self.predecessors.push(Predecessor { image: image.into(), argument: argument.map(Into::into) });
+        self
+    }
+}
+
+/// The keys that stand for `reason` and `message` in a kind's status conditions.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ConditionKeys {
+    /// The key of the one-word reason.
+    pub reason: String,
+    /// The key of the message.
+    pub message: String,
+}
+
+/// How to recognise a container that runs another controller of the same Functions.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Predecessor {
+    /// A part of its image's name.
+    pub image: String,
+    /// The flag that turns its controller on, if it needs one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub argument: Option<String>,
 }
 
 /// One version of one kind of Function.

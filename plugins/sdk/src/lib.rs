@@ -45,6 +45,7 @@ mod function;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod guest;
+mod item;
 mod lookup;
 mod merge;
 pub mod names;
@@ -55,14 +56,15 @@ mod resource;
 mod step;
 pub mod testing;
 
-pub use description::{Description, FunctionKind, LookupRule, Role};
+pub use description::{ConditionKeys, Description, FunctionKind, LookupRule, Predecessor, Role};
 pub use diagnostic::{Diagnostic, Result, Severity, field, parse};
 pub use function::Function;
+pub use item::{ItemId, merge_key};
 pub use lookup::{Lookup, Secret};
-pub use merge::{list, merge, merge_key};
+pub use merge::{list, merge};
 pub use observed::{Cause, LookedUp, Observed};
 pub use plugin::{NoConfig, Plugin};
-pub use resource::{CONTAINER_ANNOTATION, REPLICAS_ANNOTATION, Resource, Workload};
+pub use resource::{CONTAINER_ANNOTATION, REPLICAS_ANNOTATION, Resource, Workload, pod_template};
 pub use serde_json::{Value, json};
 pub use step::{Report, Step};
 

@@ -1,29 +1,6 @@
 use serde_json::{Map, Value};
 
-/// The field by which Kubernetes tells apart the items of the list named `list`, if it has one.
-/// `item` is any of them: a container's ports and a Service's have different keys.
-pub fn merge_key(list: &str, item: &Value) -> Option<&'static str> {
-    let key = match list {
-        "containers"
-        | "initContainers"
-        | "ephemeralContainers"
-        | "env"
-        | "volumes"
-        | "imagePullSecrets"
-        | "resourceClaims"
-        | "schedulingGates"
-        | "claims" => "name",
-        "volumeMounts" => "mountPath",
-        "volumeDevices" => "devicePath",
-        "hostAliases" => "ip",
-        "topologySpreadConstraints" => "topologyKey",
-        "ownerReferences" => "uid",
-        "ports" if item.get("containerPort").is_some() => "containerPort",
-        "ports" => "port",
-        _ => return None,
-    };
-    item.get(key).map(|_| key)
-}
+use crate::item::{ItemId, merge_key};
 
 /// The list in `slot`, which is made if it is missing.
 ///
@@ -46,7 +23,7 @@ pub fn list(slot: &mut Value) -> &mut Vec<Value> {
 
 /// Merges `patch` into `target`, much as `kubectl patch` does.
 ///
-/// Maps merge by key and `null` removes one. Lists with a [`merge_key`] merge item by item, and
+/// Maps merge by key and `null` removes one. Lists whose items have an [`ItemId`] merge item by item, and
 /// new items go last. Tolerations are added unless already there; other lists are replaced.
 /// `$patch: delete` removes a list item, and `$patch: replace` replaces a map or, as an item of
 /// its own, a list.
@@ -112,8 +89,8 @@ fn merge_list(target: &mut Vec<Value>, patch: &[Value], name: &str) {
     for item in patch.iter().filter(|item| !is_marker(item)) {
         let mut fresh = Value::Null;
         merge_field(&mut fresh, item, name);
-        let position = match merge_key(name, item) {
-            Some(key) => target.iter().position(|other| other[key] == item[key] && same_protocol(other, item)),
+        let position = match ItemId::of(name, item) {
+            Some(id) => target.iter().position(|other| ItemId::of(name, other).is_some_and(|other| id.selects(other))),
             None if additive => target.iter().position(|other| *other == fresh),
             None => None,
         };
@@ -126,68 +103,5 @@ fn merge_list(target: &mut Vec<Value>, patch: &[Value], name: &str) {
     }
 }
 
-fn same_protocol(a: &Value, b: &Value) -> bool {
-    a["protocol"].as_str().unwrap_or("TCP") == b["protocol"].as_str().unwrap_or("TCP")
-}
-
 #[cfg(test)]
-mod tests {
-    use super::merge;
-    use serde_json::{Value, json};
-
-    fn merged(mut target: Value, patch: Value) -> Value {
-        merge(&mut target, &patch);
-        let once = target.clone();
-        merge(&mut target, &patch);
-        assert_eq!(once, target, "merging twice must change nothing more");
-        target
-    }
-
-    #[test]
-    fn keyed_items_keep_their_place() {
-        assert_eq!(
-            merged(
-                json!({"containers": [{"name": "fn", "image": "a"}]}),
-                json!({"containers": [{"name": "side", "image": "b"}, {"name": "fn", "tty": true}]})
-            ),
-            json!({"containers": [{"name": "fn", "image": "a", "tty": true}, {"name": "side", "image": "b"}]})
-        );
-    }
-
-    #[test]
-    fn tolerations_add_up_and_args_are_replaced() {
-        assert_eq!(
-            merged(
-                json!({"tolerations": [{"key": "a"}], "args": ["1", "2"]}),
-                json!({"tolerations": [{"key": "b"}], "args": ["3", "3"]})
-            ),
-            json!({"tolerations": [{"key": "a"}, {"key": "b"}], "args": ["3", "3"]})
-        );
-    }
-
-    #[test]
-    fn directives_delete_and_replace() {
-        assert_eq!(
-            merged(
-                json!({"env": [{"name": "A"}, {"name": "B"}], "volumes": [{"name": "v"}], "m": {"a": 1}}),
-                json!({
-                    "env": [{"name": "A", "$patch": "delete"}],
-                    "volumes": [{"$patch": "replace"}, {"name": "w"}],
-                    "m": {"$patch": "replace", "b": 2},
-                })
-            ),
-            json!({"env": [{"name": "B"}], "volumes": [{"name": "w"}], "m": {"b": 2}})
-        );
-    }
-
-    #[test]
-    fn one_alternative_displaces_the_other() {
-        assert_eq!(
-            merged(
-                json!({"livenessProbe": {"httpGet": {}, "periodSeconds": 2}, "env": [{"name": "A", "value": "1"}]}),
-                json!({"livenessProbe": {"exec": {}}, "env": [{"name": "A", "valueFrom": {}}]})
-            ),
-            json!({"livenessProbe": {"exec": {}, "periodSeconds": 2}, "env": [{"name": "A", "valueFrom": {}}]})
-        );
-    }
-}
+mod tests;

@@ -17,6 +17,13 @@ pub const REPLICAS_ANNOTATION: &str = "fnsmith.dev/replicas";
 /// Kinds that need no parsing to tell that they run no pods.
 const PODLESS: [&str; 5] = ["Service", "ConfigMap", "HorizontalPodAutoscaler", "PodDisruptionBudget", "Route"];
 
+/// The pod template of a workload, or `None` if `object` is no workload.
+pub fn pod_template(object: &Value) -> Option<&Value> {
+    let spec = if object["kind"] == "CronJob" { &object["spec"]["jobTemplate"]["spec"] } else { &object["spec"] };
+    let template = &spec["template"];
+    template["spec"]["containers"].is_array().then_some(template)
+}
+
 /// A Kubernetes object in the making. It indexes like a [`Value`], and is parsed on first use.
 #[derive(Debug)]
 pub struct Resource {
@@ -47,8 +54,7 @@ impl Resource {
         if PODLESS.contains(&self.kind()) {
             return None;
         }
-        let spec = if self.kind == "CronJob" { &self["spec"]["jobTemplate"]["spec"] } else { &self["spec"] };
-        spec["template"]["spec"]["containers"].is_array().then_some(Workload(self))
+        pod_template(self).is_some().then_some(Workload(self))
     }
 }
 

@@ -9,8 +9,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use fnsmith_operator::{Api, Resource};
-use fnsmith_pipeline::identity::text;
+use fnsmith_cluster::{Api, Collection, Resource};
+use fnsmith_object::{Object, text};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
@@ -21,8 +21,8 @@ const CONNECTIONS: usize = 8;
 const PATIENCE: Duration = Duration::from_secs(1200);
 const NAMESPACE: &str = "openfaas-fn";
 
-pub(crate) fn path(api_version: &str, kind: &str, name: &str) -> String {
-    Resource::built_in(api_version, kind).path(NAMESPACE, name)
+pub(crate) fn collection(api_version: &str, kind: &str) -> Collection {
+    Resource::assumed(api_version, kind).within(NAMESPACE)
 }
 
 pub(crate) async fn each<T, R>(items: impl IntoIterator<Item = T>, work: impl AsyncFn(T) -> Result<R>) -> Result<()> {
@@ -52,7 +52,8 @@ impl Cluster {
         await_ready(&mut script)?;
         let api = Api::connect(Some(&dir.join("kubeconfig")), None).await?;
         for name in [NAMESPACE, "fnsmith"] {
-            api.post("/api/v1/namespaces", &json!({"metadata": {"name": name}})).await?;
+            api.send(Resource::assumed("v1", "Namespace").within("").create(&json!({"metadata": {"name": name}})))
+                .await?;
         }
         Ok(Self { script, dir, api })
     }
@@ -64,7 +65,7 @@ impl Cluster {
 
     pub(crate) async fn create(&self, objects: impl IntoIterator<Item = Value>) -> Result<()> {
         each(objects, async |object| {
-            Ok(self.api.post(&path(text(&object["apiVersion"]), text(&object["kind"]), ""), &object).await?)
+            Ok(self.api.send(collection(object.api_version(), object.kind()).create(&object)).await?)
         })
         .await
     }
@@ -94,7 +95,7 @@ impl Cluster {
             ensure!(started.elapsed() < PATIENCE, "only {seen} of {count} Functions got a status");
             log.read_line(&mut line)?;
             if line.ends_with('\n') {
-                seen += usize::from(std::mem::take(&mut line).contains("/status?fieldManager=fnsmith"));
+                seen += usize::from(std::mem::take(&mut line).contains("/status?"));
             } else {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
@@ -109,11 +110,17 @@ impl Cluster {
         Ok(Operator { child: command.stderr(fs::File::create(log)?).spawn()? })
     }
 
-    /// Asks every `interval`, until the object at `path` is there and `holds`.
-    pub(crate) async fn until(&self, path: &str, interval: Duration, holds: impl Fn(&Value) -> bool) -> Result<()> {
+    /// Asks every `interval`, until the object is there and `holds`.
+    pub(crate) async fn until(
+        &self,
+        collection: &Collection,
+        name: &str,
+        interval: Duration,
+        holds: impl Fn(&Value) -> bool,
+    ) -> Result<()> {
         let started = Instant::now();
-        while !self.api.get(path).await?.is_some_and(|object| holds(&object)) {
-            ensure!(started.elapsed() < PATIENCE, "gave up waiting for {path}");
+        while !self.api.fetch(collection.get(name)).await?.is_some_and(|object| holds(&object)) {
+            ensure!(started.elapsed() < PATIENCE, "gave up waiting for {name}");
             tokio::time::sleep(interval).await;
         }
         Ok(())

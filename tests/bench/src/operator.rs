@@ -4,35 +4,36 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_operator::rollout::{Phase, State};
-use fnsmith_pipeline::identity::text;
+use fnsmith_cluster::{Collection, Filter};
+use fnsmith_object::Object;
+use fnsmith_plan::rollout::{Phase, State};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
     Bench,
-    cluster::{Cluster, each, path},
+    cluster::{Cluster, collection, each},
     function, render, row,
 };
 
-const CONFIG_MAPS: &str = "/api/v1/namespaces/fnsmith/configmaps";
 const SLOW_POLL: Duration = Duration::from_millis(50);
 const FAST_POLL: Duration = Duration::from_millis(3);
 
-fn function_path(name: &str) -> String {
-    path("openfaas.com/v1", "Function", name)
+fn functions() -> Collection {
+    collection("openfaas.com/v1", "Function")
+}
+
+fn config_maps() -> Collection {
+    Collection::config_maps("fnsmith")
 }
 
 /// When the last status was written.
 async fn all_deployed(cluster: &Cluster, count: usize) -> Result<Instant> {
     cluster.await_status_writes(count).await?;
     let ended = Instant::now();
-    let all = cluster.api.get(&function_path("")).await?.unwrap_or_default();
+    let all = cluster.api.list(&functions(), Filter::default()).await?;
     let is_ready = |function: &Value| function["status"]["conditions"][0]["status"] == "True";
-    ensure!(
-        fnsmith_pipeline::identity::items(&all["items"]).iter().filter(|function| is_ready(function)).count() == count,
-        "some Function is not ready"
-    );
+    ensure!(all.iter().filter(|function| is_ready(function)).count() == count, "some Function is not ready");
     Ok(ended)
 }
 
@@ -50,12 +51,9 @@ pub(crate) async fn backlog(bench: &Bench) -> Result<()> {
         let started = Instant::now();
         each(children.chunks(2), async |pair| {
             for child in pair {
-                cluster.api.post(&path(text(&child["apiVersion"]), text(&child["kind"]), ""), child).await?;
+                cluster.api.send(collection(child.api_version(), child.kind()).create(child)).await?;
             }
-            Ok(cluster
-                .api
-                .merge(&format!("{}/status", function_path(text(&pair[0]["metadata"]["name"]))), &status)
-                .await?)
+            Ok(cluster.api.send(functions().merge_status(pair[0].name(), &status)).await?)
         })
         .await?;
         bare.push(started.elapsed().as_secs_f64());
@@ -91,18 +89,19 @@ struct Latencies {
 
 impl Latencies {
     async fn sample(&mut self, cluster: &Cluster, new: usize, drifting: usize) -> Result<()> {
-        let deployment = |index: usize| path("apps/v1", "Deployment", &format!("fn-{index}"));
+        let deployments = collection("apps/v1", "Deployment");
+        let name = |index: usize| format!("fn-{index}");
         cluster.create([function(new)]).await?;
         let started = Instant::now();
-        cluster.until(&deployment(new), FAST_POLL, |_| true).await?;
+        cluster.until(&deployments, &name(new), FAST_POLL, |_| true).await?;
         self.created.push(started.elapsed().as_secs_f64() * 1000.0);
         sleep(SLOW_POLL).await;
 
         let drift = json!({"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 1}}}});
-        cluster.api.merge(&format!("{}?fieldManager=kubectl-edit", deployment(drifting)), &drift).await?;
+        cluster.api.send(deployments.merge_as("kubectl-edit", &name(drifting), &drift)).await?;
         let started = Instant::now();
         cluster
-            .until(&deployment(drifting), FAST_POLL, |live| {
+            .until(&deployments, &name(drifting), FAST_POLL, |live| {
                 live["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] != 1
             })
             .await?;
@@ -124,7 +123,7 @@ fn plugin(settings: &Value) -> Value {
 }
 
 async fn rollout(cluster: &Cluster) -> Result<State> {
-    let found = cluster.api.get(&format!("{CONFIG_MAPS}/fnsmith-rollout")).await?;
+    let found = cluster.api.fetch(config_maps().get("fnsmith-rollout")).await?;
     Ok(found.and_then(|found| State::read(&found).ok()).unwrap_or_default())
 }
 
@@ -171,7 +170,10 @@ pub(crate) async fn fleet(bench: &Bench) -> Result<()> {
 
     let (earlier, started) = (rollout(&cluster).await?, Instant::now());
     let patches = json!([{"target": {"kind": "Service"}, "merge": {"metadata": {"annotations": {"changed": "yes"}}}}]);
-    cluster.api.post(CONFIG_MAPS, &plugin(&json!({"module": "builtin:patch", "config": {"patches": patches}}))).await?;
+    cluster
+        .api
+        .send(config_maps().create(&plugin(&json!({"module": "builtin:patch", "config": {"patches": patches}}))))
+        .await?;
     while !has_replaced(&cluster, &earlier).await? {
         let index = 200 + busy.created.len();
         busy.sample(&cluster, COUNT + index, index).await?;
@@ -201,7 +203,7 @@ pub(crate) async fn swaps(bench: &Bench) -> Result<()> {
     cluster.create((0..20).map(function)).await?;
     let operator = cluster.operator(bench)?;
     all_deployed(&cluster, 20).await?;
-    cluster.until(&format!("{CONFIG_MAPS}/fnsmith-rollout"), SLOW_POLL, |_| true).await?;
+    cluster.until(&config_maps(), "fnsmith-rollout", SLOW_POLL, |_| true).await?;
     let module = std::fs::read(bench.root.join("tests/plugins/frozen/cost-center.wasm"))?;
     let mut readings = Vec::new();
     for swap in 1..=100_u8 {
@@ -211,8 +213,8 @@ pub(crate) async fn swaps(bench: &Bench) -> Result<()> {
         body["binaryData"]["plugin.wasm"] =
             BASE64_STANDARD.encode([&module[..], &[0, 3, 1, b'x', swap]].concat()).into();
         match swap {
-            1 => cluster.api.post(CONFIG_MAPS, &body).await?,
-            _ => cluster.api.merge(&format!("{CONFIG_MAPS}/bench"), &body).await?,
+            1 => cluster.api.send(config_maps().create(&body)).await?,
+            _ => cluster.api.send(config_maps().merge("bench", &body)).await?,
         };
         while !has_replaced(&cluster, &earlier).await? {
             sleep(SLOW_POLL).await;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
-use fnsmith_pipeline::yaml;
+use fnsmith_object::yaml;
 use serde_json::{Value, json};
 use wait4::Wait4;
 

@@ -31,7 +31,7 @@ fn diff_forecasts_what_the_operator_then_does_and_writes_nothing() {
     );
     assert_holds(
         &diff("", function("a", json!({"name": "renamed"})), 1),
-        &["+ Service renamed is created", "- Deployment a is deleted"],
+        &["+ Service renamed is created", "- Deployment a is deleted", "(pods restart)", "1 change, 1 restart pods"],
     );
     assert_holds(
         &diff("", function("new", json!({})), 1),

@@ -97,3 +97,12 @@ fn each_fault_is_found_and_a_sound_installation_passes() {
     world.kubectl("delete crd functions.openfaas.com");
     finds(&world, "", &["no Function CRD is installed", "fnsmith crds"]);
 }
+
+#[test]
+fn a_stall_is_read_where_the_kinds_renderer_keeps_it() {
+    let world = World::new("mesh-stall");
+    let _operator = world.operator("");
+    world.apply(&[mesh("m", json!({"input": {"topics": []}}))]);
+    let arguments = format!("mesh-stall/m --operator-namespace {}", world.home);
+    finds(&world, &arguments, &["mesh-stall/m is stalled (InvalidFunction): spec."]);
+}

@@ -99,3 +99,21 @@ fn a_corrupt_plugin_changes_no_workload_also_across_a_restart() {
     assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["blocked", "settings (PluginInvalid)"]);
     world.rollout("promote").says(1, &["does not load"]);
 }
+
+#[test]
+fn a_takeover_that_a_quota_refuses_is_forecast_as_it_is_reported_and_heals() {
+    let world = World::new("quota-takeover");
+    let old = function("old", json!({}));
+    world.apply(std::slice::from_ref(&old));
+    world.as_predecessor("functions.openfaas.com/old", &render(&[old], &[])[..1]);
+    world.kubectl("create quota none --hard services=0");
+    world.until("quota/none", |quota| quota["status"]["hard"].is_object());
+    let arguments = format!("diff -n {} --operator-namespace {}", world.namespace, world.home);
+    let forecast = run(&mut world.fnsmith(&arguments), "").says(2, &[]).stdout;
+
+    let _operator = world.operator("");
+    let message = world.status("old", "QuotaExceeded");
+    assert_holds(&forecast, &[&format!("refused (QuotaExceeded): {message}")]);
+    world.kubectl("delete quota none");
+    world.event(&["Normal TookOver old:", "Deployment"]);
+}

@@ -1,6 +1,6 @@
 //! The chart, installed with the real Helm. There is no kubelet, so the test runs the pod's command itself.
 
-use fnsmith_pipeline::identity::{items, text};
+use fnsmith_object::{items, text};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -82,7 +82,7 @@ fn a_revision_saved_in_format_1_is_restored_with_its_own_modules() {
         world.install(&object("v1", "ConfigMap", &format!("fnsmith-blob-{}-0", &digest[..20]), content));
         digest
     };
-    let renderer = [fnsmith_builtins::MODULES[0].1, b"\0\x04\x03old"].concat();
+    let renderer = [fnsmith_builtins::CATALOGUE.builtins[0].wasm, b"\0\x04\x03old"].concat();
     let frozen = fs::read(root().join("tests/plugins/frozen/cost-center.wasm")).unwrap();
     let unset = json!({"module": null, "pullSecret": null, "replaces": null, "order": null, "writes": null, "lookups": null, "config": null, "match": {"kinds": null, "namespaces": null, "selector": null}});
     let manifest = json!({"format": 1, "steps": [

@@ -1,6 +1,6 @@
 //! Waves, in a fleet whose pods become ready unless they have a node selector.
 
-use fnsmith_pipeline::identity::{items, text};
+use fnsmith_object::{items, text};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fnsmith_pipeline::identity::{items, text};
+use fnsmith_object::{items, text};
 use fnsmith_sandbox::Bytes;
 use serde_json::{Value, json};
 

@@ -70,8 +70,8 @@ fn modules_that_are_no_plugins_do_not_load() {
     load("", b"\0asm\x0d\0\x01\0\xff\xff", "does not compile");
     load("--plugin-size-limit 1Mi", &vec![0; 2 << 20], "unpacks past the module size limit of 1 MiB");
     // A section of its own makes a digest that is in no cache.
-    let slow =
-        [fnsmith_builtins::MODULES.iter().find(|(name, _)| *name == "policy").unwrap().1, b"\0\x02\x01x"].concat();
+    let policy = fnsmith_builtins::CATALOGUE.builtins.iter().find(|builtin| builtin.name == "policy").unwrap();
+    let slow = [policy.wasm, b"\0\x02\x01x"].concat();
     load("--plugin-compile-limit 20ms", &slow, "compile time limit of 20ms");
 }
 

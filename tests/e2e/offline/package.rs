@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use fnsmith_pipeline::identity::{items, text};
+use fnsmith_object::{items, text};
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -29,7 +29,7 @@ impl Cluster {
     /// For tests that keep to namespaces of their own.
     pub(crate) fn shared() -> Arc<Self> {
         static SHARED: LazyLock<Arc<Cluster>> = LazyLock::new(|| {
-            let families: Vec<_> = fnsmith_builtins::CRDS.iter().map(|(name, _)| *name).collect();
+            let families: Vec<_> = fnsmith_builtins::CRDS.iter().map(|crds| crds.family).collect();
             let flags = "--feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true";
             Cluster::start("", &families.join(" "), flags)
         });

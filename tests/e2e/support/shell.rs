@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Command};
 
-use fnsmith_pipeline::identity::{items, text};
+use fnsmith_object::{items, text};
 use proptest::prelude::*;
 use serde_json::Value;
 

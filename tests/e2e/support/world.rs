@@ -7,7 +7,7 @@ use std::{
     },
 };
 
-use fnsmith_pipeline::identity::{items, text};
+use fnsmith_object::{items, text};
 use serde_json::{Value, json};
 
 use super::{Cluster, Operator, Output, eventually, fnsmith, linger, merged, object, render, stream};
@@ -194,7 +194,7 @@ impl World {
             let (what, expected) =
                 (format!("{}/{}", text(&resource["kind"]), text(&resource["metadata"]["name"])), unscaled(expected));
             let differences =
-                || fnsmith_pipeline::path::changes(&expected, &unscaled(Self::comparable(&self.get(&what))));
+                || fnsmith_object::compare::changes(&expected, &unscaled(Self::comparable(&self.get(&what))));
             eventually(|| differences().iter().map(ToString::to_string).collect::<Vec<_>>(), Vec::is_empty);
         }
     }

@@ -3,26 +3,31 @@
 use std::sync::{LazyLock, OnceLock};
 
 use fnsmith_builtins::CRDS;
-use fnsmith_pipeline::{identity::GroupKind, shape::Shape, yaml};
+use fnsmith_object::{
+    GroupKind, Object,
+    shape::{KindShape, Shape},
+    yaml,
+};
 
 const CRD_KIND: &str = "CustomResourceDefinition";
 
-type Versions = Vec<(String, String, Shape)>;
+type Versions = Vec<KindShape>;
 
 pub(super) struct Shapes {
+    /// Each family's YAML, which is parsed only if the input has one of its kinds.
     built_in: Vec<(&'static str, OnceLock<Versions>)>,
     given: Versions,
 }
 
 fn versions(text: &str) -> Versions {
     let documents = yaml::read_all(text).unwrap_or_default().into_iter().map(|node| node.to_value());
-    documents.filter(|document| document["kind"] == CRD_KIND).flat_map(|crd| Shape::of_crd(&crd)).collect()
+    documents.filter(|document| document.kind() == CRD_KIND).flat_map(|crd| Shape::of_crd(&crd)).collect()
 }
 
 impl Shapes {
     pub(super) fn new<'a>(documents: impl Iterator<Item = &'a str>) -> Self {
         Self {
-            built_in: CRDS.iter().map(|(_, text)| (*text, OnceLock::new())).collect(),
+            built_in: CRDS.iter().map(|crds| (crds.yaml, OnceLock::new())).collect(),
             given: documents.filter(|text| text.contains(CRD_KIND)).flat_map(versions).collect(),
         }
     }
@@ -34,9 +39,9 @@ impl Shapes {
         let relevant =
             self.built_in.iter().filter(|(text, _)| !wanted.group.is_empty() && text.contains(&wanted.group));
         let known = relevant.flat_map(|(text, parsed)| parsed.get_or_init(|| versions(text))).chain(&self.given);
-        let same_kind = known.filter(|(version, kind, _)| GroupKind::new(version, kind) == wanted);
-        match same_kind.min_by_key(|(version, ..)| version != api_version) {
-            Some((version, _, shape)) => (shape, version == api_version),
+        let same_kind = known.filter(|known| GroupKind::new(&known.api_version, &known.kind) == wanted);
+        match same_kind.min_by_key(|known| known.api_version != api_version) {
+            Some(known) => (&known.shape, known.api_version == api_version),
             None if kind == "ConfigMap" => (Shape::standard(api_version, kind).unwrap_or(&ANY_OBJECT), true),
             None => (&ANY_OBJECT, false),
         }

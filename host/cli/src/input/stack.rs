@@ -4,19 +4,19 @@ mod substitute;
 
 use std::sync::Arc;
 
-use fnsmith_pipeline::{
-    identity::{items, text},
+use fnsmith_object::{
+    items,
     path::{Path, Segment},
-    suggestion, yaml,
+    suggestion, text, yaml,
 };
 use fnsmith_sdk::Diagnostic;
 use serde_json::{Value, json};
 
 use super::{
-    File, Origin,
     document::{Document, Read},
-    read_file,
+    manifest::Origin,
 };
+use crate::text_file::TextFile;
 
 /// Stack keys, and the spec fields that they become.
 const COPIED: [(&str, &str); 10] = [
@@ -63,8 +63,8 @@ pub(super) fn read(source: &Document<'_>) -> Vec<Read> {
         Err((at, error)) => return vec![Err(source.error(at..at + 2, error))],
     };
     // Blank lines in place of earlier documents keep the line numbers.
-    let padding = "\n".repeat(source.file.line_at(source.range.start).0 - 1);
-    let file = Arc::new(File::new(source.file.name.clone(), padding + &text));
+    let padding = "\n".repeat(source.file.line_number(source.range.start) - 1);
+    let file = Arc::new(TextFile::new(source.file.name.clone(), padding + &text));
     let document = Document { file: &file, range: 0..file.text.len() };
     let root = match yaml::read(document.text()) {
         Ok(Some(root)) => root,
@@ -88,7 +88,7 @@ pub(super) fn read(source: &Document<'_>) -> Vec<Read> {
     let functions = entries.iter().map(|(name, entry)| {
         let mut diagnostics = Vec::new();
         let function = function(name, entry, &typed["functions"][name], &file.name, &mut diagnostics);
-        Ok(document.object(&function, Origin::Stack(top("functions").key(name)), diagnostics))
+        Ok(document.manifest(&function, Origin::Stack(top("functions").key(name)), diagnostics))
     });
     functions.collect()
 }
@@ -155,11 +155,11 @@ fn function(name: &str, entry: &Value, typed: &Value, file: &str, diagnostics: &
 fn environment_file(path: &str, stack_file: &str) -> Result<serde_json::Map<String, Value>, Diagnostic> {
     let beside = std::path::Path::new(stack_file).with_file_name(path);
     let given = std::path::Path::new(".").join(path);
-    let file = read_file(if !given.exists() && beside.exists() { &beside } else { &given })?;
+    let file = TextFile::read(if !given.exists() && beside.exists() { &beside } else { &given })?;
     let invalid =
         |cause: String| Diagnostic::error(format!("{path}{cause}")).help("it must be YAML with an `environment` map");
     let root = yaml::read(&file.text)
-        .map_err(|error| invalid(format!(":{}: {}", file.line_at(error.span.start).0, error.message)))?;
+        .map_err(|error| invalid(format!(":{}: {}", file.line_number(error.span.start), error.message)))?;
     match root.map(|root| root.to_text_value()).as_ref().and_then(|root| root.get("environment")) {
         Some(Value::Object(variables)) => Ok(variables.clone()),
         Some(Value::Null) => Ok(serde_json::Map::new()),

@@ -2,17 +2,24 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use fnsmith_pipeline::identity::ObjectRef;
-use fnsmith_sdk::Cause;
+use fnsmith_object::{Cause, ObjectRef};
+use fnsmith_plan::Outcome;
 use parking_lot::RwLock;
 
-use super::Revision;
-use crate::{queue::Key, reconcile::Outcome};
+use super::revision::Revision;
+use crate::queue::Key;
+
+/// How the last reconcile of a Function ended, with the revision that it was moved to.
+#[derive(Clone)]
+pub(super) enum Progress {
+    NotReconciled,
+    Applied,
+    Failed(Cause),
+}
 
 struct Placement {
     revision: Arc<Revision>,
-    /// Of the last reconcile with that revision.
-    result: Option<Result<(), Cause>>,
+    progress: Progress,
 }
 
 #[derive(Default)]
@@ -37,15 +44,16 @@ impl Placements {
         *self.0.write() = Table { stable, moved: HashMap::new() };
     }
 
+    /// Lets the workers start, and keeps the placements made so far.
     pub(super) fn open(&self, stable: Arc<Revision>) {
         self.0.write().stable = Some(stable);
     }
 
     pub(super) fn place(&self, function: Key, revision: Arc<Revision>) {
-        self.0.write().moved.insert(function, Placement { revision, result: None });
+        self.0.write().moved.insert(function, Placement { revision, progress: Progress::NotReconciled });
     }
 
-    /// The stable one too.
+    /// Every revision that some Function is on, the stable one included.
     pub(crate) fn revisions(&self) -> Vec<Arc<Revision>> {
         let table = self.0.read();
         let mut revisions: Vec<_> = table.stable.iter().cloned().collect();
@@ -61,7 +69,7 @@ impl Placements {
         if let Some(placement) =
             self.0.write().moved.get_mut(function).filter(|placed| Arc::ptr_eq(&placed.revision, revision))
         {
-            placement.result = Some(outcome.result());
+            placement.progress = outcome.why_not_applied().cloned().map_or(Progress::Applied, Progress::Failed);
         }
     }
 
@@ -70,8 +78,8 @@ impl Placements {
         self.0.write().moved.remove(function);
     }
 
-    /// `None` for a Function that was not moved, and then `None` for one that was not yet reconciled.
-    pub(super) fn result(&self, function: &ObjectRef) -> Option<Option<Result<(), Cause>>> {
-        self.0.read().moved.get(function).map(|placement| placement.result.clone())
+    /// `None` for a Function that was not moved.
+    pub(super) fn progress(&self, function: &ObjectRef) -> Option<Progress> {
+        self.0.read().moved.get(function).map(|placement| placement.progress.clone())
     }
 }

@@ -2,12 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use fnsmith_pipeline::{Entry, Host, ModuleBytes, Pipeline, PluginSet, Settings, identity::text};
+use fnsmith_pipeline::{Entry, Host, ModuleBytes, Pipeline, PluginSet, Settings};
+use fnsmith_plan::rollout::FORMAT;
 use fnsmith_sandbox::sha256;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-use super::state::FORMAT;
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Manifest {
@@ -36,7 +35,8 @@ pub(crate) struct Revision {
 
 impl Revision {
     pub(crate) fn new(pipeline: Pipeline) -> Self {
-        let (mut blobs, mut steps) = (BTreeMap::new(), Vec::new());
+        let mut blobs = BTreeMap::new();
+        let mut steps = Vec::new();
         for entry in pipeline.entries() {
             let Ok(bytes) = &entry.module else { continue };
             let module = sha256(bytes);
@@ -71,17 +71,54 @@ impl Revision {
         Self { id: Some(id.into()), pipeline: pipeline.into(), manifest, blobs }
     }
 
+    /// The bytes of the module that some step names in this way.
+    pub(crate) fn module(&self, name: &str) -> Option<ModuleBytes> {
+        let mut naming = self.pipeline.entries().filter(|entry| entry.settings.module.as_deref() == Some(name));
+        naming.find_map(|entry| entry.module.clone().ok())
+    }
+
     /// The user's plugins that `other` lacks, or has in another form.
-    pub(super) fn changed_since(&self, other: &Self) -> Vec<&str> {
+    pub(super) fn changed_since(&self, other: &Self) -> Vec<String> {
         let known: Vec<_> = other.manifest.steps.iter().map(|step| json!(step)).collect();
         let changed = self.manifest.steps.iter().filter(|step| !step.default && !known.contains(&json!(step)));
-        changed.map(|step| step.name.as_str()).collect()
+        changed.map(|step| step.name.clone()).collect()
+    }
+
+    /// Whether the two differ at most in the built-ins that fnsmith brought along.
+    pub(super) fn has_same_user_plugins(&self, other: &Self) -> bool {
+        self.manifest.as_users_wrote_it() == other.manifest.as_users_wrote_it()
     }
 }
 
-/// Tells whether the operator has seen these plugin ConfigMaps, with no need to load them.
-pub fn fingerprint(config_maps: &[Value]) -> String {
-    let contents =
-        config_maps.iter().map(|found| (text(&found["metadata"]["name"]), [&found["data"], &found["binaryData"]]));
-    sha256(&serde_json::to_vec(&contents.collect::<BTreeMap<_, _>>()).unwrap_or_default())
+impl Manifest {
+    fn as_users_wrote_it(&self) -> Vec<Value> {
+        let written = |step: &Step| {
+            let own_module = (!step.settings.names_builtin()).then_some(&step.module);
+            json!([step.name, step.settings, own_module])
+        };
+        self.steps.iter().filter(|step| !step.default).map(written).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `modules` are the digests of a default step, a user's built-in and a user's own module.
+    fn as_users_wrote_it(modules: [&str; 3], config: &str) -> Vec<Value> {
+        let steps = json!([
+            {"name": "a", "default": true, "module": modules[0], "settings": {"module": "builtin:a"}},
+            {"name": "b", "default": false, "module": modules[1], "settings": {"module": "builtin:b", "config": config}},
+            {"name": "c", "default": false, "module": modules[2], "settings": {}},
+        ]);
+        serde_json::from_value::<Manifest>(json!({"format": 1, "steps": steps})).unwrap().as_users_wrote_it()
+    }
+
+    #[test]
+    fn other_built_ins_are_no_change_by_the_user() {
+        let original = as_users_wrote_it(["1", "1", "1"], "x");
+        assert_eq!(as_users_wrote_it(["2", "2", "1"], "x"), original);
+        assert_ne!(as_users_wrote_it(["1", "1", "2"], "x"), original);
+        assert_ne!(as_users_wrote_it(["1", "1", "1"], "y"), original);
+    }
 }

@@ -1,57 +1,74 @@
-//! Saved revisions. Each manifest and module is a gzipped blob, in ConfigMaps named by its digest.
+//! What is saved of a rollout: its state in one ConfigMap, and its revisions as blobs.
+//!
+//! Each manifest and module is a gzipped blob, in ConfigMaps named by its digest.
 
 use std::{
     collections::{BTreeMap, HashSet},
-    io::{self, Write},
     sync::Arc,
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use flate2::{Compression, write::GzEncoder};
-use fnsmith_pipeline::{ModuleBytes, gunzip, identity::text};
+use fnsmith_cluster::{Api, ApiError, Collection, Filter, Reply};
+use fnsmith_object::{Object, text};
+use fnsmith_pipeline::{Host, ModuleBytes, gunzip, gzip_quickly};
+use fnsmith_plan::rollout::{FORMAT, STATE_KEY, STATE_LABEL, State};
 use fnsmith_sandbox::sha256;
-use http::Method;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
-use super::{Revision, revision::Manifest, state::FORMAT};
-use crate::{ApiError, Resource, api::JSON, operator::Operator};
+use super::revision::{Manifest, Revision};
+use crate::{
+    config::Config,
+    kinds::Kinds,
+    writer::{Operation, Writer},
+};
 
 /// Its value is the operator's instance, so that each shard collects only its own.
 const BLOB_LABEL: &str = "fnsmith.dev/blob";
+const MAX_LABEL_VALUE: usize = 63;
 /// A ConfigMap holds 1 MiB.
 const PART_BYTES: usize = 900 << 10;
 
-/// Quickly, as a new operator does this while it works off its backlog.
-fn pack(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::new(2));
-    encoder.write_all(bytes)?;
-    encoder.finish()
+pub(super) enum LoadError {
+    /// The revision can never be loaded, for this cause.
+    Lost(String),
+    /// Another try could succeed.
+    Api(ApiError),
 }
 
-pub(super) struct Store<'a>(pub(super) &'a Arc<Operator>);
+pub(crate) struct Store {
+    pub(crate) api: Api,
+    pub(crate) writer: Writer,
+    pub(crate) config: Arc<Config>,
+    pub(crate) host: Arc<Host>,
+    pub(crate) kinds: Arc<Kinds>,
+}
 
-impl Store<'_> {
-    pub(super) fn path(&self, name: &str) -> String {
-        Resource::built_in("v1", "ConfigMap").path(&self.0.config.namespace, name)
+impl Store {
+    pub(super) async fn fetch_state(&self) -> Result<Option<Value>, ApiError> {
+        self.api.fetch(self.config_maps().get(&self.config.instance.rollout_name())).await
     }
 
-    fn prefix(&self, digest: &str) -> String {
-        format!("{}-blob-{}-", self.0.config.instance(), digest.get(..20).unwrap_or(digest))
+    pub(super) async fn save_state(&self, state: &State) -> Result<Reply, ApiError> {
+        let config_map = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": self.config.instance.rollout_name(), "namespace": self.config.namespace, "labels": {STATE_LABEL: "true"}},
+            "data": {STATE_KEY: format!("{:#}\n", json!(state))},
+        });
+        self.writer.write(Operation::Rollout, self.config_maps().apply(&config_map)).await
     }
 
-    fn label(&self) -> String {
-        let instance = self.0.config.instance();
-        if instance.len() <= 63 { instance } else { sha256(instance.as_bytes())[..20].into() }
-    }
-
-    /// Saves what is missing of `revisions`, and gives the names of the blobs that none of them needs.
-    pub(super) async fn save(&self, revisions: &[Arc<Revision>]) -> Result<Vec<String>, ApiError> {
-        let present = self.0.api.names(&self.path(""), &format!("{BLOB_LABEL}={}", self.label())).await?;
+    /// Saves what is missing of `revisions`, and gives the names of the ConfigMaps that none of them needs.
+    pub(super) async fn save_revisions(&self, revisions: &[Arc<Revision>]) -> Result<Vec<String>, ApiError> {
+        let selector = format!("{BLOB_LABEL}={}", self.label());
+        let listed =
+            self.api.list(&self.config_maps(), Filter { only_metadata: true, ..Filter::labels(&selector) }).await?;
+        let present: Vec<_> = listed.iter().map(|part| part.name().to_owned()).collect();
         let blobs: BTreeMap<_, _> = revisions.iter().flat_map(|revision| &revision.blobs).collect();
         for (digest, bytes) in &blobs {
-            if !present.contains(&format!("{}0", self.prefix(digest))) {
-                self.put(digest, (*bytes).clone()).await?;
+            if !present.contains(&self.part_name(digest, 0)) {
+                self.put_blob(digest, (*bytes).clone()).await?;
             }
         }
         let needed: HashSet<_> = blobs.keys().map(|digest| self.prefix(digest)).collect();
@@ -59,21 +76,66 @@ impl Store<'_> {
         Ok(present.into_iter().filter(|name| !is_needed(name)).collect())
     }
 
-    /// The first part comes last, so that a blob which has it is whole.
-    async fn put(&self, digest: &str, bytes: ModuleBytes) -> Result<(), ApiError> {
-        let packed = spawn_blocking(move || pack(&bytes))
-            .await
-            .map_err(ApiError::unreachable)?
-            .map_err(ApiError::unreachable)?;
+    pub(super) async fn delete(&self, name: &str) -> Result<(), ApiError> {
+        match self.writer.write(Operation::Rollout, self.config_maps().delete(name)).await {
+            Err(error) if !error.is(404) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Loads a saved revision. The blobs that `known` has are not fetched.
+    pub(super) async fn load(&self, id: &str, known: &Arc<Revision>) -> Result<Arc<Revision>, LoadError> {
+        if known.id.as_deref() == Some(id) {
+            return Ok(known.clone());
+        }
+        let bytes = self.blob(id, known).await?;
+        let manifest = serde_json::from_slice::<Manifest>(&bytes).ok().filter(|manifest| manifest.format == FORMAT);
+        let manifest =
+            manifest.ok_or_else(|| LoadError::Lost(format!("its manifest is not of the format {FORMAT}")))?;
+        let mut blobs = BTreeMap::from([(id.to_owned(), bytes)]);
+        for step in &manifest.steps {
+            if !blobs.contains_key(&step.module) {
+                blobs.insert(step.module.clone(), self.blob(&step.module, known).await?);
+            }
+        }
+        let revision = Revision::restore(id, manifest, blobs, self.host.clone());
+        match self.kinds.prepare(&revision.pipeline).await.first() {
+            Some(fault) if fault.transient => Err(LoadError::Api(ApiError::Unreachable(fault.to_string()))),
+            Some(fault) => Err(LoadError::Lost(fault.to_string())),
+            None => Ok(revision.into()),
+        }
+    }
+
+    fn config_maps(&self) -> Collection {
+        Collection::config_maps(&self.config.namespace)
+    }
+
+    fn prefix(&self, digest: &str) -> String {
+        format!("{}-blob-{}-", self.config.instance, digest.get(..20).unwrap_or(digest))
+    }
+
+    fn part_name(&self, digest: &str, index: usize) -> String {
+        format!("{}{index}", self.prefix(digest))
+    }
+
+    fn label(&self) -> String {
+        let instance = self.config.instance.name();
+        if instance.len() <= MAX_LABEL_VALUE { instance.into() } else { sha256(instance.as_bytes())[..20].into() }
+    }
+
+    /// The first part is written last, so that a blob which has it is whole.
+    async fn put_blob(&self, digest: &str, bytes: ModuleBytes) -> Result<(), ApiError> {
+        let packed = spawn_blocking(move || gzip_quickly(&bytes)).await.map_err(ApiError::unreachable)?;
+        let packed = packed.map_err(ApiError::unreachable)?;
         let parts = packed.chunks(PART_BYTES);
         for (index, part) in parts.clone().enumerate().rev() {
             let body = json!({
-                "metadata": {"name": format!("{}{index}", self.prefix(digest)), "labels": {BLOB_LABEL: self.label()}},
+                "metadata": {"name": self.part_name(digest, index), "labels": {BLOB_LABEL: self.label()}},
                 "immutable": true,
                 "data": {"parts": parts.len().to_string()},
                 "binaryData": {"part": BASE64_STANDARD.encode(part)},
             });
-            match self.0.write("rollout", Method::POST, &self.path(""), JSON, &body).await {
+            match self.writer.write(Operation::Rollout, self.config_maps().create(&body)).await {
                 Err(error) if !error.is(409) => return Err(error),
                 _ => {}
             }
@@ -81,59 +143,24 @@ impl Store<'_> {
         Ok(())
     }
 
-    pub(super) async fn delete(&self, name: &str) -> Result<(), ApiError> {
-        match self.0.write("rollout", Method::DELETE, &self.path(name), JSON, &Value::Null).await {
-            Err(error) if !error.is(404) => Err(error),
-            _ => Ok(()),
+    async fn blob(&self, digest: &str, known: &Revision) -> Result<ModuleBytes, LoadError> {
+        if let Some(bytes) = known.blobs.get(digest) {
+            return Ok(bytes.clone());
         }
-    }
-
-    async fn get(&self, digest: &str) -> Result<Result<ModuleBytes, String>, ApiError> {
-        let (mut packed, mut index, mut count) = (Vec::new(), 0, 1);
-        while index < count {
-            let name = format!("{}{index}", self.prefix(digest));
-            let Some(part) = self.0.api.get(&self.path(&name)).await? else {
-                return Ok(Err(format!("the ConfigMap {name} is missing")));
-            };
+        let mut packed = Vec::new();
+        for index in 0.. {
+            let name = self.part_name(digest, index);
+            let part = self.api.fetch(self.config_maps().get(&name)).await.map_err(LoadError::Api)?;
+            let part = part.ok_or_else(|| LoadError::Lost(format!("the ConfigMap {name} is missing")))?;
             packed.extend(BASE64_STANDARD.decode(text(&part["binaryData"]["part"])).unwrap_or_default());
-            (index, count) = (index + 1, text(&part["data"]["parts"]).parse().unwrap_or(1));
-        }
-        let bytes = gunzip(&packed, self.0.host.sandbox.limits().module).ok().filter(|bytes| sha256(bytes) == digest);
-        Ok(bytes
-            .map(|bytes| Arc::new(bytes.into()))
-            .ok_or_else(|| format!("the ConfigMap {}0 is damaged", self.prefix(digest))))
-    }
-
-    /// The inner error says why it can never be loaded. What `known` has is not fetched.
-    pub(super) async fn load(
-        &self,
-        id: &str,
-        known: &Arc<Revision>,
-    ) -> Result<Result<Arc<Revision>, String>, ApiError> {
-        if known.id.as_deref() == Some(id) {
-            return Ok(Ok(known.clone()));
-        }
-        let (mut blobs, mut wanted, mut manifest) = (BTreeMap::new(), vec![id.to_owned()], None);
-        while let Some(digest) = wanted.pop() {
-            let bytes = match known.blobs.get(&digest).or(blobs.get(&digest)) {
-                Some(bytes) => bytes.clone(),
-                None => match self.get(&digest).await? {
-                    Ok(bytes) => bytes,
-                    Err(why) => return Ok(Err(why)),
-                },
-            };
-            if digest == id {
-                manifest = serde_json::from_slice::<Manifest>(&bytes).ok().filter(|manifest| manifest.format == FORMAT);
-                wanted.extend(manifest.iter().flat_map(|manifest| &manifest.steps).map(|step| step.module.clone()));
+            let count = text(&part["data"]["parts"]).parse().unwrap_or(1);
+            if index + 1 >= count {
+                break;
             }
-            blobs.insert(digest, bytes);
         }
-        let Some(manifest) = manifest else { return Ok(Err(format!("its manifest is not of the format {FORMAT}"))) };
-        let revision = Revision::restore(id, manifest, blobs, self.0.host.clone());
-        match self.0.prepare(&revision.pipeline).await.first() {
-            Some(fault) if fault.transient => Err(ApiError::Unreachable(fault.to_string())),
-            Some(fault) => Ok(Err(fault.to_string())),
-            None => Ok(Ok(revision.into())),
+        match gunzip(&packed, self.host.sandbox.limits().module) {
+            Ok(bytes) if sha256(&bytes) == digest => Ok(Arc::new(bytes.into())),
+            _ => Err(LoadError::Lost(format!("the ConfigMap {} is damaged", self.part_name(digest, 0)))),
         }
     }
 }

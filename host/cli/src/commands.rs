@@ -1,0 +1,92 @@
+//! The commands, and how each ends.
+
+mod crds;
+mod diff;
+mod doctor;
+mod krm;
+mod operator;
+mod plugin;
+mod render;
+mod rollout;
+
+use std::{io, process::ExitCode};
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{
+    exit::Exit,
+    output::{console::print, message::Message},
+};
+
+/// Turns serverless Functions into Kubernetes workloads through sandboxed WebAssembly plugins.
+#[derive(Parser)]
+#[command(name = "fnsmith", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  fnsmith render function.yaml
+  fnsmith diff --plugins tolerations.yaml
+  fnsmith doctor
+  fnsmith plugin new spot
+  fnsmith crds | kubectl apply -f -
+  fnsmith operator --watch-namespace openfaas-fn
+
+Exit codes: 0 done; 1 a Function was refused or a check failed; 2 wrong usage or unreadable input.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print the workloads for Functions, with no cluster
+    Render(render::Args),
+    /// Keep a cluster's workloads as its Functions and plugins say
+    Operator(operator::Args),
+    /// Show what Functions or plugins would change in a cluster, writing nothing
+    Diff(diff::Args),
+    /// Check an installation, or say why one Function is not running
+    Doctor(doctor::Args),
+    /// Write, test and ship plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
+    /// See and steer how a plugin change reaches the Functions
+    #[command(subcommand)]
+    Rollout(rollout::Command),
+    /// Render as a KRM function, for kustomize
+    Krm(krm::Args),
+    /// Print CustomResourceDefinitions
+    Crds(crds::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+pub(crate) fn run() -> ExitCode {
+    let ended = match Cli::parse().command {
+        Command::Render(args) => render::run(&args),
+        Command::Operator(args) => operator::run(args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
+        Command::Plugin(command) => plugin::run(&command),
+        Command::Rollout(command) => rollout::run(&command),
+        Command::Krm(args) => krm::run(&args),
+        Command::Crds(args) => crds::run(&args),
+        Command::Completions { shell } => completions(shell),
+    };
+    let exit = ended.unwrap_or_else(|error| {
+        // The reader has all that it wants, as with `| head`.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            return Exit::Done;
+        }
+        Message::error(format!("{error:#}")).print();
+        Exit::Unusable
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "fnsmith", &mut script);
+    print(&String::from_utf8_lossy(&script))?;
+    Ok(Exit::Done)
+}

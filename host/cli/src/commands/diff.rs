@@ -1,0 +1,129 @@
+//! `fnsmith diff`: what the operator would do, found by server-side dry run.
+
+mod outlook;
+mod report;
+
+use std::{path::PathBuf, sync::Arc};
+
+use fnsmith_object::Object;
+use fnsmith_pipeline::{Host, Pipeline, Resolver, for_plugins};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use self::outlook::{Forecaster, FunctionOutlook};
+use crate::{
+    exit::Exit,
+    input::{
+        fleet::Fleet, locator::Locator, lookups::Lookups, manifest::Manifest, parse::read_manifests, plugins,
+        remote::Remote,
+    },
+    options::{self, ClusterOptions, HostOptions},
+    output::{console::print, reporter::Reporter},
+};
+
+/// More than this, and the API server gets slower, not faster.
+const REQUESTS_AT_ONCE: usize = 8;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  fnsmith diff function.yaml               what applying this Function will do
+  fnsmith diff --plugins tolerations.yaml  what this plugin will do to the fleet
+  fnsmith diff                             what starting the operator will do, as in a takeover
+
+Exit codes, as for kubectl diff: 0 no changes; 1 changes; 2 a Function would be refused, or diff failed.")]
+pub(crate) struct Args {
+    /// Functions, and what they look up [default: every Function in the cluster]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Plugins to lay over the cluster's own, by name
+    #[arg(long, value_name = "PATH")]
+    plugins: Vec<PathBuf>,
+    /// For files, the namespace of Functions that name none; else the only one to look at
+    #[arg(short, long, value_name = "NS", value_parser = options::namespace)]
+    namespace: Option<String>,
+    /// Look only at the cluster's Functions whose labels match
+    #[arg(short = 'l', long, conflicts_with = "paths")]
+    selector: Option<String>,
+    /// Where the plugin ConfigMaps are
+    #[arg(long, value_name = "NS", default_value = "fnsmith")]
+    operator_namespace: String,
+    /// As the operator's --editor
+    #[arg(long, value_name = "MANAGER", value_delimiter = ',')]
+    editor: Vec<String>,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let host = args.host.start(None)?;
+    let mut reporter = Reporter::default();
+    let remote = Remote::connect(&args.cluster, &host)?;
+    let installed = remote.plugins(&args.operator_namespace)?;
+    let sources = plugins::overlaid(installed, plugins::read(&args.plugins, &host, &mut reporter));
+    let Some(pipeline) = plugins::pipeline(sources, &host, &mut reporter) else { return Ok(Exit::Unusable) };
+    let manifests = read_manifests(&args.paths, &mut reporter);
+    let mut locator = Locator::default();
+    for manifest in &manifests {
+        for diagnostic in &manifest.diagnostics {
+            reporter.report(&locator.place(manifest, diagnostic.clone().into()), Exit::Unusable);
+        }
+    }
+
+    let fleet = Fleet::new(&pipeline, &manifests, args.namespace.as_deref());
+    let mut functions = Vec::new();
+    // With only lookups among the files, such as a changed Profile, the question is about the fleet.
+    if fleet.functions.is_empty() && reporter.exit == Exit::Done {
+        functions =
+            remote.functions(&pipeline, args.namespace.as_deref().unwrap_or_default(), args.selector.as_deref())?;
+    }
+    for manifest in fleet.functions.iter().filter(|manifest| manifest.is_sound()) {
+        functions.push(as_applied(&remote, &fleet, manifest)?);
+    }
+
+    let forecaster = Forecaster::new(&remote, &host.allowed, &args.editor, &functions)?;
+    let resolver: Arc<dyn Resolver> = Arc::new(remote.lookups(Some(Lookups::new(fleet.others.iter().copied()))));
+    let outlooks = forecast_all(&host, &pipeline, &resolver, &forecaster, &functions)?;
+    print(&report::text(&outlooks))?;
+    Ok(report::exit(&outlooks).max(reporter.exit))
+}
+
+/// The Function as `kubectl apply` would leave it: its uid stays, and so do annotations that were set by hand.
+fn as_applied(remote: &Remote, fleet: &Fleet<'_>, manifest: &Manifest) -> anyhow::Result<Value> {
+    let mut function = fleet.function(manifest);
+    let live = remote.wait(remote.api.object(&function.id()))?;
+    for version in live.iter().chain([&manifest.value()]) {
+        if version.annotations().is_object() {
+            fnsmith_sdk::merge(&mut function["metadata"]["annotations"], version.annotations());
+        }
+    }
+    function["metadata"]["uid"] = live.as_ref().map_or("new", Object::uid).into();
+    Ok(function)
+}
+
+fn forecast_all(
+    host: &Host,
+    pipeline: &Pipeline,
+    resolver: &Arc<dyn Resolver>,
+    forecaster: &Forecaster<'_>,
+    functions: &[Value],
+) -> anyhow::Result<Vec<FunctionOutlook>> {
+    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} Functions, {eta} left")?;
+    let progress = ProgressBar::new(functions.len() as u64).with_style(style);
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(REQUESTS_AT_ONCE)
+        .stack_size(host.sandbox.limits().thread_stack())
+        .build()?;
+    let forecast_one = |function: &Value| {
+        let rendered = pipeline.render(&for_plugins(function.clone()), resolver);
+        let outlook = forecaster.outlook(function, &rendered)?;
+        progress.inc(1);
+        Ok(FunctionOutlook { function: function.id(), outlook })
+    };
+    let outlooks = threads.install(|| functions.par_iter().map(forecast_one).collect());
+    progress.finish_and_clear();
+    outlooks
+}

@@ -1,0 +1,148 @@
+//! The operator's forecast for one Function, read from the API server and put into the terms of a diff.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use fnsmith_cluster::{Api, ApiError, Availability, Filter, Forecast, ForecastError, LiveChild, LiveView, Resource};
+use fnsmith_object::{Cause, Object, ObjectRef, compare::changes, path::Path};
+use fnsmith_pipeline::{AllowedKinds, Rendered, for_plugins};
+use fnsmith_plan::{Action, Claim, DriftMode, OPERATOR_ANNOTATION, PodEffect, Preview, editors, suspension};
+use serde_json::{Value, json};
+
+use crate::input::remote::Remote;
+
+pub(super) struct FunctionOutlook {
+    pub(super) function: ObjectRef,
+    pub(super) outlook: Outlook,
+}
+
+pub(super) enum Outlook {
+    Refused(Cause),
+    Suspended,
+    Changes { children: Vec<ChildChange>, restarts: bool },
+}
+
+pub(super) struct ChildChange {
+    pub(super) id: ObjectRef,
+    pub(super) effect: Effect,
+}
+
+pub(super) enum Effect {
+    Create(Value),
+    Change { is_takeover: bool, fields: Vec<FieldChange> },
+    Prune,
+}
+
+pub(super) struct FieldChange {
+    pub(super) path: Path,
+    pub(super) old: Option<Value>,
+    pub(super) new: Option<Value>,
+}
+
+pub(super) struct Forecaster<'a> {
+    remote: &'a Remote,
+    editors: Vec<String>,
+    /// What some fnsmith has written, by the uid of its Function.
+    managed: HashMap<String, Vec<Value>>,
+}
+
+impl<'a> Forecaster<'a> {
+    /// Lists the children in each namespace that has one of `functions`.
+    pub(super) fn new(
+        remote: &'a Remote,
+        allowed: &AllowedKinds,
+        extra_editors: &[String],
+        functions: &[Value],
+    ) -> Result<Self, ApiError> {
+        let namespaces: BTreeSet<_> = functions.iter().map(Object::namespace).collect();
+        let mut managed: HashMap<_, Vec<_>> = HashMap::new();
+        for namespace in namespaces {
+            for child in remote.wait(list_managed(&remote.api, allowed, namespace))? {
+                if let Some(function) = child.controller() {
+                    managed.entry(function.uid.to_owned()).or_default().push(child);
+                }
+            }
+        }
+        Ok(Self { remote, editors: editors(extra_editors), managed })
+    }
+
+    pub(super) fn outlook(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ApiError> {
+        if rendered.suspend.is_some() || suspension(function).is_some() {
+            return Ok(Outlook::Suspended);
+        }
+        if let Some(cause) = rendered.refusal() {
+            return Ok(Outlook::Refused(cause));
+        }
+        match self.remote.wait(self.changes(function, rendered)) {
+            Ok(outlook) => Ok(outlook),
+            Err(error) => Ok(Outlook::Refused(error.into_obstacle()?.into_cause())),
+        }
+    }
+
+    async fn changes(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ForecastError> {
+        let api = &self.remote.api;
+        let owned = self.managed.get(function.uid()).map_or(&[][..], Vec::as_slice);
+        let claim = Claim::of_any_operator(function, &self.editors);
+        let mut forecast = Forecast::new(&ServerView { api, owned }, &rendered.resources, &claim).await?;
+        if DriftMode::of(function) == Some(DriftMode::Report) {
+            forecast.plan.skip_repairs(|_| true);
+        }
+        let impact = forecast.dry_run(api, owned).await?;
+        let written = impact.previews.iter().filter_map(describe);
+        let pruned = impact.pruned.into_iter().map(|id| ChildChange { id, effect: Effect::Prune });
+        Ok(Outlook::Changes { children: written.chain(pruned).collect(), restarts: impact.pods == PodEffect::Restarts })
+    }
+}
+
+async fn list_managed(api: &Api, allowed: &AllowedKinds, namespace: &str) -> Result<Vec<Value>, ApiError> {
+    let mut managed = Vec::new();
+    for kind in allowed.iter() {
+        let Some(resource) = api.preferred(kind).await? else { continue };
+        let objects = api.list(&resource.within(namespace), Filter::default()).await?;
+        managed.extend(objects.into_iter().filter(|object| object.annotation(OPERATOR_ANNOTATION).is_some()));
+    }
+    Ok(managed)
+}
+
+/// Asks the server for whatever is not among the children that were listed.
+struct ServerView<'a> {
+    api: &'a Api,
+    owned: &'a [Value],
+}
+
+impl LiveView for ServerView<'_> {
+    async fn kind_of(&self, id: &ObjectRef) -> Result<Availability, ApiError> {
+        let served = self.api.resource(&id.api_version, &id.kind).await?;
+        Ok(served.map_or(Availability::NotServed, |resource| Availability::Served(Arc::new(resource))))
+    }
+
+    async fn child(&self, id: &ObjectRef, resource: &Resource) -> Result<Option<LiveChild>, ApiError> {
+        let live = match self.owned.iter().find(|child| child.id() == *id) {
+            Some(child) => Some(child.clone()),
+            None => self.api.fetch(resource.within(&id.namespace).get(&id.name)).await?,
+        };
+        Ok(live.map(|object| LiveChild { object, hash: None }))
+    }
+}
+
+/// `None` if the write would change only the operator's own marks.
+fn describe(Preview { step, stored }: &Preview<'_>) -> Option<ChildChange> {
+    let id = step.child.id.clone();
+    let Some(live) = &step.child.live else {
+        return Some(ChildChange { id, effect: Effect::Create(visible(step.child.rendered)) });
+    };
+    let (old, new) = (visible(live), visible(stored));
+    let field = |path: Path| FieldChange { old: path.get(&old).cloned(), new: path.get(&new).cloned(), path };
+    let fields: Vec<_> = changes(&old, &new).into_iter().map(field).collect();
+    let is_takeover = step.change.action == Action::TakeOver;
+    (is_takeover || !fields.is_empty()).then_some(ChildChange { id, effect: Effect::Change { is_takeover, fields } })
+}
+
+/// The object less what the server, its controller and the operator keep for themselves.
+fn visible(object: &Value) -> Value {
+    let mut object = object.clone();
+    fnsmith_sdk::merge(&mut object, &json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": null}}}));
+    for_plugins(object)
+}

@@ -1,0 +1,147 @@
+//! Asks the API server whether the operator's service account may do its work.
+
+use std::collections::BTreeSet;
+
+use fnsmith_cluster::Resource;
+use fnsmith_object::{GroupKind, Object, items, text};
+use serde_json::{Value, json};
+
+use super::{
+    report::Report,
+    subject::{OWN_LABEL, Subject},
+};
+
+const READ: &[&str] = &["list", "watch"];
+const MANAGE: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
+
+/// Verbs that the operator needs on one resource.
+#[derive(Eq, Ord, PartialEq, PartialOrd)]
+struct Need {
+    /// Empty for all.
+    namespace: String,
+    group: String,
+    /// The plural, and perhaps a subresource after a slash.
+    resource: String,
+    verbs: &'static [&'static str],
+}
+
+/// An operator, as its Deployment shows it.
+struct Installed {
+    account: String,
+    arguments: Vec<String>,
+}
+
+impl Installed {
+    fn from_deployment(deployment: &Value) -> Self {
+        let pod = deployment.spec()["template"].spec();
+        let words = items(&pod["containers"][0]["args"]).iter().flat_map(|argument| text(argument).splitn(2, '='));
+        Self {
+            account: pod["serviceAccountName"].as_str().unwrap_or("default").into(),
+            arguments: words.map(String::from).collect(),
+        }
+    }
+
+    fn values(&self, flag: &str) -> Vec<&str> {
+        self.arguments.windows(2).filter(|pair| pair[0] == flag).flat_map(|pair| pair[1].split(',')).collect()
+    }
+
+    fn needs(&self, subject: &Subject<'_>) -> anyhow::Result<BTreeSet<Need>> {
+        let remote = subject.remote;
+        let mut needs = BTreeSet::new();
+        let mut need = |namespace: &str, group: &str, resource: &str, verbs| {
+            needs.insert(Need { namespace: namespace.into(), group: group.into(), resource: resource.into(), verbs });
+        };
+        need(subject.operator_namespace, "", "configmaps", MANAGE);
+        need(
+            subject.operator_namespace,
+            "coordination.k8s.io",
+            "leases",
+            &["get", "list", "watch", "create", "update"],
+        );
+        let group = |resource: &Resource| resource.group_kind().group;
+        let (namespaces, kinds) = (self.values("--watch-namespace"), self.values("--kind"));
+        let serves = |kind: GroupKind| kinds.is_empty() || kinds.contains(&&*kind.to_string());
+        for namespace in if namespaces.is_empty() { &[""][..] } else { &namespaces } {
+            for kind in subject.kinds.iter().filter(|kind| serves(kind.group_kind())) {
+                need(namespace, &group(kind), &kind.plural, &["get", "list", "watch"]);
+                need(namespace, &group(kind), &format!("{}/status", kind.plural), &["patch"]);
+            }
+            need(namespace, "", "events", &["create", "patch"]);
+            need(namespace, "", "services", MANAGE);
+            need(namespace, "apps", "deployments", MANAGE);
+        }
+        let reads_secrets = !self.arguments.iter().any(|argument| argument == "--no-secret-access");
+        for (function, rendered) in subject.renders() {
+            let namespace = function.namespace();
+            if !(namespaces.is_empty() || namespaces.contains(&namespace)) || !serves(function.group_kind()) {
+                continue;
+            }
+            let children = rendered.resources.iter().map(|child| (child.id(), MANAGE));
+            let lookups = rendered.lookups.iter().filter(|wanted| reads_secrets || !wanted.is_secret());
+            for (id, verbs) in children.chain(lookups.map(|wanted| (wanted.clone(), READ))) {
+                if let Some(resource) = remote.wait(remote.api.resource(&id.api_version, &id.kind))? {
+                    let scope = if namespaces.is_empty() && id.namespace == namespace { "" } else { &id.namespace };
+                    need(scope, &group(&resource), &resource.plural, verbs);
+                }
+            }
+        }
+        Ok(needs)
+    }
+}
+
+pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let Subject { remote, operator_namespace, .. } = subject;
+    let mut operators: Vec<_> = remote
+        .list("apps/v1", "Deployment", operator_namespace, Some(OWN_LABEL))?
+        .iter()
+        .map(Installed::from_deployment)
+        .collect();
+    let account = Resource::assumed("v1", "ServiceAccount").within(operator_namespace).get("fnsmith");
+    if operators.is_empty() && remote.wait(remote.api.fetch(account))?.is_some() {
+        // Its flags are unknown, so it is taken to serve the namespaces that have Functions.
+        let namespaces: Vec<_> = subject.functions.iter().map(|function| function.namespace()).collect();
+        let arguments = vec!["--watch-namespace".into(), namespaces.join(",")];
+        operators.push(Installed { account: "fnsmith".into(), arguments });
+    }
+    if operators.is_empty() {
+        report.warn(
+            format!("not checked: the namespace `{operator_namespace}` has no Deployment with the label {OWN_LABEL}"),
+            "if the operator runs outside the cluster, its log names each right that it lacks",
+        );
+    }
+    for operator in operators {
+        let user = format!("system:serviceaccount:{operator_namespace}:{}", operator.account);
+        for need in operator.needs(subject)? {
+            let denied = denied_verbs(subject, &user, &need)?;
+            let Need { namespace, resource, .. } = need;
+            if !denied.is_empty() {
+                let place = if namespace.is_empty() { "all namespaces".into() } else { format!("`{namespace}`") };
+                report.fail(
+                    format!("{user} cannot {} {resource} in {place}", denied.join(", ")),
+                    "run `helm upgrade` with values that cover it, or add it to the operator's Role",
+                );
+            }
+        }
+    }
+    report.else_ok("the operator's service account has the rights that it needs");
+    Ok(())
+}
+
+fn denied_verbs(subject: &Subject<'_>, user: &str, need: &Need) -> anyhow::Result<Vec<&'static str>> {
+    let Subject { remote, operator_namespace, .. } = subject;
+    let reviews = Resource::assumed("authorization.k8s.io/v1", "SubjectAccessReview").within("");
+    let (plural, subresource) = need.resource.split_once('/').unwrap_or((&need.resource, ""));
+    let mut denied = Vec::new();
+    for verb in need.verbs {
+        let review = json!({"spec": {
+            "user": user,
+            "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{operator_namespace}")],
+            "resourceAttributes": {"namespace": need.namespace, "group": need.group, "resource": plural, "subresource": subresource, "verb": verb},
+        }});
+        let answer = remote.wait(remote.api.send(reviews.create(&review)))?.json()?;
+        if answer.status()["allowed"] != true {
+            denied.push(*verb);
+        }
+    }
+    Ok(denied)
+}

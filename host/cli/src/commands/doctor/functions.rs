@@ -1,0 +1,39 @@
+//! Functions that nobody has reconciled, or that cannot be deployed.
+
+use fnsmith_object::{Cause, Object, Reason};
+use fnsmith_plan::suspension;
+use serde_json::Value;
+
+use super::{report::Report, subject::Subject};
+
+const RETRIED: &str = "correct that; the operator then deploys it by itself";
+
+pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+    for (function, rendered) in subject.renders() {
+        let name = function.id().qualified_name();
+        if let Some(cause) = suspension(function) {
+            report.warn(format!("{name} is suspended"), cause.message);
+        } else if is_unreconciled(subject, function) {
+            let remedy = format!(
+                "check that an operator runs and serves its kind, its labels and the namespace `{}` (--watch-namespace)",
+                function.namespace()
+            );
+            report.fail(format!("nobody has reconciled {name} since its last change"), remedy);
+            if let Some(Cause { reason, message }) = rendered.refusal() {
+                report.fail(format!("{name} will be refused ({reason}): {message}"), RETRIED);
+            }
+        } else if let Some(Cause { reason, message }) = subject.stall(function) {
+            // Rivals have a check of their own.
+            if reason != Reason::RivalController {
+                report.fail(format!("{name} is stalled ({reason}): {message}"), RETRIED);
+            }
+        }
+    }
+    report.else_ok(format!("reconciled: {}", subject.functions.len()));
+    Ok(())
+}
+
+fn is_unreconciled(subject: &Subject<'_>, function: &Value) -> bool {
+    let has_status = subject.kinds.iter().any(|kind| kind.api_version == function.api_version() && kind.has_status);
+    has_status && !function.is_being_deleted() && function.observed_generation() != function.generation()
+}

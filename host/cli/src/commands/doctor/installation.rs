@@ -1,0 +1,117 @@
+//! The server, the CRDs, the operator and its plugins.
+
+use fnsmith_builtins::CRDS;
+use fnsmith_cluster::{LeaseRecord, Request};
+use fnsmith_object::{Object, text};
+use fnsmith_plan::rollout::Phase;
+
+use super::{
+    report::Report,
+    subject::{OWN_LABEL, Subject},
+};
+use crate::input::rollouts::{self, Rollout};
+
+const OLDEST_MINOR: u32 = 29;
+
+pub(super) fn server(Subject { remote, .. }: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let version = remote.wait(remote.api.fetch(Request::get_path("/version")))?.unwrap_or_default();
+    let name = format!("Kubernetes {}", text(&version["gitVersion"]));
+    if !is_supported(text(&version["minor"])) {
+        report.fail(format!("{name} is too old"), format!("upgrade to 1.{OLDEST_MINOR} or later"));
+    }
+    report.else_ok(name);
+    Ok(())
+}
+
+/// Some providers write `29+`.
+fn is_supported(minor: &str) -> bool {
+    minor.trim_end_matches('+').parse().is_ok_and(|minor: u32| minor >= OLDEST_MINOR)
+}
+
+pub(super) fn definitions(Subject { kinds, .. }: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let families: Vec<_> = CRDS.iter().map(|crds| crds.family).collect();
+    let (last, others) = families.split_last().unwrap_or((&"", &[]));
+    let install = &format!("run `fnsmith crds NAME | kubectl apply -f -`, with {} or {last}", others.join(", "));
+    if kinds.is_empty() {
+        report.fail("no Function CRD is installed", install);
+    }
+    for kind in kinds.iter().filter(|kind| !kind.has_status) {
+        let message = format!("the CRD of {} {} has no status subresource", kind.api_version, kind.kind);
+        report.fail(message, install);
+    }
+    let names: Vec<_> = kinds.iter().map(|kind| format!("{} {}", kind.api_version, kind.kind)).collect();
+    report.else_ok(format!("served, with status: {}", names.join(", ")));
+    Ok(())
+}
+
+pub(super) fn operator(
+    Subject { remote, operator_namespace, .. }: &Subject<'_>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let leases = remote.list("coordination.k8s.io/v1", "Lease", operator_namespace, Some(OWN_LABEL))?;
+    let holders = leases
+        .iter()
+        .filter(|lease| LeaseRecord(lease).is_held())
+        .map(|lease| format!("{} holds the Lease {}", LeaseRecord(lease).holder(), lease.name()));
+    let holders: Vec<_> = holders.collect();
+    if holders.is_empty() {
+        report.fail(
+            format!("no operator holds a Lease in the namespace `{operator_namespace}`"),
+            format!("see `kubectl -n {operator_namespace} get pods` and their logs; if it runs elsewhere, pass --operator-namespace"),
+        );
+    }
+    report.else_ok(holders.join("; "));
+    Ok(())
+}
+
+pub(super) fn plugins(
+    Subject { pipeline, operator_namespace, .. }: &Subject<'_>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    for fault in pipeline.faults() {
+        if fault.transient {
+            // The operator pulls with its own credentials, and from its own network.
+            report.warn(
+                fault.to_string(),
+                "that was tried from here; the ConfigMap's events show how the operator fares",
+            );
+        } else {
+            report.fail(
+                fault.to_string(),
+                format!("correct or delete the ConfigMap {operator_namespace}/{}", fault.plugin),
+            );
+        }
+    }
+    report.else_ok(format!(
+        "plugin ConfigMaps that load: {}",
+        pipeline.entries().filter(|entry| !entry.is_default).count()
+    ));
+    Ok(())
+}
+
+pub(super) fn rollout(
+    Subject { remote, operator_namespace, .. }: &Subject<'_>,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    for Rollout { instance, state } in remote.wait(rollouts::all(&remote.api, operator_namespace))? {
+        let (message, remedy) = (
+            format!("the rollout of {instance} is {}", state.phase),
+            format!("see `fnsmith rollout status -n {operator_namespace}`"),
+        );
+        match state.phase {
+            Phase::Blocked | Phase::Halted => report.fail(format!("{message}: {}", state.message), remedy),
+            Phase::Aborted | Phase::Paused => report.warn(message, remedy),
+            _ => {}
+        }
+    }
+    report.else_ok("none is stuck");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn servers_before_1_29_are_too_old() {
+        assert_eq!(["28", "9", "29+", "34"].map(super::is_supported), [false, false, true, true]);
+    }
+}

@@ -1,0 +1,35 @@
+//! What the checks look at.
+
+use fnsmith_cluster::Resource;
+use fnsmith_object::{Cause, Object};
+use fnsmith_pipeline::{Pipeline, Rendered};
+use serde_json::Value;
+
+use crate::input::remote::Remote;
+
+/// The label of the operator's own Deployment and Lease.
+pub(super) const OWN_LABEL: &str = "app.kubernetes.io/name=fnsmith";
+
+pub(super) struct Subject<'a> {
+    pub(super) remote: &'a Remote,
+    pub(super) operator_namespace: &'a str,
+    pub(super) pipeline: &'a Pipeline,
+    /// The Function kinds that the cluster serves.
+    pub(super) kinds: Vec<Resource>,
+    pub(super) functions: Vec<Value>,
+    /// For each of `functions`.
+    pub(super) rendered: Vec<Rendered>,
+    /// False when one Function was named.
+    pub(super) is_whole_fleet: bool,
+}
+
+impl Subject<'_> {
+    pub(super) fn renders(&self) -> impl Iterator<Item = (&Value, &Rendered)> {
+        self.functions.iter().zip(&self.rendered)
+    }
+
+    /// Why the Function's status says that it is stalled, if it does.
+    pub(super) fn stall(&self, function: &Value) -> Option<Cause> {
+        self.pipeline.family(&function.group_kind()).stall(function)
+    }
+}

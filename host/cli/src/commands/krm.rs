@@ -1,0 +1,89 @@
+//! `fnsmith krm`: a KRM function, for kustomize.
+
+use std::{collections::HashMap, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, anyhow};
+use fnsmith_object::{Object, items, yaml};
+use fnsmith_pipeline::{Rendered, Source, is_plugin};
+use serde_json::{Value, json};
+
+use crate::{
+    exit::Exit,
+    input::{fleet::Fleet, manifest::Manifest, parse::parse, plugins},
+    options::HostOptions,
+    output::{console::print, reporter::Reporter},
+    text_file::TextFile,
+};
+
+/// What says which file an item belongs in.
+const PATH_ANNOTATIONS: [&str; 2] = ["config.kubernetes.io/path", "internal.config.kubernetes.io/path"];
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Reads a ResourceList on stdin and writes one on stdout. Functions are replaced by their workloads, and
+other items pass through. Plugin ConfigMaps among the items, or as the functionConfig, are used.")]
+pub(crate) struct Args {
+    /// Further plugin ConfigMaps
+    #[arg(long, value_name = "PATH")]
+    plugins: Vec<PathBuf>,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let host = args.host.start(None)?;
+    let file = Arc::new(TextFile::read("-".as_ref())?);
+    let root = yaml::read(&file.text)
+        .map_err(|error| anyhow!("<stdin>:{}: {}", file.line_number(error.span.start), error.message))?;
+    let list = root.map(|root| root.to_value()).filter(|list| list.kind() == "ResourceList");
+    let list = list.context("stdin is no ResourceList; for plain manifests, use `fnsmith render -`")?;
+
+    let mut reporter = Reporter::collecting();
+    reporter.strict = args.strict;
+    let (manifests, messages) = parse(&[file]);
+    messages.iter().for_each(|message| reporter.report(message, Exit::Unusable));
+    let config_maps = items(&list["items"]).iter().chain([&list["functionConfig"]]).filter(|item| is_plugin(item));
+    let embedded =
+        config_maps.map(|config_map| Source::from_config_map(config_map, host.sandbox.limits().module)).collect();
+    let sources = plugins::overlaid(embedded, plugins::read(&args.plugins, &host, &mut reporter));
+
+    let mut replacements = HashMap::new();
+    if let Some(pipeline) = plugins::pipeline(sources, &host, &mut reporter) {
+        let replace = |function: &Manifest, rendered: &Rendered| {
+            (function.id.clone(), workloads(&function.value(), &rendered.resources))
+        };
+        Fleet::new(&pipeline, &manifests, None).render(&mut reporter, replace, |(id, resources)| {
+            replacements.insert(id, resources);
+            Ok(())
+        })?;
+    }
+    let output = items(&list["items"])
+        .iter()
+        .flat_map(|item| replacements.remove(&item.id()).unwrap_or_else(|| vec![item.clone()]));
+    let mut answer =
+        json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": output.collect::<Vec<_>>()});
+    for message in reporter.collected.iter().flatten() {
+        // kustomize shows only stderr.
+        message.print();
+        fnsmith_sdk::list(&mut answer["results"])
+            .push(json!({"severity": message.diagnostic.severity, "message": message.one_line()}));
+    }
+    print(&yaml::to_string(&answer))?;
+    Ok(reporter.exit)
+}
+
+fn workloads(function: &Value, resources: &[Value]) -> Vec<Value> {
+    let metadata = function.metadata();
+    let mut resources = resources.to_vec();
+    for resource in &mut resources {
+        // Without one of its own, a Function's workloads go wherever it would have been applied.
+        fnsmith_sdk::merge(resource, &json!({"metadata": {"namespace": metadata["namespace"]}}));
+        for key in PATH_ANNOTATIONS.into_iter().filter(|key| metadata["annotations"].get(key).is_some()) {
+            resource["metadata"]["annotations"][key] = metadata["annotations"][key].clone();
+        }
+    }
+    resources
+}

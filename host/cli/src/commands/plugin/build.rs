@@ -1,0 +1,34 @@
+//! `fnsmith plugin build` and `fnsmith plugin push`.
+
+use anyhow::{Context, anyhow};
+use fnsmith_pipeline::{Loaded, MODULE_KEY};
+
+use super::folder::Folder;
+use crate::{
+    exit::Exit,
+    options,
+    output::console::{note, print},
+    project::folder::Project,
+};
+
+pub(super) fn build(folder: &Folder) -> anyhow::Result<Exit> {
+    let project = Project::open(&folder.dir)?;
+    if let Some(module) = project.build()? {
+        let path = project.dir.join(MODULE_KEY);
+        std::fs::write(&path, &module).with_context(|| format!("cannot write {}", path.display()))?;
+        note(&format!("built {} ({} KB)", path.display(), module.len() / 1000));
+    }
+    Ok(if folder.loads(project.source()?)? { Exit::Done } else { Exit::Refused })
+}
+
+pub(super) fn push(reference: &str, folder: &Folder) -> anyhow::Result<Exit> {
+    let module = Project::open(&folder.dir)?
+        .build()?
+        .context("this plugin is only config, so it has no module to push; use `fnsmith plugin pack`")?;
+    let host = folder.host.start(None)?;
+    Loaded::describe(&host.sandbox, &module).map_err(|error| anyhow!("the module {error}"))?;
+    let pinned = options::runtime(&host)?.block_on(fnsmith_registry::push(reference, module))?;
+    note("pushed; `fnsmith plugin pack --module REFERENCE` prints a ConfigMap for it");
+    print(&format!("{pinned}\n"))?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,75 @@
+//! `fnsmith plugin capture`: from the cluster to a test case.
+
+use std::{fs, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, ensure};
+use fnsmith_object::{Object, yaml};
+use fnsmith_pipeline::{Resolver, for_plugins};
+use fnsmith_sandbox::Answer;
+use serde_json::Value;
+
+use super::case::{INPUT, PLUGINS, check};
+use crate::{
+    exit::Exit,
+    input::{lookups::ABSENT_ANNOTATION, plugins, remote::Remote},
+    options::{ClusterOptions, HostOptions},
+    output::reporter::Reporter,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  fnsmith plugin capture echo -n openfaas-fn && fnsmith plugin test tests/echo")]
+pub(crate) struct Args {
+    /// NAME or NAMESPACE/NAME
+    function: String,
+    /// The Function's namespace [default: wherever it is]
+    #[arg(short, long, value_name = "NS")]
+    namespace: Option<String>,
+    /// Where the plugin ConfigMaps are
+    #[arg(long, value_name = "NS", default_value = "fnsmith")]
+    operator_namespace: String,
+    /// The case's folder [default: tests/NAME]
+    #[arg(long, value_name = "DIR")]
+    to: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: ClusterOptions,
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let (host, mut reporter) = (args.host.start(None)?, Reporter::default());
+    let remote = Remote::connect(&args.cluster, &host)?;
+    let Some(pipeline) = plugins::pipeline(remote.plugins(&args.operator_namespace)?, &host, &mut reporter) else {
+        return Ok(reporter.exit);
+    };
+    let function = for_plugins(remote.function(&pipeline, &args.function, args.namespace.as_deref())?);
+    let dir = args.to.clone().unwrap_or_else(|| PathBuf::from("tests").join(function.name()));
+    ensure!(!dir.join(INPUT).exists(), "{} holds a case already; pass --to with another folder", dir.display());
+
+    let resolver: Arc<dyn Resolver> = Arc::new(remote.lookups(None));
+    let mut input = vec![function.clone()];
+    for wanted in pipeline.render(&function, &resolver).lookups {
+        input.push(match resolver.resolve(&wanted) {
+            Answer::Found(json) => serde_json::from_str(&json)?,
+            Answer::Denied(why) => anyhow::bail!(why),
+            Answer::Absent | Answer::Unknown => serde_json::json!({
+                "apiVersion": wanted.api_version,
+                "kind": wanted.kind,
+                "metadata": {"name": wanted.name, "namespace": wanted.namespace, "annotations": {ABSENT_ANNOTATION: "true"}},
+            }),
+        });
+    }
+    let config_maps: Vec<_> =
+        remote.plugin_config_maps(&args.operator_namespace)?.into_iter().map(for_plugins).collect();
+    let write = |file: &str, documents: &[Value]| {
+        let text = documents.iter().map(yaml::to_string).collect::<Vec<_>>().join("---\n");
+        fs::create_dir_all(&dir)
+            .and_then(|()| fs::write(dir.join(file), text))
+            .with_context(|| format!("cannot write in {}", dir.display()))
+    };
+    write(INPUT, &input)?;
+    if !config_maps.is_empty() {
+        write(PLUGINS, &config_maps)?;
+    }
+    Ok(if check(&dir, &[], &host, true)? { Exit::Done } else { Exit::Refused })
+}

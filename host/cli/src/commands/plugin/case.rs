@@ -1,0 +1,96 @@
+//! One test case of a plugin: a folder of input and expected output.
+
+use std::{fs, path::Path, sync::Arc};
+
+use anyhow::Context;
+use clap::builder::styling::AnsiColor;
+use fnsmith_object::{printable, yaml};
+use fnsmith_pipeline::{Host, Source};
+
+use crate::{
+    exit::Exit,
+    input::{fleet::Fleet, parse::read_manifests, plugins},
+    output::{console::print, message::Message, reporter::Reporter},
+    text_file::TextFile,
+};
+
+pub(super) const INPUT: &str = "input.yaml";
+pub(super) const PLUGINS: &str = "plugins.yaml";
+const EXPECTED: &str = "expected.yaml";
+const MESSAGES: &str = "messages.txt";
+
+/// Whether the case passes. With `update`, what differs is saved as the expected result.
+pub(super) fn check(case: &Path, under_test: &[Source], host: &Arc<Host>, update: bool) -> anyhow::Result<bool> {
+    let name = printable(&case.display().to_string());
+    let mut reporter = Reporter::collecting();
+    let rendered = render(case, under_test, host, &mut reporter)?;
+    let messages = reporter.collected.take().unwrap_or_default();
+    if reporter.exit == Exit::Unusable {
+        messages.iter().for_each(Message::print);
+        print(&format!("FAILED  {name}\n"))?;
+        return Ok(false);
+    }
+    let lines = messages.iter().map(|message| format!("{}\n", message.one_line())).collect();
+    let mut differences = String::new();
+    for (file, actual) in [(EXPECTED, rendered), (MESSAGES, lines)] {
+        let expected = read_expected(case, file)?;
+        if expected.trim_end() == actual.trim_end() {
+            continue;
+        }
+        differences += &difference(file, &expected, &actual);
+        if update {
+            let path = case.join(file);
+            fs::write(&path, &actual).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    print(&match (differences.is_empty(), update) {
+        (true, _) => format!("ok      {name}\n"),
+        (false, true) => format!("updated {name}\n"),
+        (false, false) => format!("FAILED  {name}\n{differences}"),
+    })?;
+    Ok(update || differences.is_empty())
+}
+
+/// A case's own plugin of the same name gives way to the one under test.
+fn render(case: &Path, under_test: &[Source], host: &Arc<Host>, reporter: &mut Reporter) -> anyhow::Result<String> {
+    let own = Some(case.join(PLUGINS)).filter(|path| path.is_file());
+    let sources = plugins::overlaid(plugins::read(own.as_slice(), host, reporter), under_test.to_vec());
+    let Some(pipeline) = plugins::pipeline(sources, host, reporter) else { return Ok(String::new()) };
+    let manifests = read_manifests(&[case.join(INPUT)], reporter);
+    let fleet = Fleet::new(&pipeline, &manifests, None);
+    fleet.check(reporter);
+    let mut documents = Vec::new();
+    fleet.render(
+        reporter,
+        |_, rendered| rendered.resources.iter().map(yaml::to_string).collect::<Vec<_>>(),
+        |texts| {
+            documents.extend(texts);
+            Ok(())
+        },
+    )?;
+    Ok(documents.join("---\n"))
+}
+
+/// Manifests come in the form that we write, so that layout, comments and key order make no difference.
+fn read_expected(case: &Path, file: &str) -> anyhow::Result<String> {
+    let path = case.join(file);
+    let written = if path.exists() { TextFile::read(&path)?.text } else { String::new() };
+    if file == EXPECTED
+        && let Ok(nodes) = yaml::read_all(&written)
+    {
+        let documents: Vec<_> = nodes.iter().map(|node| yaml::to_string(&node.to_value())).collect();
+        return Ok(documents.join("---\n"));
+    }
+    Ok(written)
+}
+
+fn difference(file: &str, expected: &str, actual: &str) -> String {
+    let diff = similar::TextDiff::from_lines(expected, actual).unified_diff().header(file, "actual").to_string();
+    let lines = diff.lines().map(|line| {
+        let colour =
+            [('+', AnsiColor::Green), ('-', AnsiColor::Red)].into_iter().find(|(sign, _)| line.starts_with(*sign));
+        let style = colour.map(|(_, colour)| colour.on_default()).unwrap_or_default();
+        format!("{style}{}{style:#}\n", printable(line))
+    });
+    lines.collect()
+}

@@ -1,0 +1,56 @@
+//! `fnsmith plugin inspect`.
+
+use std::{fs, sync::Arc};
+
+use anyhow::{Context, anyhow};
+use fnsmith_pipeline::{Loaded, Source};
+use fnsmith_sandbox::sha256;
+use serde_json::json;
+
+use crate::{
+    exit::Exit,
+    input::plugins,
+    options::HostOptions,
+    output::{console::print, format::Output, reporter::Reporter},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A project folder, a .wasm file, a ConfigMap file, builtin:NAME or oci://REF@sha256:...
+    #[arg(default_value = ".")]
+    plugin: String,
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Output,
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
+    let (host, mut reporter) = (args.host.start(None)?, Reporter::default());
+    let (name, limit) = (args.plugin.clone(), host.sandbox.limits().module);
+    let sources = if name.starts_with("builtin:") || name.starts_with("oci://") {
+        vec![Source { settings: json!({"module": name}).to_string(), name, module: Ok(None) }]
+    } else if name.ends_with(".wasm") || name.ends_with(".wasm.gz") {
+        let bytes = fs::read(&name).with_context(|| format!("cannot read {name}"))?;
+        let bytes = if name.ends_with(".gz") {
+            fnsmith_pipeline::gunzip(&bytes, limit).map_err(|cause| anyhow!("{name} {cause}"))?
+        } else {
+            bytes
+        };
+        vec![Source { name, settings: String::new(), module: Ok(Some(Arc::new(bytes.into()))) }]
+    } else {
+        plugins::read(&[name.into()], &host, &mut reporter)
+    };
+    let mut documents = Vec::new();
+    for entry in plugins::resolve(sources, &host).0.iter().filter(|entry| !entry.is_default) {
+        let bytes = entry.module.as_ref().map_err(|fault| anyhow!("{fault}"))?;
+        let (_, description) = Loaded::describe(&host.sandbox, bytes)
+            .map_err(|error| anyhow!("the module of `{}` {error}", entry.name))?;
+        let mut document = json!(description);
+        document["digest"] = format!("sha256:{}", sha256(bytes)).into();
+        document["size"] = bytes.len().into();
+        documents.push(args.output.write(&document));
+    }
+    print(&documents.join(if args.output == Output::Json { "" } else { "---\n" }))?;
+    Ok(reporter.exit)
+}

@@ -1,0 +1,45 @@
+//! `fnsmith rollout`: see and steer how a plugin change reaches the fleet.
+
+mod control;
+mod describe;
+mod status;
+mod target;
+
+use fnsmith_plan::rollout::Command as Order;
+
+use self::target::Target;
+use crate::exit::Exit;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Show the revisions, the progress, and what is stuck and why
+    Status(status::Args),
+    /// Update no further Function until `resume`; it holds for later revisions too
+    Pause(Target),
+    /// Go on after `pause`, or try a halted or aborted revision again
+    Resume(Target),
+    /// Send every Function back to the last good revision
+    Abort(Target),
+    /// Roll a blocked revision out all the same, or give a halted one to every Function
+    Promote {
+        /// Skip the waves, and update every Function at once
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        target: Target,
+    },
+}
+
+pub(crate) fn run(command: &Command) -> anyhow::Result<Exit> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        match command {
+            Command::Status(args) => status::run(args).await,
+            Command::Pause(target) => control::run(target, Order::Pause).await,
+            Command::Resume(target) => control::run(target, Order::Resume).await,
+            Command::Abort(target) => control::run(target, Order::Abort).await,
+            Command::Promote { all, target } => {
+                control::run(target, if *all { Order::PromoteAll } else { Order::Promote }).await
+            }
+        }
+    })
+}

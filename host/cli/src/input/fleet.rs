@@ -1,0 +1,185 @@
+//! Renders the Functions among some inputs: in parallel, in order, and each on its own.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use fnsmith_object::{GroupKind, Object, ObjectRef};
+use fnsmith_pipeline::{Finding, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_plugin};
+use fnsmith_sdk::{Diagnostic, names};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::{locator::Locator, lookups::Lookups, manifest::Manifest};
+use crate::{
+    exit::Exit,
+    output::{message::Message, reporter::Reporter},
+};
+
+/// Functions rendered before their output is written, which bounds memory.
+const BATCH: usize = 512;
+
+pub(crate) struct Fleet<'a> {
+    pipeline: &'a Pipeline,
+    pub(crate) functions: Vec<&'a Manifest>,
+    /// These answer lookups.
+    pub(crate) others: Vec<&'a Manifest>,
+    /// For the Functions of each kind that name none.
+    namespaces: HashMap<GroupKind, &'a str>,
+}
+
+/// What is kept of one Function's render.
+struct Summary<T> {
+    /// `NAMESPACE/NAME`.
+    function: String,
+    findings: Vec<Finding>,
+    logs: Vec<PluginLog>,
+    /// The kind and name of each resource.
+    made: Vec<Box<str>>,
+    /// `None` if it was refused.
+    output: Option<T>,
+}
+
+impl<'a> Fleet<'a> {
+    /// Without a `namespace`, Functions that name none get the one that their renderer says.
+    pub(crate) fn new(pipeline: &'a Pipeline, manifests: &'a [Manifest], namespace: Option<&'a str>) -> Self {
+        let mut function_kinds = HashMap::new();
+        let (functions, others): (Vec<_>, Vec<_>) = manifests.iter().partition(|manifest| {
+            let ObjectRef { api_version, kind, .. } = &manifest.id;
+            *function_kinds.entry((api_version, kind)).or_insert_with(|| pipeline.is_function_kind(api_version, kind))
+        });
+        let mut namespaces = HashMap::new();
+        for function in functions.iter().filter(|function| function.id.namespace.is_empty()) {
+            let default = |kind: &GroupKind| namespace.unwrap_or_else(|| pipeline.default_namespace(kind));
+            namespaces.entry(function.id.group_kind()).or_insert_with_key(default);
+        }
+        Self { pipeline, functions, others, namespaces }
+    }
+
+    /// A Function as its plugins see it.
+    pub(crate) fn function(&self, manifest: &Manifest) -> Value {
+        let mut function = for_plugins(manifest.value());
+        if manifest.id.namespace.is_empty() && function.metadata().is_object() {
+            function["metadata"]["namespace"] = self.namespaces.get(&manifest.id.group_kind()).copied().into();
+        }
+        function
+    }
+
+    /// Reports what is wrong with the inputs that are not Functions, and if there are only such.
+    pub(crate) fn check(&self, reporter: &mut Reporter) {
+        let mut locator = Locator::default();
+        for manifest in &self.others {
+            let mut diagnostics = manifest.diagnostics.clone();
+            if manifest.id.kind == "ConfigMap" && is_plugin(&manifest.value()) {
+                let warning = Diagnostic::warning("this plugin is among the inputs, where it has no effect");
+                diagnostics.push(warning.help("pass it with `--plugins`"));
+            }
+            for diagnostic in diagnostics {
+                reporter.report(&locator.place(manifest, diagnostic.into()), Exit::Refused);
+            }
+        }
+        if self.functions.is_empty() && reporter.exit < Exit::Unusable {
+            reporter.report(&self.no_function().into(), Exit::Unusable);
+        }
+    }
+
+    fn no_function(&self) -> Diagnostic {
+        let kinds: BTreeSet<_> = self.others.iter().map(|manifest| manifest.id.kind.as_str()).collect();
+        let found = if kinds.is_empty() {
+            "it is empty".into()
+        } else {
+            format!("it holds only {}", Vec::from_iter(kinds).join(", "))
+        };
+        Diagnostic::error(format!("there is no Function in the input: {found}"))
+            .help("give a Function or a stack.yml; a kind of your own needs its render plugin in `--plugins`")
+    }
+
+    /// Reports each Function's findings, and gives `emit` what `format` made of each that was not refused.
+    pub(crate) fn render<T: Send>(
+        &self,
+        reporter: &mut Reporter,
+        format: impl Fn(&Manifest, &Rendered) -> T + Sync,
+        mut emit: impl FnMut(T) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let resolver: Arc<dyn Resolver> = Arc::new(Lookups::new(self.others.iter().copied()));
+        let mut makers = Makers::default();
+        let mut locator = Locator::default();
+        for batch in self.functions.chunks(BATCH) {
+            let summaries: Vec<_> =
+                batch.par_iter().map(|manifest| self.render_one(manifest, &resolver, &format)).collect();
+            for (manifest, mut summary) in batch.iter().zip(summaries) {
+                if let Some(clash) = makers.record(manifest, summary.made) {
+                    summary.findings.push(clash.into());
+                    summary.output = None;
+                }
+                for log in &summary.logs {
+                    reporter.log(&summary.function, &log.plugin, &log.text);
+                }
+                for finding in summary.findings {
+                    let message = Message { function: Some(summary.function.clone()), ..finding.into() };
+                    reporter.report(&locator.place(manifest, message), Exit::Refused);
+                }
+                if let Some(output) = summary.output {
+                    emit(output)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn render_one<T>(
+        &self,
+        manifest: &Manifest,
+        resolver: &Arc<dyn Resolver>,
+        format: impl Fn(&Manifest, &Rendered) -> T,
+    ) -> Summary<T> {
+        let function = self.function(manifest);
+        let id = function.id();
+        let invalid = check_names(&id).err();
+        let mut rendered = Rendered::default();
+        if manifest.is_sound() && invalid.is_none() {
+            rendered = self.pipeline.render(&function, resolver);
+        }
+        let from_reading = manifest.diagnostics.iter().cloned().chain(invalid);
+        rendered.findings.splice(0..0, from_reading.map(Into::into));
+        let name = |resource: &Value| format!("{} {}", resource.group_kind(), resource.id().qualified_name()).into();
+        Summary {
+            function: id.qualified_name(),
+            made: rendered.resources.iter().map(name).collect(),
+            output: (!rendered.is_refused()).then(|| format(manifest, &rendered)),
+            findings: rendered.findings,
+            logs: rendered.logs,
+        }
+    }
+}
+
+/// In a cluster, the API server would have refused these names.
+fn check_names(id: &ObjectRef) -> Result<(), Diagnostic> {
+    let invalid = |key: &str, value: &str, rule: &str| {
+        let message =
+            if value.is_empty() { format!("the {key} is missing") } else { format!("`{value}` is no valid {key}") };
+        Diagnostic::error(message).at(format!("metadata.{key}")).help(rule)
+    };
+    names::object_name(&id.name).map_err(|rule| invalid("name", &id.name, rule))?;
+    names::dns_label(&id.namespace).map_err(|rule| invalid("namespace", &id.namespace, rule))
+}
+
+/// Which Function made each resource so far.
+#[derive(Default)]
+struct Makers<'a>(HashMap<Box<str>, &'a Manifest>);
+
+impl<'a> Makers<'a> {
+    /// Gives an error for the first of `made` that another Function has made already.
+    fn record(&mut self, function: &'a Manifest, made: Vec<Box<str>>) -> Option<Diagnostic> {
+        let clash = made.iter().find_map(|resource| {
+            let error =
+                Diagnostic::error(format!("the Function `{}` makes {resource} too", self.0.get(resource)?.id.name));
+            Some(error.help("two Functions cannot share an object; rename or remove one"))
+        });
+        for resource in made {
+            self.0.entry(resource).or_insert(function);
+        }
+        clash
+    }
+}

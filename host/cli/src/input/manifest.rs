@@ -1,0 +1,39 @@
+//! One object of the input, which remembers where it was written.
+
+use std::{ops::Range, sync::Arc};
+
+use fnsmith_object::{ObjectRef, path::Path};
+use fnsmith_sdk::{Diagnostic, Severity};
+use serde_json::Value;
+
+use crate::text_file::TextFile;
+
+pub(crate) struct Manifest {
+    pub(crate) id: ObjectRef,
+    /// As text it takes a tenth of the memory.
+    pub(super) json: Box<str>,
+    /// What reading it turned up.
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(super) file: Arc<TextFile>,
+    /// The bytes of `file` that hold its document.
+    pub(super) document: Range<usize>,
+    pub(super) origin: Origin,
+}
+
+/// Where an object lies in its document.
+pub(super) enum Origin {
+    At(Path),
+    /// It was made from this entry of a stack file.
+    Stack(Path),
+}
+
+impl Manifest {
+    pub(crate) fn value(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// Whether reading it turned up no error.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error)
+    }
+}

@@ -1,0 +1,96 @@
+//! `--plugins`: plugins from ConfigMap files and project folders.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use fnsmith_pipeline::{Host, PLUGIN_LABEL, Pipeline, PluginSet, SETTINGS_KEY, Source, is_plugin};
+use fnsmith_registry::Puller;
+use fnsmith_sdk::Diagnostic;
+
+use super::{files::read_paths, locator::Locator, parse::parse};
+use crate::{
+    exit::Exit,
+    options::cache_dir,
+    output::{message::Message, reporter::Reporter},
+    project::folder::Project,
+};
+
+/// `base`, with `top` added or put in place of plugins of the same name.
+pub(crate) fn overlaid(mut base: Vec<Source>, top: Vec<Source>) -> Vec<Source> {
+    base.retain(|source| top.iter().all(|other| other.name != source.name));
+    base.extend(top);
+    base
+}
+
+pub(crate) fn resolve(sources: Vec<Source>, host: &Host) -> PluginSet {
+    let puller = Puller::new(cache_dir().as_deref(), host.sandbox.limits().module);
+    PluginSet::resolve(host.catalogue, sources, &|reference, _| puller.pull_as_user(reference))
+}
+
+/// Reads the plugins at `paths`. What cannot be read is reported.
+pub(crate) fn read(paths: &[PathBuf], host: &Host, reporter: &mut Reporter) -> Vec<Source> {
+    let mut sources = Vec::new();
+    for path in paths {
+        match build_project(path) {
+            Ok(Some(source)) => sources.push(source),
+            Ok(None) => sources.extend(read_config_maps(path, host, reporter)),
+            Err(error) => reporter.report(&Message::error(format!("{error:#}")), Exit::Unusable),
+        }
+    }
+    for (index, source) in sources.iter().enumerate() {
+        if sources[..index].iter().any(|earlier| earlier.name == source.name) {
+            let error = Diagnostic::error(format!("two plugins are named `{}`", source.name));
+            reporter.report(&error.help("rename or remove one").into(), Exit::Unusable);
+        }
+    }
+    sources
+}
+
+/// `None` if `path` is no project.
+fn build_project(path: &Path) -> anyhow::Result<Option<Source>> {
+    Project::find(path)?.map(|project| project.source()).transpose()
+}
+
+fn read_config_maps(path: &Path, host: &Host, reporter: &mut Reporter) -> Vec<Source> {
+    let (files, errors) = read_paths(&[path.into()]);
+    let (manifests, unparsed) = parse(&files);
+    let mut messages: Vec<_> = errors.into_iter().map(Message::from).chain(unparsed).collect();
+    let mut sources = Vec::new();
+    let mut locator = Locator::default();
+    for manifest in manifests.iter().filter(|manifest| manifest.id.kind == "ConfigMap") {
+        let config_map = manifest.value();
+        let mut diagnostics = manifest.diagnostics.clone();
+        if is_plugin(&config_map) {
+            sources.push(Source::from_config_map(&config_map, host.sandbox.limits().module));
+        } else if config_map["data"].get(SETTINGS_KEY).or(config_map.get("binaryData")).is_some() {
+            let error = Diagnostic::error(format!("the operator would ignore the ConfigMap `{}`", manifest.id.name));
+            diagnostics.push(error.help(format!("give it the label `{PLUGIN_LABEL}: \"true\"`")));
+        } else {
+            continue;
+        }
+        messages.extend(diagnostics.into_iter().map(|diagnostic| locator.place(manifest, diagnostic.into())));
+    }
+    let is_empty_folder = path.is_dir() && files.is_empty();
+    if sources.is_empty() && !is_empty_folder && !messages.iter().any(Message::is_error) {
+        let help = format!("give a ConfigMap with the label `{PLUGIN_LABEL}: \"true\"`, or a plugin's project folder");
+        messages.push(Diagnostic::error(format!("{} holds no plugin", path.display())).help(help).into());
+    }
+    for message in &messages {
+        reporter.report(message, Exit::Unusable);
+    }
+    sources
+}
+
+/// The pipeline of `sources`, unless they or anything before them failed: a step is never skipped.
+pub(crate) fn pipeline(sources: Vec<Source>, host: &Arc<Host>, reporter: &mut Reporter) -> Option<Pipeline> {
+    let pipeline = Pipeline::new(host.clone(), resolve(sources, host));
+    for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
+        match loaded {
+            Ok(loaded) => reporter.log("at load", &entry.name, &loaded.log),
+            Err(fault) => reporter.report(&Message::from(fault), Exit::Unusable),
+        }
+    }
+    (reporter.exit < Exit::Unusable).then_some(pipeline)
+}

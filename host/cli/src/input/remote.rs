@@ -1,0 +1,115 @@
+//! A cluster, for the commands that only read it.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use anyhow::{Context, bail};
+use fnsmith_cluster::{Api, Collection, Filter};
+use fnsmith_object::{Object, ObjectRef};
+use fnsmith_pipeline::{Host, PLUGIN_SELECTOR, Pipeline, Resolver, Source, for_plugins};
+use fnsmith_sandbox::{Answer, Bytes};
+use serde_json::Value;
+use tokio::runtime::Runtime;
+
+use super::lookups::Lookups;
+use crate::options::{self, ClusterOptions};
+
+#[derive(Clone)]
+pub(crate) struct Remote {
+    pub(crate) api: Api,
+    runtime: Arc<Runtime>,
+    module_limit: Bytes,
+}
+
+impl Remote {
+    pub(crate) fn connect(options: &ClusterOptions, host: &Host) -> anyhow::Result<Self> {
+        let runtime = options::runtime(host)?;
+        Ok(Self {
+            api: runtime.block_on(options.connect())?,
+            runtime: runtime.into(),
+            module_limit: host.sandbox.limits().module,
+        })
+    }
+
+    pub(crate) fn wait<T>(&self, future: impl Future<Output = T>) -> T {
+        self.runtime.block_on(future)
+    }
+
+    /// Nothing, if the cluster does not serve the kind.
+    pub(crate) fn list(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        labels: Option<&str>,
+    ) -> anyhow::Result<Vec<Value>> {
+        let Some(resource) = self.wait(self.api.resource(api_version, kind))? else { return Ok(Vec::new()) };
+        Ok(self.wait(self.api.list(&resource.within(namespace), Filter { labels, ..Filter::default() }))?)
+    }
+
+    pub(crate) fn plugin_config_maps(&self, namespace: &str) -> anyhow::Result<Vec<Value>> {
+        let listed = self.wait(self.api.list(&Collection::config_maps(namespace), Filter::labels(PLUGIN_SELECTOR)));
+        listed.with_context(|| format!("cannot read the plugins in `{namespace}`"))
+    }
+
+    pub(crate) fn plugins(&self, namespace: &str) -> anyhow::Result<Vec<Source>> {
+        Ok(self
+            .plugin_config_maps(namespace)?
+            .iter()
+            .map(|config_map| Source::from_config_map(config_map, self.module_limit))
+            .collect())
+    }
+
+    /// The Functions of every kind that the pipeline renders. An empty namespace is all.
+    pub(crate) fn functions(
+        &self,
+        pipeline: &Pipeline,
+        namespace: &str,
+        labels: Option<&str>,
+    ) -> anyhow::Result<Vec<Value>> {
+        let lists = pipeline
+            .function_kinds()
+            .into_iter()
+            .map(|kind| self.list(&kind.api_version, &kind.kind, namespace, labels));
+        Ok(lists.collect::<anyhow::Result<Vec<_>>>()?.concat())
+    }
+
+    /// `name` is `NAME` or `NAMESPACE/NAME`.
+    pub(crate) fn function(&self, pipeline: &Pipeline, name: &str, namespace: Option<&str>) -> anyhow::Result<Value> {
+        let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or_default(), name));
+        let mut found = self.functions(pipeline, namespace, None)?;
+        found.retain(|function| function.name() == name);
+        match &mut found[..] {
+            [function] => Ok(function.take()),
+            [] => bail!("there is no Function `{name}`; check its name and namespace"),
+            several => bail!("{} Functions are named `{name}`; pass --namespace", several.len()),
+        }
+    }
+
+    /// Answers lookups from `given` first, and then from the cluster.
+    pub(crate) fn lookups(&self, given: Option<Lookups>) -> impl Resolver + use<> {
+        RemoteLookups { remote: self.clone(), given, answers: Mutex::default() }
+    }
+}
+
+struct RemoteLookups {
+    remote: Remote,
+    given: Option<Lookups>,
+    answers: Mutex<HashMap<ObjectRef, Answer>>,
+}
+
+impl Resolver for RemoteLookups {
+    fn resolve(&self, wanted: &ObjectRef) -> Answer {
+        let known = || self.answers.lock().ok()?.get(wanted).cloned();
+        self.given.as_ref().and_then(|given| given.find(wanted)).or_else(known).unwrap_or_else(|| {
+            let answer = match self.remote.wait(self.remote.api.object(wanted)) {
+                Ok(found) => found.map_or(Answer::Absent, |object| Answer::Found(for_plugins(object).to_string())),
+                Err(error) => Answer::Denied(format!("cannot look up {wanted}: {error}")),
+            };
+            let _ = self.answers.lock().map(|mut answers| answers.insert(wanted.clone(), answer.clone()));
+            answer
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! The rollouts that operators have saved in a namespace.
+
+use anyhow::anyhow;
+use fnsmith_cluster::{Api, Collection, Filter, LeaseRecord};
+use fnsmith_object::Object;
+use fnsmith_plan::{
+    Instance,
+    rollout::{STATE_SELECTOR, State},
+};
+
+/// One operator's rollout.
+pub(crate) struct Rollout {
+    pub(crate) instance: Instance,
+    pub(crate) state: State,
+}
+
+/// The names of the Leases that are held.
+pub(crate) async fn running(api: &Api, namespace: &str) -> Vec<String> {
+    let leases = api.list(&Collection::leases(namespace), Filter::default()).await.unwrap_or_default();
+    leases.iter().filter(|lease| LeaseRecord(lease).is_held()).map(|lease| lease.name().into()).collect()
+}
+
+/// Those of the operators that run. One that stopped leaves its state behind, which counts only if none runs.
+pub(crate) async fn all(api: &Api, namespace: &str) -> anyhow::Result<Vec<Rollout>> {
+    let mut rollouts = Vec::new();
+    for config_map in api.list(&Collection::config_maps(namespace), Filter::labels(STATE_SELECTOR)).await? {
+        let name = config_map.name();
+        let state =
+            State::read(&config_map).map_err(|why| anyhow!("cannot read the ConfigMap {namespace}/{name}: {why}"))?;
+        rollouts.push(Rollout { instance: Instance::of_rollout(name), state });
+    }
+    let running = running(api, namespace).await;
+    let runs = |rollout: &Rollout| running.iter().any(|name| name == rollout.instance.name());
+    if rollouts.iter().any(runs) {
+        rollouts.retain(runs);
+    }
+    Ok(rollouts)
+}

@@ -1,0 +1,90 @@
+//! The watch caches. A watch starts on first use and is shared from then on.
+//!
+//! These are not kube's watcher and reflector, for two reasons. Those decode and keep every object whole,
+//! where we keep JSON text, and only the names of objects that are not ours. And they hide the
+//! resourceVersion that a watch has reached, which we need to put our own writes into the cache ahead of it.
+
+mod follow;
+mod object;
+mod store;
+mod target;
+mod watch;
+
+use std::{collections::HashMap, sync::Arc};
+
+use fnsmith_pipeline::PLUGIN_SELECTOR;
+use fnsmith_plan::rollout::STATE_SELECTOR;
+use parking_lot::Mutex;
+use tokio::{
+    runtime::Handle,
+    sync::{Notify, mpsc},
+};
+
+use self::follow::Follower;
+pub use self::{
+    object::{Cached, ControllerRef},
+    target::{Purpose, Target},
+    watch::{Change, Notice, Watch, WatchState},
+};
+use crate::api::Api;
+
+pub struct Cache {
+    api: Api,
+    identity: Arc<str>,
+    function_selector: Option<String>,
+    notices: mpsc::UnboundedSender<Notice>,
+    /// Wakes the watches to look at discovery again.
+    rediscover: Arc<Notify>,
+    watches: Mutex<HashMap<Target, Arc<Watch>>>,
+    /// A plugin's lookup may start a watch, and plugins run outside the runtime.
+    runtime: Handle,
+}
+
+impl Cache {
+    /// Children marked with `identity` are kept whole. Every change is sent to `notices`.
+    pub fn new(
+        api: Api,
+        identity: &str,
+        function_selector: Option<String>,
+        notices: mpsc::UnboundedSender<Notice>,
+    ) -> Self {
+        Self {
+            api,
+            identity: identity.into(),
+            function_selector,
+            notices,
+            rediscover: Arc::default(),
+            watches: Mutex::default(),
+            runtime: Handle::current(),
+        }
+    }
+
+    pub fn watch(&self, target: Target) -> Arc<Watch> {
+        self.watches.lock().entry(target).or_insert_with_key(|target| self.start(target)).clone()
+    }
+
+    fn start(&self, target: &Target) -> Arc<Watch> {
+        let watch = Arc::new(Watch::new(target.clone(), self.identity.clone(), self.notices.clone()));
+        let selector = match target.purpose {
+            Purpose::Function => self.function_selector.clone(),
+            Purpose::Plugin => Some(PLUGIN_SELECTOR.into()),
+            Purpose::Rollout => Some(STATE_SELECTOR.into()),
+            Purpose::Child | Purpose::Lookup | Purpose::Lease | Purpose::Definition => None,
+        };
+        let follower =
+            Follower { watch: watch.clone(), api: self.api.clone(), selector, rediscover: self.rediscover.clone() };
+        self.runtime.spawn(follower.run());
+        watch
+    }
+
+    /// Those that have been started for this purpose.
+    pub fn watches(&self, purpose: Purpose) -> Vec<Arc<Watch>> {
+        self.watches.lock().values().filter(|watch| watch.target.purpose == purpose).cloned().collect()
+    }
+
+    /// Has the watches ask again which kinds are served.
+    pub async fn rediscover(&self) {
+        self.api.forget_discovery().await;
+        self.rediscover.notify_waiters();
+    }
+}

@@ -1,0 +1,195 @@
+//! An object in a cache. It stays JSON text, so one that cannot be decoded harms no other.
+
+use std::collections::BTreeMap;
+
+use fnsmith_object::{GroupKind, LocalHash};
+use fnsmith_pipeline::for_plugins;
+use fnsmith_plan::OPERATOR_ANNOTATION;
+use serde::Deserialize;
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
+
+use super::target::{Purpose, Target};
+
+#[derive(Debug)]
+pub struct Cached {
+    pub namespace: Box<str>,
+    pub name: Box<str>,
+    /// Its resourceVersion.
+    pub version: u64,
+    pub generation: Option<i64>,
+    /// Kept only for an object that this operator wrote.
+    pub controller: Option<Box<ControllerRef>>,
+    /// Of all but its status and the server's bookkeeping.
+    pub content_hash: LocalHash,
+    /// `None` if it matters only that the object exists.
+    pub json: Option<Box<str>>,
+}
+
+/// The owner reference that names a child's Function.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ControllerRef {
+    api_version: Box<str>,
+    kind: Box<str>,
+    pub name: Box<str>,
+    pub(super) uid: Box<str>,
+    #[serde(default)]
+    controller: bool,
+}
+
+impl ControllerRef {
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::new(&self.api_version, &self.kind)
+    }
+}
+
+/// One level of a JSON object, with its values still unparsed.
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+fn field<'a, T: Deserialize<'a>>(fields: &Fields<'a>, name: &str) -> Option<T> {
+    serde_json::from_str(fields.get(name)?.get()).ok()
+}
+
+fn all_but<'a>(fields: &'a Fields<'_>, skipped: &'a [&str]) -> impl Iterator<Item = (&'a str, &'a str)> {
+    fields.iter().map(|(key, raw)| (key.as_str(), raw.get())).filter(|(key, _)| !skipped.contains(key))
+}
+
+/// Leaves out `skipped`, and any field that is nested too deeply to parse.
+fn decode_fields(fields: &Fields<'_>, skipped: &[&str]) -> Value {
+    all_but(fields, skipped).filter_map(|(key, json)| Some((key, serde_json::from_str::<Value>(json).ok()?))).collect()
+}
+
+impl Cached {
+    pub(super) fn parse(json: &str, target: &Target, identity: &str) -> Option<Self> {
+        let fields: Fields<'_> = serde_json::from_str(json).ok()?;
+        let metadata: Fields<'_> = field(&fields, "metadata")?;
+        let annotations: Fields<'_> = field(&metadata, "annotations").unwrap_or_default();
+        let is_ours = field::<String>(&annotations, OPERATOR_ANNOTATION).is_some_and(|operator| operator == identity);
+        let owners: Vec<ControllerRef> = field(&metadata, "ownerReferences").filter(|_| is_ours).unwrap_or_default();
+        let content = all_but(&fields, &["status", "metadata", "kind", "apiVersion"]);
+        let marks = all_but(&metadata, &["resourceVersion", "managedFields", "generation"]);
+        let mut cached = Self {
+            namespace: field(&metadata, "namespace").unwrap_or_default(),
+            name: field(&metadata, "name")?,
+            version: field::<&str>(&metadata, "resourceVersion")?.parse().ok()?,
+            generation: field(&metadata, "generation"),
+            controller: owners.into_iter().find(|owner| owner.controller).map(Box::new),
+            content_hash: LocalHash::of(content.chain(marks).collect::<Vec<_>>()),
+            json: None,
+        };
+        if target.purpose == Purpose::Definition || target.purpose == Purpose::Child && !is_ours {
+            return Some(cached);
+        }
+        let mut json = trimmed(fields, metadata, annotations, target).ok()?;
+        if target.purpose == Purpose::Lookup {
+            json = for_plugins(serde_json::from_str(&json).ok()?).to_string();
+            cached.content_hash = LocalHash::of((&json, cached.generation));
+        }
+        cached.json = Some(json.into());
+        Some(cached)
+    }
+
+    /// Null if its content is not kept. The error holds the fields that are not nested too deeply to parse.
+    pub fn decode(&self) -> Result<Value, Value> {
+        let json = self.json.as_deref().unwrap_or("null");
+        serde_json::from_str(json).map_err(|_| decode_fields(&self.fields(), &[]))
+    }
+
+    /// As much of it as can be decoded.
+    pub fn value(&self) -> Value {
+        self.decode().unwrap_or_else(|partial| partial)
+    }
+
+    /// Managed fields are half of a child, and only planning needs them.
+    pub fn without_managed_fields(&self) -> Value {
+        let fields = self.fields();
+        let mut value = decode_fields(&fields, &["metadata"]);
+        value["metadata"] = decode_fields(&field(&fields, "metadata").unwrap_or_default(), &["managedFields"]);
+        value
+    }
+
+    fn fields(&self) -> Fields<'_> {
+        serde_json::from_str(self.json.as_deref().unwrap_or_default()).unwrap_or_default()
+    }
+}
+
+/// The object as text again, less the bulky records that only a child needs.
+fn trimmed(
+    fields: Fields<'_>,
+    metadata: Fields<'_>,
+    mut annotations: Fields<'_>,
+    target: &Target,
+) -> serde_json::Result<String> {
+    annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
+    let annotations = to_raw_value(&annotations)?;
+    let mut metadata: Fields<'_> = metadata;
+    if target.purpose != Purpose::Child {
+        metadata.remove("managedFields");
+        metadata.insert("annotations".into(), &annotations);
+    }
+    // The items of a list of a built-in kind do not say what they are.
+    let replaced = [
+        ("metadata", to_raw_value(&metadata)?),
+        ("apiVersion", to_raw_value(&target.api_version)?),
+        ("kind", to_raw_value(&target.kind)?),
+    ];
+    let mut fields: Fields<'_> = fields;
+    for (key, value) in &replaced {
+        fields.insert((*key).into(), value);
+    }
+    serde_json::to_string(&fields)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn parse(purpose: Purpose, kind: &str, patch: Value) -> Cached {
+        let mut object = json!({"metadata": {"name": "a", "resourceVersion": "1", "managedFields": []}});
+        fnsmith_sdk::merge(&mut object, &patch);
+        Cached::parse(&object.to_string(), &Target::new(purpose, "v1", kind, ""), "ns/us").unwrap()
+    }
+
+    #[test]
+    fn only_our_own_children_are_kept_whole() {
+        let owner = json!({"apiVersion": "a.b/v1", "kind": "Function", "name": "f", "uid": "1", "controller": true});
+        let child = |operator: &str| {
+            let metadata = json!({"annotations": {OPERATOR_ANNOTATION: operator}, "ownerReferences": [owner]});
+            parse(Purpose::Child, "Service", json!({"metadata": metadata}))
+        };
+        let ours = child("ns/us");
+        assert_eq!(ours.value()["kind"], "Service");
+        assert_eq!(ours.value()["metadata"]["managedFields"], json!([]));
+        assert_eq!(ours.without_managed_fields()["metadata"].get("managedFields"), None);
+        assert_eq!(&*ours.controller.unwrap().name, "f");
+        let theirs = child("ns/them");
+        assert!(theirs.json.is_none() && theirs.controller.is_none());
+    }
+
+    #[test]
+    fn the_content_hash_ignores_status_and_bookkeeping() {
+        let hash = |patch: Value| parse(Purpose::Function, "Function", patch).content_hash;
+        assert_eq!(hash(json!({})), hash(json!({"status": {"a": 1}, "metadata": {"resourceVersion": "2"}})));
+        assert_ne!(hash(json!({})), hash(json!({"spec": {"a": 1}})));
+        assert_ne!(hash(json!({})), hash(json!({"metadata": {"labels": {"a": "b"}}})));
+    }
+
+    #[test]
+    fn a_secrets_values_are_never_kept() {
+        let secret = |value: &str| parse(Purpose::Lookup, "Secret", json!({"data": {"key": value}}));
+        assert_eq!(secret("aHVudGVyMg==").value()["data"], json!({"key": ""}));
+        assert_eq!(secret("YQ==").content_hash, secret("Yg==").content_hash);
+    }
+
+    #[test]
+    fn an_object_that_is_nested_too_deeply_still_has_its_metadata() {
+        let deep = (0..200).fold(json!(1), |inner, _| json!([inner]));
+        let partial = parse(Purpose::Function, "Function", json!({"spec": deep})).decode().unwrap_err();
+        assert_eq!((&partial["metadata"]["name"], partial.get("spec")), (&json!("a"), None));
+    }
+}

@@ -1,0 +1,42 @@
+//! What a watch is of, and what for.
+
+use fnsmith_object::{GroupKind, ObjectRef};
+
+/// Why a kind is watched, which decides what is kept of its objects.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub enum Purpose {
+    Function,
+    /// This operator's children are kept whole. Of other objects, only that they exist.
+    Child,
+    /// Objects are kept as plugins see them.
+    Lookup,
+    Plugin,
+    Lease,
+    Rollout,
+    /// CRDs. It matters only that one changed.
+    Definition,
+}
+
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub struct Target {
+    pub purpose: Purpose,
+    pub api_version: String,
+    pub kind: String,
+    /// Empty for all.
+    pub namespace: String,
+}
+
+impl Target {
+    pub fn new(purpose: Purpose, api_version: &str, kind: &str, namespace: &str) -> Self {
+        Self { purpose, api_version: api_version.into(), kind: kind.into(), namespace: namespace.into() }
+    }
+
+    pub fn group_kind(&self) -> GroupKind {
+        GroupKind::new(&self.api_version, &self.kind)
+    }
+
+    /// The full name of an object of this kind.
+    pub fn id(&self, namespace: &str, name: &str) -> ObjectRef {
+        ObjectRef::new(&self.api_version, &self.kind, namespace, name)
+    }
+}

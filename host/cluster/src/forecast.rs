@@ -1,0 +1,134 @@
+//! What a rendered Function would do to the cluster.
+//!
+//! The reconcile, a takeover, preflight and `fnsmith diff` all use this one forecast, so what is previewed
+//! is what happens. They differ only in their [`LiveView`]: the operator's caches, or the server itself.
+
+use std::sync::Arc;
+
+use fnsmith_object::{Cause, LocalHash, Object, ObjectRef, Reason};
+use fnsmith_plan::{Child, Claim, Impact, Obstacle, Plan, Preview};
+use serde_json::Value;
+
+use crate::{
+    api::Api,
+    error::ApiError,
+    preview,
+    resource::{Collection, Resource},
+};
+
+/// Whether a child's kind can be used.
+pub enum Availability {
+    Served(Arc<Resource>),
+    NotServed,
+    /// With the server's explanation.
+    Forbidden(String),
+}
+
+pub struct LiveChild {
+    pub object: Value,
+    /// See [`Child::live_hash`].
+    pub hash: Option<LocalHash>,
+}
+
+/// Where a forecast reads the cluster from.
+pub trait LiveView {
+    fn kind_of(&self, id: &ObjectRef) -> impl Future<Output = Result<Availability, ApiError>> + Send;
+
+    fn child(
+        &self,
+        id: &ObjectRef,
+        resource: &Resource,
+    ) -> impl Future<Output = Result<Option<LiveChild>, ApiError>> + Send;
+}
+
+pub enum ForecastError {
+    /// The Function cannot be deployed as it is.
+    Blocked(Obstacle),
+    /// The server gave no verdict.
+    Api(ApiError),
+}
+
+impl ForecastError {
+    pub fn into_obstacle(self) -> Result<Obstacle, ApiError> {
+        match self {
+            Self::Blocked(obstacle) => Ok(obstacle),
+            Self::Api(error) => Err(error),
+        }
+    }
+}
+
+impl From<ApiError> for ForecastError {
+    fn from(error: ApiError) -> Self {
+        Self::Api(error)
+    }
+}
+
+impl From<Obstacle> for ForecastError {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Blocked(obstacle)
+    }
+}
+
+pub struct Forecast<'a> {
+    pub plan: Plan<'a>,
+    /// The kind of each child.
+    resources: Vec<Arc<Resource>>,
+}
+
+impl<'a> Forecast<'a> {
+    /// Reads the live children and plans their changes. It sends no write, and no dry run.
+    pub async fn new(view: &impl LiveView, rendered: &'a [Value], claim: &Claim<'_>) -> Result<Self, ForecastError> {
+        let mut children = Vec::new();
+        let mut resources = Vec::new();
+        for object in rendered {
+            let id = object.id();
+            let resource = usable(&id, view.kind_of(&id).await?).map_err(Obstacle::UnusableKind)?;
+            let live = view.child(&id, &resource).await?;
+            let live_hash = live.as_ref().and_then(|live| live.hash);
+            children.push(Child { id, rendered: object, live: live.map(|live| live.object), live_hash });
+            resources.push(resource);
+        }
+        Ok(Self { plan: Plan::new(children, claim)?, resources })
+    }
+
+    /// Where one of the plan's children is written.
+    pub fn collection_of(&self, child: &Child<'_>) -> Collection {
+        let ObjectRef { api_version, kind, namespace, .. } = &child.id;
+        let served =
+            self.resources.iter().find(|resource| resource.api_version == *api_version && resource.kind == *kind);
+        served.expect("each child's kind was looked up").within(namespace)
+    }
+
+    /// Has the server judge each planned write, and writes nothing. `owned` are the children that fnsmith
+    /// manages for the Function now.
+    pub async fn dry_run(&self, api: &Api, owned: &[Value]) -> Result<Impact<'_>, ForecastError> {
+        let steps: Vec<_> = self.plan.steps().collect();
+        let mut previews = Vec::new();
+        for step in steps {
+            let answer = api.send(preview::request(&self.collection_of(step.child), step)).await;
+            match answer.and_then(|reply| reply.json()) {
+                Ok(stored) => previews.push(Preview { step, stored }),
+                Err(error) => return Err(Obstacle::Refused(error.into_refusal(&step.child.id)?).into()),
+            }
+        }
+        Ok(Impact::of(&self.plan, previews, owned))
+    }
+}
+
+fn usable(id: &ObjectRef, availability: Availability) -> Result<Arc<Resource>, Cause> {
+    let ObjectRef { api_version, kind, .. } = id;
+    let (reason, message) = match availability {
+        Availability::Served(resource) if resource.namespaced => return Ok(resource),
+        Availability::Served(_) => {
+            (Reason::OutputRefused, format!("{id} is cluster-scoped, and a Function's children live in its namespace"))
+        }
+        Availability::Forbidden(why) => {
+            (Reason::Forbidden, format!("{id} cannot be watched: {why}; grant the operator this kind"))
+        }
+        Availability::NotServed => (
+            Reason::KindMissing,
+            format!("{id}: the cluster does not serve `{api_version}` `{kind}`; install its CRD, or do not render it"),
+        ),
+    };
+    Err(Cause::new(reason, message))
+}

@@ -1,0 +1,19 @@
+//! Everything that speaks to the API server, for the operator and the CLI alike.
+//!
+//! [`Api`] sends requests, [`cache`] follows objects, [`Lease`] elects a leader, and [`Forecast`] says what
+//! a rendered Function would do to the cluster. Objects are plain JSON, since the host knows no kind well
+//! enough to give it a type.
+
+mod api;
+pub mod cache;
+mod error;
+mod forecast;
+mod lease;
+mod preview;
+mod resource;
+
+pub use api::{Api, Reply};
+pub use error::ApiError;
+pub use forecast::{Availability, Forecast, ForecastError, LiveChild, LiveView};
+pub use lease::{Lease, LeaseRecord};
+pub use resource::{Collection, Filter, Request, Resource};

@@ -1,0 +1,31 @@
+//! The dry run that shows what one planned write would store.
+
+use fnsmith_object::Object;
+use fnsmith_plan::{Step, without_our_fields};
+use fnsmith_sdk::merge;
+use serde_json::{Value, json};
+
+use crate::resource::{Collection, Request};
+
+pub(crate) fn request(collection: &Collection, Step { child, change }: Step<'_>) -> Request {
+    let mut body = change.body.clone();
+    // The object may have moved on since it was read, which is no reason to fail a preview.
+    merge(&mut body, &json!({"metadata": {"resourceVersion": null}}));
+    let (Some(live), Some(managed_fields)) = (&child.live, &change.managed_fields) else {
+        return collection.dry_run_apply(&body);
+    };
+    // Absorbing and applying are two writes, and dry runs do not build on each other. So their sum is
+    // worked out here, and the server defaults and judges that.
+    let mut sum = without_our_fields(live, managed_fields);
+    merge(&mut sum, &body);
+    collection.dry_run_patch(&child.id, replacing_content(&sum))
+}
+
+/// The JSON patch that gives an object the content, labels and annotations of `wanted`.
+fn replacing_content(wanted: &Value) -> Value {
+    let set = |path: &str, value: &Value| json!({"op": "add", "path": path, "value": value});
+    let fields = wanted.as_object().into_iter().flatten();
+    let content = fields.filter(|(key, _)| !["metadata", "status"].contains(&key.as_str()));
+    let marks = [set("/metadata/labels", wanted.labels()), set("/metadata/annotations", wanted.annotations())];
+    content.map(|(key, value)| set(&format!("/{key}"), value)).chain(marks).collect()
+}

@@ -1,0 +1,25 @@
+//! Kubernetes objects, and the words that every other host crate uses for them.
+//!
+//! An object stays a JSON [`Value`](serde_json::Value), so that fields and kinds which fnsmith has never
+//! heard of pass through unchanged. The [`Object`] trait names the fields that all objects share.
+
+mod accessors;
+pub mod compare;
+mod hash;
+mod ids;
+mod json;
+pub mod path;
+mod reason;
+pub mod selector;
+pub mod shape;
+mod wording;
+mod workload;
+pub mod yaml;
+
+pub use accessors::{Object, Owner};
+pub use hash::LocalHash;
+pub use ids::{GroupKind, ObjectKey, ObjectRef};
+pub use json::{items, text};
+pub use reason::{Cause, Reason};
+pub use wording::{clipped, printable, suggestion};
+pub use workload::{PodCounts, Workload};

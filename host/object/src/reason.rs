@@ -1,0 +1,86 @@
+//! Why something happened, as conditions and events say it.
+
+/// The one word that names a cause. A variant's name is that word, so users' alerts depend on it.
+#[derive(Clone, Debug, Eq, Hash, PartialEq, strum::Display, strum::EnumString)]
+pub enum Reason {
+    // Rendering.
+    InvalidFunction,
+    LookupDenied,
+    OutputRefused,
+    PluginFailed,
+    PluginInvalid,
+    PluginWarning,
+    PolicyFailed,
+    Suspended,
+
+    // What stands in a child's way.
+    ChildTerminating,
+    KindMissing,
+    OtherOperator,
+    ResourceExists,
+
+    // What the API server answers.
+    AdmissionWarning,
+    Forbidden,
+    ImmutableField,
+    NamespaceTerminating,
+    QuotaExceeded,
+    Rejected,
+    StatusNotWritten,
+
+    // What became of the children.
+    DriftDetected,
+    DriftRepaired,
+    PodsNotCreated,
+    Pruned,
+    RivalController,
+    TakeoverPending,
+    TookOver,
+
+    // Rollouts.
+    NotHealthy,
+    RolloutAborted,
+    RolloutBlocked,
+    RolloutComplete,
+    RolloutDenies,
+    RolloutHalted,
+    RolloutPaused,
+    RolloutStarted,
+    WorkloadLost,
+
+    /// A plugin's own word, such as `SecretMissing`.
+    #[strum(default)]
+    Other(String),
+}
+
+/// A reason, and a message for people.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub struct Cause {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Cause {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
+    }
+}
+
+impl From<&Cause> for fnsmith_sdk::Cause {
+    fn from(cause: &Cause) -> Self {
+        Self::new(&cause.reason.to_string(), &cause.message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Reason;
+
+    #[test]
+    fn a_reason_is_written_as_it_was_read() {
+        assert_eq!(Reason::from("QuotaExceeded"), Reason::QuotaExceeded);
+        for word in ["QuotaExceeded", "SecretMissing", "Other"] {
+            assert_eq!(Reason::from(word).to_string(), word);
+        }
+    }
+}

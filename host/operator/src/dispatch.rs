@@ -1,0 +1,86 @@
+//! Wakes whatever a change in the caches concerns.
+
+use std::sync::Arc;
+
+use fnsmith_cluster::{
+    Lease,
+    cache::{Cached, Change, Notice, Purpose},
+};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use crate::{
+    interests::Interests,
+    queue::{Key, Priority, Queue},
+    signals::Signals,
+    watches::Watches,
+};
+
+/// A change that wakes more Functions than this is background work.
+const MAX_URGENT_FAN_OUT: usize = 20;
+
+pub(crate) struct Dispatcher {
+    pub(crate) watches: Arc<Watches>,
+    pub(crate) queue: Arc<Queue>,
+    pub(crate) interests: Arc<Interests>,
+    pub(crate) signals: Arc<Signals>,
+    pub(crate) lease: Arc<Lease>,
+}
+
+impl Dispatcher {
+    pub(crate) async fn run(self, mut notices: UnboundedReceiver<Notice>) {
+        while let Some(notice) = notices.recv().await {
+            match notice {
+                Notice::Object(change) => self.object_changed(&change),
+                Notice::Kind => {
+                    self.signals.plugins_changed.notify_one();
+                    self.queue.push_all(self.watches.functions());
+                }
+            }
+        }
+    }
+
+    fn object_changed(&self, change: &Change) {
+        let Some(object) = change.new.as_ref().or(change.old.as_ref()) else { return };
+        let changes_content = change.changes_content();
+        let priority = if changes_content && !change.is_from_list { Priority::Urgent } else { Priority::Background };
+        match change.target.purpose {
+            Purpose::Function if changes_content => {
+                self.queue.push(change.target.id(&object.namespace, &object.name).into(), priority);
+            }
+            Purpose::Child | Purpose::Lookup => self.wake_functions(change, object, priority),
+            Purpose::Plugin if changes_content => self.signals.plugins_changed.notify_one(),
+            Purpose::Rollout => self.signals.rollout_changed.notify_one(),
+            Purpose::Lease => self.lease.notify_changed(),
+            // The first list shows the CRDs that discovery has just shown too.
+            Purpose::Definition if !change.is_from_list || self.signals.is_ready() => {
+                self.signals.definitions_changed.notify_one();
+            }
+            _ => {}
+        }
+    }
+
+    /// A change of content wakes all that read the object. A child's status matters only to its own Function.
+    fn wake_functions(&self, change: &Change, object: &Cached, priority: Priority) {
+        let mut functions = Vec::new();
+        if change.changes_content() {
+            functions = self.interests.functions_that_read(change.target.id(&object.namespace, &object.name).key());
+        }
+        let priority = if functions.len() > MAX_URGENT_FAN_OUT { Priority::Background } else { priority };
+        let mut child_version = None;
+        if change.target.purpose == Purpose::Child {
+            functions.extend(self.function_of(object));
+            child_version = change.new.as_ref().map(|child| child.version);
+        }
+        for function in functions {
+            self.queue.push_for(function, priority, child_version);
+        }
+    }
+
+    fn function_of(&self, child: &Cached) -> Option<Key> {
+        let owner = child.controller.as_ref()?;
+        let kind = owner.group_kind();
+        let watches = self.watches.cache.watches(Purpose::Function);
+        let functions = watches.iter().find(|watch| watch.target.group_kind() == kind)?;
+        Some(functions.target.id(&child.namespace, &owner.name).into())
+    }
+}

@@ -1,0 +1,83 @@
+//! The forecast for a Function, from the operator's caches and with the operator's claim.
+
+use std::sync::Arc;
+
+use fnsmith_cluster::{
+    Api, ApiError, Availability, Forecast, ForecastError, LiveChild, LiveView, Resource,
+    cache::{Purpose, WatchState},
+};
+use fnsmith_object::ObjectRef;
+use fnsmith_pipeline::Rendered;
+use fnsmith_plan::Claim;
+
+use crate::{function::Function, interests::Interests, queue::Key, watches::Watches};
+
+/// Where the live children are read from.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum Reading {
+    /// Our own children from the cache, and any other object of a child's name from the server.
+    Cache,
+    /// For when a conflict has shown that the cache is behind.
+    Server,
+}
+
+#[derive(Clone)]
+pub(crate) struct Forecaster {
+    pub(crate) api: Api,
+    pub(crate) watches: Arc<Watches>,
+    pub(crate) interests: Arc<Interests>,
+}
+
+impl Forecaster {
+    pub(crate) async fn forecast<'a>(
+        &self,
+        function: &Function,
+        rendered: &'a Rendered,
+        reading: Reading,
+    ) -> Result<Forecast<'a>, ForecastError> {
+        let config = &self.watches.config;
+        let identity = config.identity();
+        let claim = Claim {
+            function: &function.object,
+            identity: Some(&identity),
+            selector: config.selector.as_deref(),
+            editors: &config.editors,
+            is_running: &|instance| self.watches.is_running(instance),
+        };
+        let view = CacheView { forecaster: self, function: &function.key, reading };
+        Forecast::new(&view, &rendered.resources, &claim).await
+    }
+}
+
+struct CacheView<'a> {
+    forecaster: &'a Forecaster,
+    function: &'a Key,
+    reading: Reading,
+}
+
+impl LiveView for CacheView<'_> {
+    async fn kind_of(&self, id: &ObjectRef) -> Result<Availability, ApiError> {
+        self.forecaster.interests.add(self.function, id.key());
+        let watch = self.forecaster.watches.covering(Purpose::Child, id);
+        let availability = match watch.settled().await {
+            WatchState::Ready(resource) => return Ok(Availability::Served(resource)),
+            WatchState::Forbidden(why) => Availability::Forbidden(why),
+            WatchState::Missing | WatchState::Loading => Availability::NotServed,
+        };
+        watch.want();
+        Ok(availability)
+    }
+
+    async fn child(&self, id: &ObjectRef, resource: &Resource) -> Result<Option<LiveChild>, ApiError> {
+        if self.reading == Reading::Cache {
+            let watch = self.forecaster.watches.covering(Purpose::Child, id);
+            let Some(cached) = watch.get(&id.namespace, &id.name) else { return Ok(None) };
+            // Of an object that is not ours, the cache knows only that it exists.
+            if cached.json.is_some() {
+                return Ok(Some(LiveChild { object: cached.value(), hash: Some(cached.content_hash) }));
+            }
+        }
+        let fetched = self.forecaster.api.fetch(resource.within(&id.namespace).get(&id.name)).await?;
+        Ok(fetched.map(|object| LiveChild { object, hash: None }))
+    }
+}

@@ -1,0 +1,42 @@
+//! A Function, as one reconcile or preflight sees it.
+
+use std::sync::Arc;
+
+use fnsmith_cluster::{
+    Collection, Resource,
+    cache::{Purpose, WatchState},
+};
+use fnsmith_object::LocalHash;
+use fnsmith_pipeline::for_plugins;
+use serde_json::Value;
+
+use crate::{queue::Key, watches::Watches};
+
+pub(crate) struct Function {
+    pub(crate) key: Key,
+    pub(crate) resource: Arc<Resource>,
+    pub(crate) object: Value,
+    /// Part of it is nested too deeply to read, and is missing from `object`.
+    pub(crate) is_partial: bool,
+    pub(crate) content_hash: LocalHash,
+    /// As plugins see it.
+    pub(crate) input: Arc<Value>,
+}
+
+impl Function {
+    /// Reads it from the cache. `None` if it is gone.
+    pub(crate) async fn read(watches: &Watches, key: &Key) -> Option<Self> {
+        let watch = watches.covering(Purpose::Function, key);
+        let WatchState::Ready(resource) = watch.settled().await else { return None };
+        let cached = watch.get(&key.namespace, &key.name)?;
+        let decoded = cached.decode();
+        let is_partial = decoded.is_err();
+        let object = decoded.unwrap_or_else(|partial| partial);
+        let input = Arc::new(for_plugins(object.clone()));
+        Some(Self { key: key.clone(), resource, object, is_partial, content_hash: cached.content_hash, input })
+    }
+
+    pub(crate) fn collection(&self) -> Collection {
+        self.resource.within(&self.key.namespace)
+    }
+}

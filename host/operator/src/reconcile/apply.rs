@@ -1,0 +1,188 @@
+//! Carries out the writes that were decided for a Function's children, and prunes.
+
+use std::{sync::Arc, time::Instant};
+
+use fnsmith_cluster::{
+    ApiError, Forecast,
+    cache::{Purpose, WatchState},
+};
+use fnsmith_object::{Cause, Object, Reason};
+use fnsmith_plan::{Action, Child, Event, Failure, History, Outcome, Plan, Step, Writes};
+use serde_json::{Value, json};
+
+use crate::{
+    events::Events,
+    function::Function,
+    metrics::Metrics,
+    queue::Queue,
+    watches::Watches,
+    writer::{Operation, Writer},
+};
+
+/// A write that did not go through.
+struct FailedWrite<'a> {
+    child: &'a Child<'a>,
+    error: ApiError,
+}
+
+pub(crate) struct Applier {
+    pub(crate) writer: Writer,
+    pub(crate) watches: Arc<Watches>,
+    pub(crate) events: Arc<Events>,
+    pub(crate) queue: Arc<Queue>,
+    pub(crate) metrics: Arc<Metrics>,
+}
+
+impl Applier {
+    pub(super) async fn carry_out(
+        &self,
+        function: &Function,
+        forecast: &Forecast<'_>,
+        writes: Writes<'_>,
+        history: &mut History,
+    ) -> Result<Outcome, ApiError> {
+        if let Err(failed) = self.write_all(function, forecast, &writes, history).await {
+            let cause = refusal(failed)?;
+            if writes.skips_dry_runs && cause.reason != Reason::NamespaceTerminating {
+                self.prune(function, &Plan::empty(), "was made before a sibling was refused", history).await?;
+            }
+            return Ok(history.refused(&writes, cause, Instant::now()));
+        }
+        for repair in history.wrote_all(Instant::now()) {
+            self.metrics.drift_repairs.inc();
+            self.events.record(&function.object, &Event::warning(Reason::DriftRepaired, repair)).await;
+        }
+        if let Some(cause) = self.prune(function, &forecast.plan, "is no longer rendered", history).await? {
+            return Ok(Outcome::Failed(cause));
+        }
+        Ok(history.conclude(writes))
+    }
+
+    async fn write_all<'a>(
+        &self,
+        function: &Function,
+        forecast: &Forecast<'_>,
+        writes: &Writes<'a>,
+        history: &mut History,
+    ) -> Result<(), FailedWrite<'a>> {
+        let failed = |step: Step<'a>| move |error| FailedWrite { child: step.child, error };
+        let mut ready = Vec::new();
+        for &step in &writes.steps {
+            ready.push((step, self.absorb(forecast, step).await.map_err(failed(step))?));
+        }
+        if !writes.skips_dry_runs {
+            // The first write is its own dry run: if it is refused, nothing has changed.
+            for (step, body) in ready.iter().skip(1) {
+                let request = forecast.collection_of(step.child).dry_run_apply(body);
+                self.writer.write(Operation::DryRun, request).await.map_err(failed(*step))?;
+            }
+        }
+        for (step, body) in &ready {
+            self.apply(function, forecast, *step, body, history).await.map_err(failed(*step))?;
+        }
+        Ok(())
+    }
+
+    /// Makes editors' fields ours if the step needs that, and gives the body to apply afterwards.
+    async fn absorb(&self, forecast: &Forecast<'_>, Step { child, change }: Step<'_>) -> Result<Value, ApiError> {
+        let mut body = change.body.clone();
+        let Some(managed_fields) = &change.managed_fields else { return Ok(body) };
+        let patch = json!({"metadata": {"managedFields": managed_fields, "resourceVersion": body.resource_version()}});
+        let reply =
+            self.writer.write(Operation::Absorb, forecast.collection_of(child).merge(&child.id.name, &patch)).await?;
+        let absorbed = self.watches.covering(Purpose::Child, &child.id).write_through(&reply.body);
+        body["metadata"]["resourceVersion"] = absorbed.map(|object| object.version.to_string()).into();
+        Ok(body)
+    }
+
+    async fn apply(
+        &self,
+        function: &Function,
+        forecast: &Forecast<'_>,
+        step: Step<'_>,
+        body: &Value,
+        history: &mut History,
+    ) -> Result<(), ApiError> {
+        let id = &step.child.id;
+        let reply = self.writer.write(Operation::Apply, forecast.collection_of(step.child).apply(body)).await?;
+        let stored = self.watches.covering(Purpose::Child, id).write_through(&reply.body);
+        history.wrote(step, stored.as_ref().map(|stored| stored.content_hash));
+        match step.change.action {
+            Action::Create => {
+                // Only a creation needs no second reconcile to check that the write did its job.
+                if let Some(stored) = stored {
+                    self.queue.wrote(&function.key, stored.version);
+                }
+                tracing::info!(function = function.key.name, "created {id}");
+            }
+            Action::Update => tracing::info!(function = function.key.name, "updated {id}"),
+            Action::TakeOver => {
+                self.events.record(&function.object, &Event::normal(Reason::TookOver, format!("took over {id}"))).await
+            }
+            Action::Repair(_) => {}
+        }
+        for warning in reply.warnings {
+            self.events
+                .record(&function.object, &Event::warning(Reason::AdmissionWarning, format!("{id}: {warning}")))
+                .await;
+        }
+        Ok(())
+    }
+
+    /// Deletes the children that `plan` does not have. Gives a cause only if the server refuses that.
+    async fn prune(
+        &self,
+        function: &Function,
+        plan: &Plan<'_>,
+        why: &str,
+        history: &mut History,
+    ) -> Result<Option<Cause>, ApiError> {
+        for watch in self.watches.cache.watches(Purpose::Child) {
+            let WatchState::Ready(resource) = watch.state() else { continue };
+            for cached in watch.controlled_by(function.object.uid()) {
+                let id = watch.target.id(&cached.namespace, &cached.name);
+                // Most children are rendered, and need not be decoded.
+                if id.namespace != function.key.namespace || plan.renders(&id) {
+                    continue;
+                }
+                let child = cached.value();
+                if !plan.prunes(&child) {
+                    continue;
+                }
+                match self
+                    .writer
+                    .write(Operation::Delete, resource.within(&id.namespace).delete_unchanged(&child))
+                    .await
+                {
+                    Ok(_) => {
+                        history.forget(id.key());
+                        self.events
+                            .record(
+                                &function.object,
+                                &Event::normal(Reason::Pruned, format!("deleted {id}, which {why}")),
+                            )
+                            .await;
+                    }
+                    // The watch is about to tell us what became of it.
+                    Err(error) if error.is(404) || error.is(409) => {}
+                    Err(error) => {
+                        let cause = error.into_refusal(&id)?;
+                        history.backoff.fail(Failure::Mendable, Instant::now());
+                        return Ok(Some(cause));
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Why the server refused the write, or its error again if that is no verdict on the child.
+fn refusal(FailedWrite { child, error }: FailedWrite<'_>) -> Result<Cause, ApiError> {
+    let is_invalid = error.is(422);
+    let mut cause = error.into_refusal(&child.id)?;
+    if is_invalid {
+        child.blame_other_managers(&mut cause);
+    }
+    Ok(cause)
+}

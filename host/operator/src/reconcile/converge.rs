@@ -1,0 +1,153 @@
+//! Brings one Function's children to what was rendered: all of them, or none.
+
+use std::{sync::Arc, time::Instant};
+
+use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError};
+use fnsmith_object::{Cause, Object, Reason};
+use fnsmith_pipeline::Rendered;
+use fnsmith_plan::{Decision, DriftMode, Facts, History, Outcome, Plan};
+use serde_json::{Value, json};
+
+use super::apply::Applier;
+use crate::{
+    forecaster::{Forecaster, Reading},
+    function::Function,
+    memory::Memory,
+    queue::Queue,
+    rollout::takeovers::Takeovers,
+    watches::Watches,
+};
+
+/// How often to read the children from the server and try again, after a conflict.
+const CONFLICT_RETRIES: usize = 5;
+/// More waiting Functions than this are a backlog.
+const BACKLOG: usize = 32;
+
+pub(crate) struct Converged {
+    pub(crate) outcome: Outcome,
+    /// The children of another operator, while they wait to be taken over. The status counts their pods.
+    pub(crate) inherited: Vec<Value>,
+}
+
+impl From<Outcome> for Converged {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, inherited: Vec::new() }
+    }
+}
+
+pub(crate) struct Converger {
+    pub(crate) api: Api,
+    pub(crate) watches: Arc<Watches>,
+    pub(crate) queue: Arc<Queue>,
+    pub(crate) takeovers: Arc<Takeovers>,
+    pub(crate) forecaster: Forecaster,
+    pub(crate) applier: Applier,
+}
+
+impl Converger {
+    pub(super) async fn converge(
+        &self,
+        function: &Function,
+        rendered: &Rendered,
+        memory: &mut Memory,
+    ) -> Result<Converged, ApiError> {
+        let mut result = self.attempt(function, rendered, memory, Reading::Cache).await;
+        for _ in 0..CONFLICT_RETRIES {
+            if !result.as_ref().is_err_and(|error| error.is(409)) {
+                break;
+            }
+            result = self.attempt(function, rendered, memory, Reading::Server).await;
+        }
+        result
+    }
+
+    async fn attempt(
+        &self,
+        function: &Function,
+        rendered: &Rendered,
+        memory: &mut Memory,
+        reading: Reading,
+    ) -> Result<Converged, ApiError> {
+        let is_new = !memory.announced.has_reported() && function.object.status().is_null();
+        let history = &mut memory.history;
+        let mut forecast = match self.forecaster.forecast(function, rendered, reading).await {
+            Ok(forecast) => forecast,
+            Err(error) => return self.stop(function, error, history).await.map(Into::into),
+        };
+        forecast.plan.skip_repairs(|child| history.is_as_written(child));
+        if let Some(held) = self.hold_takeover(function, &forecast, history).await? {
+            return Ok(held);
+        }
+        if forecast.plan.looks_like_deletion(is_new) && self.is_deleted_on_server(function).await? {
+            return Ok(Outcome::Gone.into());
+        }
+        let outcome = match self.decide(function, rendered, &forecast.plan, history) {
+            Decision::Hold(outcome) => outcome,
+            Decision::Write(writes) => self.applier.carry_out(function, &forecast, writes, history).await?,
+        };
+        Ok(outcome.into())
+    }
+
+    fn decide<'a>(
+        &self,
+        function: &Function,
+        rendered: &Rendered,
+        plan: &'a Plan<'_>,
+        history: &mut History,
+    ) -> Decision<'a> {
+        let facts = Facts {
+            drift_mode: DriftMode::of(&function.object).unwrap_or(self.watches.config.drift),
+            is_new_in_backlog: self.queue.depth() > BACKLOG && !self.watches.has_children(function.object.uid()),
+            authors: &|resource, path| rendered.author(resource, path).unwrap_or("fnsmith").into(),
+            now: Instant::now(),
+        };
+        history.decide(plan, &facts)
+    }
+
+    /// The outcome of a forecast that did not get through.
+    async fn stop(
+        &self,
+        function: &Function,
+        error: ForecastError,
+        history: &mut History,
+    ) -> Result<Outcome, ApiError> {
+        let obstacle = error.into_obstacle()?;
+        if obstacle.looks_like_deletion() && self.is_deleted_on_server(function).await? {
+            return Ok(Outcome::Gone);
+        }
+        Ok(obstacle.into_outcome(&mut history.backoff, Instant::now()))
+    }
+
+    /// Gives a result if the plan is a takeover that has to wait for its turn, or would be refused.
+    async fn hold_takeover(
+        &self,
+        function: &Function,
+        forecast: &Forecast<'_>,
+        history: &mut History,
+    ) -> Result<Option<Converged>, ApiError> {
+        let is_paced = self.watches.config.pace.is_some() && forecast.plan.takes_over_workload();
+        if !is_paced || self.takeovers.gate().stage(&function.key).is_some() {
+            return Ok(None);
+        }
+        let mut inherited: Vec<_> = forecast.plan.children().filter_map(|child| child.live.clone()).collect();
+        for child in &mut inherited {
+            fnsmith_sdk::merge(child, &json!({"metadata": {"managedFields": null}}));
+        }
+        // Were refused ones let in, they would all restart together when the cause is mended.
+        if let Err(error) = forecast.dry_run(&self.api, &inherited).await {
+            return Ok(Some(Converged { outcome: self.stop(function, error, history).await?, inherited }));
+        }
+        if self.takeovers.ask(function, &inherited) {
+            return Ok(None);
+        }
+        let message =
+            "it waits for its turn to be taken over, and its workload is untouched; see `fnsmith rollout status`";
+        Ok(Some(Converged { outcome: Outcome::Waiting(Cause::new(Reason::TakeoverPending, message)), inherited }))
+    }
+
+    /// Whether the Function is being deleted or gone. It asks the server, since the cache may not know yet.
+    async fn is_deleted_on_server(&self, function: &Function) -> Result<bool, ApiError> {
+        let live = self.api.fetch(function.collection().get(&function.key.name)).await?;
+        Ok(live.is_none_or(|live| live.uid() != function.object.uid() || live.is_being_deleted()))
+    }
+}

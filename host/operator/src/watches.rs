@@ -1,0 +1,80 @@
+//! The operator's view of the cluster: which watch holds what.
+
+use std::sync::Arc;
+
+use fnsmith_cluster::{
+    LeaseRecord,
+    cache::{Cache, Cached, Purpose, Target, Watch},
+};
+use fnsmith_object::{Object, ObjectRef};
+use serde_json::Value;
+
+use crate::{config::Config, queue::Key};
+
+pub(crate) struct Watches {
+    pub(crate) cache: Cache,
+    pub(crate) config: Arc<Config>,
+}
+
+impl Watches {
+    /// The watch that covers a Function or a child.
+    pub(crate) fn covering(&self, purpose: Purpose, id: &ObjectRef) -> Arc<Watch> {
+        self.cache.watch(Target::new(purpose, &id.api_version, &id.kind, self.config.scope_of(&id.namespace)))
+    }
+
+    /// Outside the Function's own namespace, only the namespace that is asked for is watched.
+    pub(crate) fn for_lookup(&self, function: &ObjectRef, wanted: &ObjectRef) -> Arc<Watch> {
+        if wanted.namespace == function.namespace {
+            return self.covering(Purpose::Lookup, wanted);
+        }
+        self.cache.watch(Target::new(Purpose::Lookup, &wanted.api_version, &wanted.kind, &wanted.namespace))
+    }
+
+    pub(crate) fn plugins(&self) -> Arc<Watch> {
+        self.cache.watch(Target::new(Purpose::Plugin, "v1", "ConfigMap", &self.config.namespace))
+    }
+
+    pub(crate) fn leases(&self) -> Arc<Watch> {
+        self.cache.watch(Target::new(Purpose::Lease, "coordination.k8s.io/v1", "Lease", &self.config.namespace))
+    }
+
+    pub(crate) fn rollouts(&self) -> Arc<Watch> {
+        self.cache.watch(Target::new(Purpose::Rollout, "v1", "ConfigMap", &self.config.namespace))
+    }
+
+    pub(crate) fn definitions(&self) -> Arc<Watch> {
+        self.cache.watch(Target::new(Purpose::Definition, "apiextensions.k8s.io/v1", "CustomResourceDefinition", ""))
+    }
+
+    /// The ConfigMap with this operator's rollout state.
+    pub(crate) fn own_rollout(&self) -> Option<Arc<Cached>> {
+        self.rollouts().get(&self.config.namespace, &self.config.instance.rollout_name())
+    }
+
+    /// Whether the operator of this name, in our own namespace, holds its Lease.
+    pub(crate) fn is_running(&self, instance: &str) -> bool {
+        self.leases().get(&self.config.namespace, instance).is_some_and(|lease| LeaseRecord(&lease.value()).is_held())
+    }
+
+    pub(crate) fn functions(&self) -> Vec<Key> {
+        let mut keys = Vec::new();
+        for watch in self.cache.watches(Purpose::Function) {
+            keys.extend(
+                watch.all().iter().map(|function| Key::new(watch.target.id(&function.namespace, &function.name))),
+            );
+        }
+        keys
+    }
+
+    /// The children that this operator manages for the Function with this uid, without their managed fields.
+    pub(crate) fn children_of(&self, uid: &str) -> Vec<Value> {
+        let cached = self.cache.watches(Purpose::Child).into_iter().flat_map(|watch| watch.controlled_by(uid));
+        let mut children: Vec<_> = cached.map(|child| child.without_managed_fields()).collect();
+        children.sort_by_cached_key(Object::id);
+        children
+    }
+
+    pub(crate) fn has_children(&self, uid: &str) -> bool {
+        self.cache.watches(Purpose::Child).iter().any(|watch| !watch.controlled_by(uid).is_empty())
+    }
+}

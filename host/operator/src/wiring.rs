@@ -1,0 +1,142 @@
+//! Builds the operator's parts, and gives each the others that it uses.
+
+use std::sync::Arc;
+
+use fnsmith_cluster::{
+    Api, Lease,
+    cache::{Cache, Notice},
+};
+use fnsmith_pipeline::Host;
+use tokio::sync::{mpsc, watch};
+
+use crate::{
+    config::Config,
+    dispatch::Dispatcher,
+    events::Events,
+    forecaster::Forecaster,
+    interests::Interests,
+    kinds::Kinds,
+    memory::Memories,
+    metrics::Metrics,
+    plugins::PluginLoader,
+    queue::Queue,
+    reconcile::{Reconciler, apply::Applier, converge::Converger, status::Reporter},
+    renderer::Renderer,
+    rollout::{context::Context, placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers},
+    server::Server,
+    signals::Signals,
+    watches::Watches,
+    writer::Writer,
+};
+
+pub(crate) struct Parts {
+    pub(crate) lease: Arc<Lease>,
+    pub(crate) kinds: Arc<Kinds>,
+    pub(crate) notices: mpsc::UnboundedReceiver<Notice>,
+    pub(crate) dispatcher: Dispatcher,
+    pub(crate) server: Server,
+    pub(crate) plugin_loader: PluginLoader,
+    pub(crate) reconciler: Arc<Reconciler>,
+    pub(crate) rollout: Arc<Context>,
+}
+
+pub(crate) fn wire(config: &Arc<Config>, api: &Api, host: &Arc<Host>, metrics: &Arc<Metrics>) -> Parts {
+    // What the tasks share.
+    let queue = Arc::new(Queue::default());
+    let signals = Arc::new(Signals::default());
+    let interests = Arc::new(Interests::default());
+    let memories = Arc::new(Memories::default());
+    let placements = Arc::new(Placements::default());
+    let takeovers = Arc::new(Takeovers::new(queue.clone(), signals.clone()));
+    let (latest, plugins) = watch::channel(None);
+
+    // Reading the cluster.
+    let (sender, notices) = mpsc::unbounded_channel();
+    let cache = Cache::new(api.clone(), &config.identity(), config.selector.clone(), sender);
+    let watches = Arc::new(Watches { cache, config: config.clone() });
+    let kinds = Arc::new(Kinds { api: api.clone(), watches: watches.clone(), allowed: host.allowed.clone() });
+    let renderer = Renderer { watches: watches.clone(), interests: interests.clone() };
+    let forecaster = Forecaster { api: api.clone(), watches: watches.clone(), interests: interests.clone() };
+
+    // Writing to it.
+    let lease = Arc::new(Lease::new(api.clone(), &config.namespace, config.instance.clone(), config.lease_duration));
+    let writer = Writer { api: api.clone(), lease: lease.clone(), metrics: metrics.clone() };
+    let events = Arc::new(Events::new(writer.clone()));
+
+    // The workers.
+    let applier = Applier {
+        writer: writer.clone(),
+        watches: watches.clone(),
+        events: events.clone(),
+        queue: queue.clone(),
+        metrics: metrics.clone(),
+    };
+    let converger = Converger {
+        api: api.clone(),
+        watches: watches.clone(),
+        queue: queue.clone(),
+        takeovers: takeovers.clone(),
+        forecaster: forecaster.clone(),
+        applier,
+    };
+    let reporter = Reporter {
+        api: api.clone(),
+        writer: writer.clone(),
+        watches: watches.clone(),
+        events: events.clone(),
+        queue: queue.clone(),
+        renderer: renderer.clone(),
+    };
+    let reconciler = Arc::new(Reconciler {
+        watches: watches.clone(),
+        interests: interests.clone(),
+        memories: memories.clone(),
+        placements: placements.clone(),
+        takeovers: takeovers.clone(),
+        queue: queue.clone(),
+        metrics: metrics.clone(),
+        writer: writer.clone(),
+        renderer: renderer.clone(),
+        converger,
+        reporter,
+    });
+
+    // The rollout.
+    let preflight =
+        Preflight { api: api.clone(), watches: watches.clone(), placements: placements.clone(), renderer, forecaster };
+    let store = Store { api: api.clone(), writer, config: config.clone(), host: host.clone(), kinds: kinds.clone() };
+    let rollout = Arc::new(Context {
+        config: config.clone(),
+        watches: watches.clone(),
+        queue: queue.clone(),
+        signals: signals.clone(),
+        placements: placements.clone(),
+        takeovers,
+        events,
+        metrics: metrics.clone(),
+        plugins,
+        preflight,
+        store,
+    });
+
+    // What runs on a standby too.
+    let plugin_loader = PluginLoader {
+        api: api.clone(),
+        host: host.clone(),
+        watches: watches.clone(),
+        kinds: kinds.clone(),
+        placements,
+        signals: signals.clone(),
+        metrics: metrics.clone(),
+        latest,
+    };
+    let server = Server {
+        metrics: metrics.clone(),
+        signals: signals.clone(),
+        lease: lease.clone(),
+        queue: queue.clone(),
+        memories,
+    };
+    let dispatcher = Dispatcher { watches, queue, interests, signals, lease: lease.clone() };
+    Parts { lease, kinds, notices, dispatcher, server, plugin_loader, reconciler, rollout }
+}

@@ -1,0 +1,37 @@
+//! One step of a plugin set, before its module is compiled.
+
+use std::sync::Arc;
+
+use fnsmith_object::GroupKind;
+use fnsmith_sdk::Diagnostic;
+
+use crate::{fault::Fault, settings::Settings, source::ModuleBytes};
+
+const DEFAULT_ORDER: i32 = 500;
+
+/// One step's settings and module.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub name: String,
+    pub is_default: bool,
+    /// `plugin.yaml` as written, for positions in messages.
+    pub text: Arc<str>,
+    /// With the defaults filled in. Unreadable settings match every Function.
+    pub settings: Settings,
+    pub module: Result<ModuleBytes, Fault>,
+}
+
+impl Entry {
+    pub fn order(&self) -> i32 {
+        self.settings.order.unwrap_or(DEFAULT_ORDER)
+    }
+
+    /// Whether it could run for one of these kinds, as far as its `match` tells.
+    pub fn is_for_any(&self, kinds: &[GroupKind]) -> bool {
+        kinds.iter().any(|kind| self.settings.matching.admits_kind(kind))
+    }
+
+    pub(crate) fn fault(&self, diagnostic: Diagnostic) -> Fault {
+        Fault::new(&self.name, &self.text, diagnostic)
+    }
+}

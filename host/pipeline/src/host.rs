@@ -1,0 +1,27 @@
+//! What all pipelines of one process share.
+
+use std::time::{Duration, Instant};
+
+use fnsmith_sandbox::{Called, Sandbox};
+
+use crate::{catalogue::Catalogue, checks::AllowedKinds};
+
+/// Hears of every call: the plugin's name, how long the call took, and whether it failed.
+pub type CallObserver = Box<dyn Fn(&str, Duration, bool) + Send + Sync>;
+
+pub struct Host {
+    pub sandbox: Sandbox,
+    pub catalogue: &'static Catalogue,
+    pub allowed: AllowedKinds,
+    pub observer: Option<CallObserver>,
+}
+
+impl Host {
+    pub(crate) fn timed<T>(&self, plugin: &str, call: impl FnOnce() -> Called<T>) -> Called<T> {
+        let Some(observer) = &self.observer else { return call() };
+        let start = Instant::now();
+        let called = call();
+        observer(plugin, start.elapsed(), called.result.is_err());
+        called
+    }
+}

@@ -1,0 +1,90 @@
+//! What the pipeline makes of one Function.
+
+use std::sync::Arc;
+
+use fnsmith_object::{Cause, Object, ObjectRef, Reason, path::Path};
+use fnsmith_sdk::Diagnostic;
+use serde_json::Value;
+
+use crate::{
+    checks::Name,
+    finding::{Finding, because},
+};
+
+/// What one plugin printed, unescaped.
+#[derive(Debug)]
+pub struct PluginLog {
+    pub plugin: String,
+    pub text: String,
+}
+
+/// The resources as one step left them.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub plugin: String,
+    pub(crate) resources: Vec<(Name, Arc<str>)>,
+}
+
+impl Snapshot {
+    pub(crate) fn json(&self, name: &Name) -> Option<&str> {
+        self.resources.iter().find(|(other, _)| other == name).map(|(_, json)| &**json)
+    }
+
+    /// What `resource` was at this point; null if it was not there.
+    pub fn version_of(&self, resource: &Value) -> Value {
+        let name = Name { kind: resource.group_kind(), name: resource.name().into() };
+        self.json(&name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Rendered {
+    /// Empty after any error.
+    pub resources: Vec<Value>,
+    pub findings: Vec<Finding>,
+    pub logs: Vec<PluginLog>,
+    /// Every object that a step asked for, whether it was found or not.
+    pub lookups: Vec<ObjectRef>,
+    /// One for each step that changed something.
+    pub trace: Vec<Snapshot>,
+    /// Why a plugin wants the children left alone.
+    pub suspend: Option<String>,
+    /// It is refused only because a policy that works says no.
+    pub is_denied: bool,
+    /// Another try could succeed with no change to the input.
+    pub transient: bool,
+}
+
+impl Rendered {
+    /// The result of a render that did not finish.
+    pub fn failed(message: String) -> Self {
+        let error = because(Reason::PluginFailed, Diagnostic::error(message));
+        Self { findings: vec![error.into()], ..Self::default() }
+    }
+
+    /// All of a refused Function's errors, under the first one's reason.
+    pub fn refusal(&self) -> Option<Cause> {
+        let errors: Vec<_> = self.findings.iter().filter(|finding| finding.is_error()).collect();
+        let reason = errors.first()?.reason();
+        let messages: Vec<_> = errors.iter().map(ToString::to_string).collect();
+        Some(Cause::new(reason, messages.join(". ")))
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.findings.iter().any(Finding::is_error)
+    }
+
+    /// The plugin that last changed `path` of `resource`; for a field that none set, the one that made the resource.
+    pub fn author(&self, resource: &Value, path: &Path) -> Option<&str> {
+        let mut author = None;
+        let mut earlier = Value::Null;
+        for snapshot in &self.trace {
+            let version = snapshot.version_of(resource);
+            if earlier.is_null() || !path.0.is_empty() && path.get(&version) != path.get(&earlier) {
+                author = Some(snapshot.plugin.as_str());
+            }
+            earlier = version;
+        }
+        author
+    }
+}

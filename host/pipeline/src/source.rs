@@ -1,0 +1,71 @@
+//! A plugin as its ConfigMap holds it.
+
+use std::{borrow::Cow, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use fnsmith_object::{Object, text};
+use fnsmith_sandbox::Bytes;
+use fnsmith_sdk::Diagnostic;
+use serde_json::Value;
+
+use crate::gzip::gunzip;
+
+pub const PLUGIN_LABEL: &str = "fnsmith.dev/plugin";
+/// The label selector that finds plugin ConfigMaps.
+pub const PLUGIN_SELECTOR: &str = "fnsmith.dev/plugin=true";
+pub const SETTINGS_KEY: &str = "plugin.yaml";
+pub const MODULE_KEY: &str = "plugin.wasm";
+pub const PACKED_MODULE_KEY: &str = "plugin.wasm.gz";
+
+pub type ModuleBytes = Arc<Cow<'static, [u8]>>;
+
+pub fn is_plugin(object: &Value) -> bool {
+    object.kind() == "ConfigMap" && object.label(PLUGIN_LABEL) == Some("true")
+}
+
+/// One plugin, as its author wrote it.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub name: String,
+    pub settings: String,
+    pub module: Result<Option<ModuleBytes>, Diagnostic>,
+}
+
+impl Source {
+    pub fn from_config_map(config_map: &Value, limit: Bytes) -> Self {
+        let settings = text(&config_map["data"][SETTINGS_KEY]).into();
+        Self { name: config_map.name().into(), settings, module: embedded_module(config_map, limit) }
+    }
+}
+
+fn embedded_module(config_map: &Value, limit: Bytes) -> Result<Option<ModuleBytes>, Diagnostic> {
+    for (section, known) in [("data", &[SETTINGS_KEY][..]), ("binaryData", &[MODULE_KEY, PACKED_MODULE_KEY])] {
+        let mut keys = config_map[section].as_object().into_iter().flat_map(|entries| entries.keys());
+        if let Some(key) = keys.find(|key| !known.contains(&key.as_str())) {
+            let error = Diagnostic::error(format!("the ConfigMap has an unknown key `{key}` in `{section}`"));
+            return Err(error.help(format!(
+                "put `{SETTINGS_KEY}` in `data`, and `{MODULE_KEY}` or `{PACKED_MODULE_KEY}` in `binaryData`"
+            )));
+        }
+    }
+    let repack = "make the ConfigMap again with `fnsmith plugin pack`";
+    let decode = |key: &str| {
+        let encoded =
+            config_map["binaryData"][key].as_str().map(|encoded| encoded.split_ascii_whitespace().collect::<String>());
+        let decoded = encoded.map(|encoded| BASE64_STANDARD.decode(encoded)).transpose();
+        decoded.map_err(|error| Diagnostic::error(format!("`{key}` is not base64: {error}")).help(repack))
+    };
+    let module = match (decode(MODULE_KEY)?, decode(PACKED_MODULE_KEY)?) {
+        (Some(_), Some(_)) => {
+            return Err(
+                Diagnostic::error(format!("there is both `{MODULE_KEY}` and `{PACKED_MODULE_KEY}`")).help("keep one")
+            );
+        }
+        (None, Some(packed)) => Some(
+            gunzip(&packed, limit)
+                .map_err(|error| Diagnostic::error(format!("`{PACKED_MODULE_KEY}` {error}")).help(repack))?,
+        ),
+        (module, None) => module,
+    };
+    Ok(module.map(|bytes| Arc::new(bytes.into())))
+}

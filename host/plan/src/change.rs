@@ -1,0 +1,185 @@
+//! What to do about one child, decided from its rendered and live forms alone.
+
+use fnsmith_object::{Object, Workload, selector::Selector};
+use fnsmith_sdk::{REPLICAS_ANNOTATION, merge};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::{
+    claim::Claim,
+    drift::{self, Drift},
+    fields,
+    marks::{APPLIED_ANNOTATION, FLOOR_ANNOTATION, KEPT_SELECTOR_ANNOTATION, OPERATOR_ANNOTATION, SHARD_ANNOTATION},
+    outcome::Obstacle,
+    ownership::{self, Standing},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Create,
+    /// What is rendered has changed.
+    Update,
+    /// What is live has changed.
+    Repair(Vec<Drift>),
+    /// From another operator, or from nobody.
+    TakeOver,
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub action: Action,
+    /// For server-side apply, with its preconditions.
+    pub body: Value,
+    /// The managedFields to set first, so that the apply also removes what others added.
+    pub managed_fields: Option<Value>,
+}
+
+/// Names what was rendered for this object, be it live or about to be applied.
+pub(crate) fn applied_hash(object: &Value) -> &str {
+    object.annotation(APPLIED_ANNOTATION).unwrap_or_default()
+}
+
+/// `None` if the live child is already right.
+pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) -> Result<Option<Change>, Obstacle> {
+    let mut body = marked(rendered, live, claim);
+    let Some(live) = live else {
+        // No object has this version, so the apply can only create.
+        body["metadata"]["resourceVersion"] = "1".into();
+        return Ok(Some(Change { action: Action::Create, body, managed_fields: None }));
+    };
+    let is_takeover = ownership::standing(live, claim)? == Standing::Inherited;
+    if !has_exact_replicas(rendered) {
+        keep_scale(&mut body, live, is_takeover);
+    }
+    keep_selector(&mut body, live, is_takeover);
+
+    let action = if is_takeover {
+        Action::TakeOver
+    } else if applied_hash(&body) != applied_hash(live) || !fields::apply_is_complete(live) {
+        Action::Update
+    } else {
+        let drifts = drift::find(&body, live, claim.editors);
+        if drifts.is_empty() {
+            return Ok(None);
+        }
+        Action::Repair(drifts)
+    };
+    // With both, a write can neither undo a concurrent scale nor bring back a deleted or orphaned child.
+    for precondition in ["uid", "resourceVersion"] {
+        body["metadata"][precondition] = live.metadata()[precondition].clone();
+    }
+    Ok(Some(Change { action, body, managed_fields: fields::absorb(live, claim.editors, is_takeover) }))
+}
+
+/// The child as this operator would create it.
+fn marked(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) -> Value {
+    let function = claim.function;
+    let mut body = rendered.clone();
+    // No `blockOwnerDeletion`: OpenShift would demand rights on the Function's finalizers.
+    body["metadata"]["ownerReferences"] = json!([{
+        "apiVersion": function.api_version(),
+        "kind": function.kind(),
+        "name": function.name(),
+        "uid": function.uid(),
+        "controller": true,
+    }]);
+    annotate(&mut body, OPERATOR_ANNOTATION, claim.identity_for(live));
+    if let Some(selector) = claim.selector_for(live) {
+        annotate(&mut body, SHARD_ANNOTATION, selector);
+    }
+    if let Some(floor) = rendered.replicas().filter(|_| !has_exact_replicas(rendered)) {
+        annotate(&mut body, FLOOR_ANNOTATION, &floor.to_string());
+    }
+    let hash = hex::encode(Sha256::digest(body.to_string()));
+    annotate(&mut body, APPLIED_ANNOTATION, &hash[..20]);
+    body
+}
+
+fn annotate(body: &mut Value, key: &str, value: &str) {
+    body["metadata"]["annotations"][key] = value.into();
+}
+
+fn has_exact_replicas(rendered: &Value) -> bool {
+    rendered.annotation(REPLICAS_ANNOTATION) == Some("exact")
+}
+
+/// Sends the live count back, since leaving the field out can reset it to 1.
+fn keep_scale(body: &mut Value, live: &Value, is_takeover: bool) {
+    let Some(count) = live.replicas().filter(|_| body.spec().is_object()) else { return };
+    let earlier_floor = live.annotation(FLOOR_ANNOTATION).and_then(|floor| floor.parse().ok()).unwrap_or(0);
+    let floor = body.replicas().unwrap_or(0);
+    let floor_has_moved = !is_takeover && floor != earlier_floor;
+    if floor_has_moved && body.annotation(REPLICAS_ANNOTATION) == Some("declared") {
+        return;
+    }
+    // A workload that a scaler has put to sleep stays asleep.
+    let is_raised = floor_has_moved && floor > earlier_floor && count > 0;
+    body["spec"]["replicas"] = if is_raised { count.max(floor) } else { count }.into();
+}
+
+/// A workload's selector cannot change, so an inherited one stays if it selects our pods.
+fn keep_selector(body: &mut Value, live: &Value, is_takeover: bool) {
+    let selector = &live.spec()["selector"];
+    let Some(workload) = Workload::of(body).filter(|workload| workload.selector() != selector) else { return };
+    let was_kept = live.annotation(KEPT_SELECTOR_ANNOTATION).is_some();
+    let parsed = serde_json::from_value::<Selector>(selector.clone());
+    let selects_our_pods = parsed.is_ok_and(|selector| selector.matches(workload.template.labels()));
+    if was_kept || is_takeover && selects_our_pods {
+        body["spec"]["selector"] = selector.clone();
+        annotate(body, KEPT_SELECTOR_ANNOTATION, "true");
+        if selector["matchLabels"].is_object() {
+            merge(&mut body["spec"]["template"]["metadata"]["labels"], &selector["matchLabels"]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn rendered(floor: i64) -> Value {
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "f"}, "spec": {"replicas": floor}})
+    }
+
+    fn plan(rendered: &Value, live: Option<&Value>, identity: &str) -> Result<Option<Change>, Obstacle> {
+        let function = json!({"apiVersion": "a.b/v1", "kind": "Function", "metadata": {"name": "f", "uid": "1", "labels": {"shard": "b"}}});
+        let is_running = &|lease: &str| lease == "running";
+        needed(
+            rendered,
+            live,
+            &Claim { function: &function, identity: Some(identity), selector: None, editors: &[], is_running },
+        )
+    }
+
+    fn created(floor: i64, identity: &str) -> Value {
+        plan(&rendered(floor), None, identity).unwrap().unwrap().body
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_scale_is_only_ever_raised_and_only_by_a_rising_floor(before in 1..6_i64, after in 1..6_i64, scaled in 0..8_i64) {
+            let mut live = created(before, "ns/fnsmith");
+            live["spec"]["replicas"] = scaled.into();
+            let change = plan(&rendered(after), Some(&live), "ns/fnsmith").unwrap().unwrap();
+            let expected = if after > before && scaled > 0 { scaled.max(after) } else { scaled };
+            prop_assert_eq!(&change.body["spec"]["replicas"], &json!(expected));
+        }
+    }
+
+    #[test]
+    fn another_fnsmith_keeps_its_children_until_it_lets_go() {
+        let outcome = |live: &Value| {
+            plan(&rendered(1), Some(live), "ns/fnsmith").map(|change| change.map(|change| change.action))
+        };
+        assert!(matches!(outcome(&created(1, "other/fnsmith")), Err(Obstacle::OtherOperator(_))));
+        assert!(matches!(outcome(&created(1, "ns/running")), Err(Obstacle::OtherOperator(_))));
+        assert_eq!(outcome(&created(1, "ns/stopped")), Ok(Some(Action::Update)));
+        let mut moved = created(1, "ns/running");
+        moved["metadata"]["annotations"][SHARD_ANNOTATION] = "shard=a".into();
+        assert_eq!(outcome(&moved), Ok(Some(Action::Update)));
+    }
+}

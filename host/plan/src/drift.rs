@@ -1,0 +1,209 @@
+//! Tells drift from the server's own doing, with no request and no saved state.
+//!
+//! Live never equals rendered: the server adds defaults and rewrites quantities, and admission may
+//! rewrite anything. But neither takes a field from us, and every other writer does. So a field
+//! has drifted if it differs and is no longer ours, or if an editor added it.
+
+use std::fmt;
+
+use fnsmith_object::{
+    Object,
+    compare::changes,
+    items,
+    path::{Path, Segment},
+    text,
+};
+use serde_json::Value;
+
+use crate::fields::{self, find_item};
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Difference {
+    Changed,
+    Removed,
+    Added,
+    Reordered,
+}
+
+/// One field of a child that somebody else has touched.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Drift {
+    pub(crate) path: Path,
+    pub(crate) difference: Difference,
+    /// The server keeps no record of who removed or reordered something.
+    manager: Option<String>,
+}
+
+impl Drift {
+    fn new(path: Path, difference: Difference) -> Self {
+        Self { path, difference, manager: None }
+    }
+}
+
+impl fmt::Display for Drift {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} was {}", self.path, self.difference)?;
+        self.manager.iter().try_for_each(|manager| write!(f, " by {manager}"))
+    }
+}
+
+/// How `live` has drifted from `body`, which is what we would apply.
+pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift> {
+    let mut drifts = Vec::new();
+    lost(body, live, fields::ours(live), &Path::default(), &mut drifts);
+    for drift in drifts.iter_mut().filter(|drift| drift.difference == Difference::Changed) {
+        let mut others = live.managed_fields().iter().filter(|entry| !fields::is_ours(entry));
+        let holder = others.find(|entry| fields::holds(&entry["fieldsV1"], live, &drift.path));
+        drift.manager = holder.map(|entry| text(&entry["manager"]).into());
+    }
+    for entry in live.managed_fields() {
+        let Some(division) = fields::divide(entry, live, editors, false) else { continue };
+        let mut paths = Vec::new();
+        added(&division.taken, body, live, &Path::default(), &mut paths);
+        for path in paths {
+            drifts.push(Drift { path, difference: Difference::Added, manager: Some(text(&entry["manager"]).into()) });
+        }
+    }
+    drifts
+}
+
+/// Finds the fields of `wanted` that differ in `live` and are not in `own`, our field set.
+fn lost(wanted: &Value, live: &Value, own: &Value, path: &Path, found: &mut Vec<Drift>) {
+    let is_empty = |value: &Value| {
+        value.as_object().is_some_and(|map| map.is_empty()) || value.as_array().is_some_and(Vec::is_empty)
+    };
+    // An empty set is a value that we own whole.
+    if wanted == live || is_empty(own) || is_empty(wanted) && (wanted.is_array() || !live.is_null()) {
+        return;
+    }
+    match (wanted, own.as_object()) {
+        (_, None) if live.is_null() => found.push(Drift::new(path.clone(), Difference::Removed)),
+        (_, None) => {
+            let inner =
+                changes(wanted, live).into_iter().min_by_key(|inner| inner.get(wanted).is_none()).unwrap_or_default();
+            let difference = if inner.get(live).is_some() { Difference::Changed } else { Difference::Removed };
+            found.push(Drift::new(Path([path.0.clone(), inner.0].concat()), difference));
+        }
+        (Value::Object(fields), Some(_)) => {
+            for (key, value) in fields.iter().filter(|(key, value)| live[key] != **value) {
+                lost(value, &live[key], &own[format!("f:{key}")], &path.key(key), found);
+            }
+        }
+        (Value::Array(_), Some(_)) => lost_items(wanted, live, own, path, found),
+        _ => {}
+    }
+}
+
+/// The same for the items of a list.
+fn lost_items(wanted: &Value, live: &Value, own: &Value, path: &Path, found: &mut Vec<Drift>) {
+    // For each wanted item, its member of our field set.
+    let mut members = vec![None; items(wanted).len()];
+    for (member, inner) in own.as_object().into_iter().flatten() {
+        if let Some((index, _)) = find_item(wanted, member) {
+            members[index] = Some((member, inner));
+        }
+    }
+    let mut live_positions = Vec::new();
+    for (index, item) in items(wanted).iter().enumerate() {
+        let item_path = path.join(Segment::item(path.last_key(), index, item));
+        match members[index] {
+            Some((member, inner)) => {
+                if let Some((position, counterpart)) = find_item(live, member) {
+                    live_positions.push(position);
+                    lost(item, counterpart, inner, &item_path, found);
+                }
+            }
+            None if !items(live).contains(item) => found.push(Drift::new(item_path, Difference::Removed)),
+            None => {}
+        }
+    }
+    // Order belongs to nobody, and matters: `$(VAR)` sees only earlier variables.
+    if !live_positions.is_sorted() {
+        found.push(Drift::new(path.clone(), Difference::Reordered));
+    }
+}
+
+/// Finds the members of an editor's field set that are live and not wanted.
+fn added(set: &Value, wanted: &Value, live: &Value, path: &Path, found: &mut Vec<Path>) {
+    for (member, inner) in set.as_object().into_iter().flatten() {
+        let (segment, wanted, live) = match (member.strip_prefix("f:"), find_item(live, member)) {
+            (Some(key), _) => (Segment::Key(key.into()), &wanted[key], &live[key]),
+            (None, Some((index, item))) => {
+                let counterpart = find_item(wanted, member).map_or(&Value::Null, |(_, item)| item);
+                (Segment::item(path.last_key(), index, item), counterpart, item)
+            }
+            (None, None) => continue,
+        };
+        let is_unit =
+            matches!(segment, Segment::Item { .. }) || inner.as_object().is_some_and(|members| members.is_empty());
+        match (live.is_null(), is_unit && wanted.is_null()) {
+            (true, _) => {}
+            (false, true) => found.push(path.join(segment)),
+            (false, false) => added(inner, wanted, live, &path.join(segment), found),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        claim::editors,
+        samples::{entry, managed},
+    };
+
+    const A: &str = r#"k:{"name":"A"}"#;
+    const B: &str = r#"k:{"name":"B"}"#;
+
+    /// `own` and `theirs` are the field sets of the spec.
+    fn drifts(live_spec: Value, own: Value, manager: &str, theirs: Value) -> Vec<String> {
+        let wanted = json!({"spec": {"image": "a", "env": [{"name": "A"}, {"name": "B"}]}});
+        let live =
+            managed(json!({"spec": live_spec}), json!({"f:spec": own}), &[entry(manager, json!({"f:spec": theirs}))]);
+        find(&wanted, &live, &editors(&[])).iter().map(ToString::to_string).collect()
+    }
+
+    fn env() -> Value {
+        json!([{"name": "A"}, {"name": "B"}])
+    }
+
+    fn all_ours() -> Value {
+        json!({"f:image": {}, "f:env": {A: {}, B: {}}})
+    }
+
+    #[test]
+    fn defaults_and_admissions_rewrites_are_no_drift() {
+        let live = json!({"image": "mirror/a", "env": env(), "dnsPolicy": "ClusterFirst"});
+        assert_eq!(drifts(live, all_ours(), "nobody", json!({})), [""; 0]);
+    }
+
+    #[test]
+    fn a_field_that_anybody_took_and_changed_is_drift() {
+        let own = json!({"f:env": {A: {}, B: {}}});
+        let changed = drifts(json!({"image": "b", "env": env()}), own.clone(), "rival", json!({"f:image": {}}));
+        assert_eq!(changed, ["spec.image was changed by rival"]);
+        assert_eq!(drifts(json!({"image": "a", "env": env()}), own, "rival", json!({"f:image": {}})), [""; 0]);
+    }
+
+    #[test]
+    fn an_addition_is_drift_only_from_an_editor_and_never_the_scale() {
+        let live = json!({"image": "a", "env": env(), "hostname": "h", "replicas": 9});
+        let theirs = json!({"f:hostname": {}, "f:replicas": {}});
+        assert_eq!(
+            drifts(live.clone(), all_ours(), "kubectl-edit", theirs.clone()),
+            ["spec.hostname was added by kubectl-edit"]
+        );
+        assert_eq!(drifts(live, all_ours(), "injector", theirs), [""; 0]);
+    }
+
+    #[test]
+    fn removed_and_reordered_items_are_drift_with_no_author() {
+        let removed = drifts(json!({"env": [{"name": "A"}]}), json!({"f:env": {A: {}}}), "nobody", json!({}));
+        assert_eq!(removed, ["spec.env[name=B] was removed", "spec.image was removed"]);
+        let swapped = json!({"image": "a", "env": [{"name": "B"}, {"name": "A"}]});
+        assert_eq!(drifts(swapped, all_ours(), "nobody", json!({})), ["spec.env was reordered"]);
+    }
+}

@@ -1,0 +1,87 @@
+//! What carrying out a plan would do to a Function's pods.
+
+use fnsmith_object::{Object, ObjectRef, Workload};
+use serde_json::Value;
+
+use crate::{
+    health::Health,
+    plan::{Plan, Step},
+};
+
+/// One write, and the object as the API server would store it.
+pub struct Preview<'a> {
+    pub step: Step<'a>,
+    pub stored: Value,
+}
+
+/// From the least to the most disruptive.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum PodEffect {
+    None,
+    /// A workload is made, and no pod that runs now is touched.
+    Starts,
+    /// A pod template changes, or a workload is deleted.
+    Restarts,
+}
+
+pub struct Impact<'a> {
+    pub previews: Vec<Preview<'a>>,
+    /// The children that would be deleted.
+    pub pruned: Vec<ObjectRef>,
+    pub pods: PodEffect,
+    /// The Function has a workload that can show its health, and would have none.
+    pub(crate) loses_workload: bool,
+}
+
+impl<'a> Impact<'a> {
+    /// `previews` has one entry for each step of `plan`. `owned` are the children that fnsmith manages for the Function.
+    pub fn of(plan: &Plan<'_>, previews: Vec<Preview<'a>>, owned: &[Value]) -> Self {
+        let pruned: Vec<_> = owned.iter().filter(|child| plan.prunes(child)).collect();
+        let pods = if pruned.iter().any(|child| Workload::of(child).is_some()) {
+            PodEffect::Restarts
+        } else {
+            previews.iter().map(effect_on_pods).max().unwrap_or(PodEffect::None)
+        };
+        let kept = plan.unchanged().filter_map(|child| child.live.as_ref());
+        let afterwards = kept.chain(previews.iter().map(|preview| &preview.stored));
+        let loses_workload =
+            Health::of(owned) != Health::NotApplicable && Health::of(afterwards) == Health::NotApplicable;
+        Self { previews, pruned: pruned.into_iter().map(Object::id).collect(), pods, loses_workload }
+    }
+}
+
+fn effect_on_pods(Preview { step, stored }: &Preview<'_>) -> PodEffect {
+    let old = step.child.live.as_ref().and_then(Workload::of).map(|workload| workload.template);
+    let new = Workload::of(stored).map(|workload| workload.template);
+    match old {
+        _ if old == new => PodEffect::None,
+        None => PodEffect::Starts,
+        Some(_) => PodEffect::Restarts,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::{applied, deployment, plan, service};
+
+    /// The effect on pods, the number of pruned children, and whether the workload is lost.
+    fn impact(before: &[Value], after: &[Value]) -> (PodEffect, usize, bool) {
+        let live: Vec<_> = before.iter().map(applied).collect();
+        let plan = plan(after, &live);
+        let previews = plan.steps().map(|step| Preview { step, stored: step.change.body.clone() }).collect();
+        let impact = Impact::of(&plan, previews, &live);
+        (impact.pods, impact.pruned.len(), impact.loses_workload)
+    }
+
+    #[test]
+    fn pods_restart_when_their_template_changes_or_their_workload_is_replaced() {
+        let before = [deployment("f", "a"), service("f")];
+        assert_eq!(impact(&before, &before), (PodEffect::None, 0, false));
+        assert_eq!(impact(&before, &[deployment("f", "a"), service("g")]), (PodEffect::None, 1, false));
+        assert_eq!(impact(&[], &before), (PodEffect::Starts, 0, false));
+        assert_eq!(impact(&before, &[deployment("f", "b"), service("f")]), (PodEffect::Restarts, 0, false));
+        assert_eq!(impact(&before, &[deployment("g", "a"), service("f")]), (PodEffect::Restarts, 1, false));
+        assert_eq!(impact(&before, &[service("f")]), (PodEffect::Restarts, 1, true));
+    }
+}

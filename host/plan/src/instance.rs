@@ -1,0 +1,68 @@
+//! The name of one operator, from which its Lease and its ConfigMaps take theirs.
+
+use std::fmt;
+
+use sha2::{Digest, Sha256};
+
+const ROLLOUT_SUFFIX: &str = "-rollout";
+
+/// Replicas of one operator share it. Operators with different scopes get different ones.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Instance(String);
+
+impl Instance {
+    pub fn new(shard: Option<&str>, watch_namespaces: &[String], selector: Option<&str>) -> Self {
+        let name = match shard {
+            Some("default") => "fnsmith".into(),
+            Some(shard) => format!("fnsmith-{shard}"),
+            None if watch_namespaces.is_empty() && selector.is_none() => "fnsmith".into(),
+            None => {
+                let mut namespaces = watch_namespaces.to_vec();
+                namespaces.sort();
+                let scope = format!("{}|{}", namespaces.join(","), selector.unwrap_or_default());
+                format!("fnsmith-{}", &hex::encode(Sha256::digest(scope))[..8])
+            }
+        };
+        Self(name)
+    }
+
+    /// The instance whose rollout state is in the ConfigMap of this name.
+    pub fn of_rollout(config_map: &str) -> Self {
+        Self(config_map.strip_suffix(ROLLOUT_SUFFIX).unwrap_or(config_map).into())
+    }
+
+    /// The name of the ConfigMap that holds its rollout state.
+    pub fn rollout_name(&self) -> String {
+        format!("{}{ROLLOUT_SUFFIX}", self.0)
+    }
+
+    /// Whether `shard` is its name, with or without the common prefix.
+    pub fn is_shard(&self, shard: &str) -> bool {
+        self.0 == shard || self.0.strip_prefix("fnsmith-").unwrap_or("default") == shard
+    }
+
+    /// Also the name of its Lease.
+    pub fn name(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Instance;
+
+    /// Another name would lose the saved rollout at an upgrade.
+    #[test]
+    fn names_are_those_of_format_1() {
+        assert_eq!(Instance::new(None, &[], None).rollout_name(), "fnsmith-rollout");
+        assert_eq!(Instance::new(Some("default"), &["a".into()], None).name(), "fnsmith");
+        assert_eq!(Instance::new(Some("jobs"), &[], None), Instance::of_rollout("fnsmith-jobs-rollout"));
+        assert_eq!(Instance::new(None, &["b".into(), "a".into()], Some("x=y")).name(), "fnsmith-9bb7ab97");
+    }
+}

@@ -1,0 +1,45 @@
+//! The operator's decisions about a Function, and the pure parts of a rollout, made from values alone.
+//!
+//! This crate has no client, no async and no clock: its callers gather the facts, pass the time in, and
+//! carry out what comes back. So each decision can be tested without a cluster.
+//!
+//! ```text
+//! rendered and live children -> Plan -> History::decide -> Writes, or an Outcome -> Report
+//!                                 `--> with the answers of dry runs -> Impact
+//! ```
+
+mod backoff;
+mod change;
+mod claim;
+mod drift;
+mod fields;
+mod health;
+mod history;
+mod impact;
+mod instance;
+mod marks;
+mod outcome;
+mod owner_annotations;
+mod ownership;
+mod plan;
+mod refusal;
+mod repair;
+mod report;
+mod rivalry;
+pub mod rollout;
+#[cfg(test)]
+mod samples;
+
+pub use backoff::{Backoff, Failure};
+pub use change::{Action, Change};
+pub use claim::{Claim, editors};
+pub use fields::without_our_fields;
+pub use history::{Decision, Facts, History, Writes};
+pub use impact::{Impact, PodEffect, Preview};
+pub use instance::Instance;
+pub use marks::{FIELD_MANAGER, OPERATOR_ANNOTATION};
+pub use outcome::{Obstacle, Outcome};
+pub use owner_annotations::{DriftMode, is_active, suspension};
+pub use plan::{Child, Plan, Step};
+pub use refusal::refusal;
+pub use report::{Announced, Event, FunctionState, Level, Report};

@@ -1,0 +1,41 @@
+//! The annotations with which a Function's owner steers the operator.
+
+use fnsmith_object::{Cause, Object, Reason};
+use serde_json::Value;
+
+const SUSPEND_ANNOTATION: &str = "fnsmith.dev/suspend";
+const DRIFT_ANNOTATION: &str = "fnsmith.dev/drift";
+pub(crate) const ADOPT_ANNOTATION: &str = "fnsmith.dev/adopt";
+
+/// Any value but "false" suspends: during an incident, a reason is as good as "true".
+pub fn suspension(function: &Value) -> Option<Cause> {
+    let value = function.annotation(SUSPEND_ANNOTATION).filter(|value| *value != "false")?;
+    let message = format!("{SUSPEND_ANNOTATION} is `{value}`, so nothing is applied or repaired; remove it to resume");
+    Some(Cause::new(Reason::Suspended, message))
+}
+
+/// Whether the Function is neither suspended nor being deleted.
+pub fn is_active(function: &Value) -> bool {
+    !function.is_being_deleted() && suspension(function).is_none()
+}
+
+/// What to do when somebody else changes a child.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum DriftMode {
+    Repair,
+    Report,
+}
+
+impl DriftMode {
+    /// The mode that the Function asks for in place of the operator's.
+    pub fn of(function: &Value) -> Option<Self> {
+        function.annotation(DRIFT_ANNOTATION)?.parse().ok()
+    }
+
+    /// A warning, if the Function asks for a mode that does not exist.
+    pub fn misspelling(function: &Value) -> Option<String> {
+        let mode = function.annotation(DRIFT_ANNOTATION).filter(|_| Self::of(function).is_none())?;
+        Some(format!("{DRIFT_ANNOTATION}: `{mode}` is no mode, so it is ignored; write `report` or `repair`"))
+    }
+}

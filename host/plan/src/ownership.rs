@@ -1,0 +1,71 @@
+//! Whose a live object is. One field manager serves all Functions, so the server cannot tell.
+
+use fnsmith_object::{Cause, Object, Owner, Reason, selector::Selector};
+use serde_json::Value;
+
+use crate::{
+    claim::Claim,
+    marks::{OPERATOR_ANNOTATION, SHARD_ANNOTATION},
+    outcome::Obstacle,
+    owner_annotations::ADOPT_ANNOTATION,
+};
+
+#[derive(Eq, PartialEq)]
+pub(crate) enum Standing {
+    /// An fnsmith wrote it.
+    Managed,
+    /// Another controller or a person made it, and it may be taken over.
+    Inherited,
+}
+
+pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obstacle> {
+    let id = live.id();
+    let function = claim.function;
+    if live.is_being_deleted() {
+        let message = format!("{id} is being deleted, and is made again once it is gone");
+        return Err(Obstacle::Terminating(Cause::new(Reason::ChildTerminating, message)));
+    }
+    let operator = live.annotation(OPERATOR_ANNOTATION);
+    let conflict = |message: String| Err(Obstacle::Conflict(Cause::new(Reason::ResourceExists, message)));
+    let is_function = |owner: Owner<'_>| owner.uid == function.uid();
+    // A Function that was deleted and made again keeps the children that the collector has not reached.
+    let is_namesake = |owner: Owner<'_>| owner.name == function.name() && owner.group_kind() == function.group_kind();
+    match live.controller() {
+        Some(owner) if is_function(owner) || operator.is_some() && is_namesake(owner) => {}
+        Some(Owner { kind, name, .. }) => {
+            return conflict(format!("{id} already exists and belongs to {kind} `{name}`; rename one of them"));
+        }
+        None if live.owners().any(is_function) || function.annotation(ADOPT_ANNOTATION) == Some("true") => {
+            return Ok(Standing::Inherited);
+        }
+        None => {
+            return conflict(format!(
+                "{id} already exists and has no owner; to take it over, annotate the Function with {ADOPT_ANNOTATION}=true"
+            ));
+        }
+    }
+    let Some(operator) = operator else { return Ok(Standing::Inherited) };
+    let identity = claim.identity_for(Some(live));
+    if operator == identity || has_let_go(operator, live, claim) {
+        return Ok(Standing::Managed);
+    }
+    let our_namespace = identity.split('/').next().unwrap_or_default();
+    let message = format!(
+        "{id} is managed by the fnsmith `{operator}`, so `{identity}` leaves it alone; to move it, stop that one from watching the Function and annotate it with {OPERATOR_ANNOTATION}={our_namespace}"
+    );
+    Err(Obstacle::OtherOperator(Cause::new(Reason::OtherOperator, message)))
+}
+
+/// Whether `operator`, which last wrote `live`, no longer serves the Function.
+fn has_let_go(operator: &str, live: &Value, claim: &Claim<'_>) -> bool {
+    let its_selector = live.annotation(SHARD_ANNOTATION).and_then(|selector| selector.parse::<Selector>().ok());
+    if its_selector.is_some_and(|selector| !selector.matches(claim.function.labels())) {
+        return true;
+    }
+    let Some((our_namespace, _)) = claim.identity_for(Some(live)).split_once('/') else { return false };
+    match operator.split_once('/') {
+        Some((namespace, lease)) if namespace == our_namespace => !(claim.is_running)(lease),
+        // We cannot see a Lease in another namespace, so the Function's owner must say so.
+        _ => claim.function.annotation(OPERATOR_ANNOTATION) == Some(our_namespace),
+    }
+}

@@ -1,0 +1,124 @@
+//! What to do about all the children of one Function: all of it is written, or none.
+
+use fnsmith_object::{Cause, LocalHash, Object, ObjectRef, Reason, Workload};
+use serde_json::Value;
+
+use crate::{
+    change::{self, Action, Change},
+    claim::Claim,
+    fields,
+    outcome::Obstacle,
+};
+
+/// One rendered resource, and the object of that name in the cluster.
+pub struct Child<'a> {
+    pub id: ObjectRef,
+    pub rendered: &'a Value,
+    pub live: Option<Value>,
+    /// The watch cache's hash of the live object's content, if it came from there.
+    pub live_hash: Option<LocalHash>,
+}
+
+impl Child<'_> {
+    pub(crate) fn is_workload(&self) -> bool {
+        Workload::of(self.rendered).is_some()
+    }
+
+    pub(crate) fn other_managers(&self) -> Vec<&str> {
+        self.live.as_ref().map(fields::other_managers).unwrap_or_default()
+    }
+
+    /// Adds a remedy to the server's verdict that this child is invalid, if others have fields in it.
+    pub fn blame_other_managers(&self, cause: &mut Cause) {
+        let others = self.other_managers();
+        if cause.reason == Reason::Rejected && !others.is_empty() {
+            cause.message +=
+                &format!("; if a field set by {} is in the way, name that manager with --editor", others.join(", "));
+        }
+    }
+}
+
+/// One write of a plan.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub child: &'a Child<'a>,
+    pub change: &'a Change,
+}
+
+impl Step<'_> {
+    pub(crate) fn is_repair(&self) -> bool {
+        matches!(self.change.action, Action::Repair(_))
+    }
+
+    /// The same for every write of the same rendered child.
+    pub(crate) fn rendered_hash(&self) -> LocalHash {
+        LocalHash::of(change::applied_hash(&self.change.body))
+    }
+}
+
+/// A Function's children in their rendered order, each with the change that it needs, if any.
+pub struct Plan<'a>(Vec<(Child<'a>, Option<Change>)>);
+
+impl<'a> Plan<'a> {
+    pub fn new(children: Vec<Child<'a>>, claim: &Claim<'_>) -> Result<Self, Obstacle> {
+        let mut planned = Vec::new();
+        for child in children {
+            let change = change::needed(child.rendered, child.live.as_ref(), claim)?;
+            planned.push((child, change));
+        }
+        Ok(Self(planned))
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Child<'a>> {
+        self.0.iter().map(|(child, _)| child)
+    }
+
+    pub(crate) fn unchanged(&self) -> impl Iterator<Item = &Child<'a>> {
+        self.0.iter().filter(|(_, change)| change.is_none()).map(|(child, _)| child)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        self.0.iter().filter_map(|(child, change)| Some(Step { child, change: change.as_ref()? }))
+    }
+
+    /// Leaves the drift of the children that `picks` as it is.
+    pub fn skip_repairs(&mut self, picks: impl Fn(&Child<'_>) -> bool) {
+        for (child, change) in &mut self.0 {
+            change.take_if(|change| matches!(change.action, Action::Repair(_)) && picks(child));
+        }
+    }
+
+    /// Whether the children were last written from this very render, whatever has drifted since.
+    pub fn was_applied(&self) -> bool {
+        self.steps().all(|step| step.is_repair())
+    }
+
+    /// Such a takeover may restart pods, so it waits for its turn.
+    pub fn takes_over_workload(&self) -> bool {
+        self.steps().any(|step| step.change.action == Action::TakeOver && step.child.is_workload())
+    }
+
+    /// Whether the children look as they would if the Function had just been deleted: orphaned, or gone.
+    pub fn looks_like_deletion(&self, is_new_function: bool) -> bool {
+        self.steps().any(|step| match step.change.action {
+            Action::TakeOver => true,
+            Action::Create => !is_new_function,
+            Action::Update | Action::Repair(_) => false,
+        })
+    }
+
+    /// Whether `id` is among the children, at whatever version of its kind.
+    pub fn renders(&self, id: &ObjectRef) -> bool {
+        self.children().any(|child| child.id.key() == id.key())
+    }
+
+    /// Whether `owned`, which the Function controls, is to be deleted.
+    pub fn prunes(&self, owned: &Value) -> bool {
+        !self.renders(&owned.id()) && !owned.is_being_deleted()
+    }
+
+    /// The plan of a Function that is to have no children.
+    pub fn empty() -> Self {
+        Self(Vec::new())
+    }
+}

@@ -1,0 +1,54 @@
+//! Writes that only undo somebody else's, and how they are described to the Function's owner.
+
+use fnsmith_object::{LocalHash, ObjectKey, path::Path};
+use serde_json::Value;
+
+use crate::{
+    drift::{Difference, Drift},
+    plan::Child,
+};
+
+const MAX_DRIFTS_NAMED: usize = 5;
+
+/// Names the plugin that set a path of a rendered resource.
+pub(crate) type Authors<'a> = &'a dyn Fn(&Value, &Path) -> String;
+
+#[derive(Clone)]
+pub(crate) struct Repair {
+    pub(crate) child: ObjectKey,
+    /// One hash for each field that is put right, by which a fight over the same field is noticed.
+    pub(crate) fields: Vec<LocalHash>,
+    pub(crate) description: String,
+}
+
+impl Repair {
+    pub(crate) fn of_fields(child: &Child<'_>, drifts: &[Drift], authors: Authors<'_>) -> Self {
+        let describe = |drift: &Drift| match drift.difference {
+            Difference::Added => format!("{drift} (no plugin wants it)"),
+            _ => format!("{drift} (wanted by plugin {})", authors(child.rendered, &drift.path)),
+        };
+        let mut parts: Vec<_> = drifts.iter().take(MAX_DRIFTS_NAMED).map(describe).collect();
+        if drifts.len() > MAX_DRIFTS_NAMED {
+            parts.push(format!("{} more", drifts.len() - MAX_DRIFTS_NAMED));
+        }
+        let key = child.id.key();
+        Self {
+            child: key,
+            fields: drifts.iter().map(|drift| LocalHash::of((key, &drift.path))).collect(),
+            description: format!("{} {}: {}", child.id.kind, child.id.name, parts.join(", ")),
+        }
+    }
+
+    /// For a child that was deleted, or replaced as a whole.
+    pub(crate) fn of_whole(child: &Child<'_>, authors: Authors<'_>) -> Self {
+        let managers = child.other_managers();
+        let fate = match child.live {
+            None => "deleted".into(),
+            Some(_) if managers.is_empty() => "overwritten".into(),
+            Some(_) => format!("overwritten by {}", managers.join(", ")),
+        };
+        let author = authors(child.rendered, &Path::default());
+        let description = format!("{} {} was {fate} (wanted by plugin {author})", child.id.kind, child.id.name);
+        Self { child: child.id.key(), fields: vec![LocalHash::of(child.id.key())], description }
+    }
+}

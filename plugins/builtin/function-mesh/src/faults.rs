@@ -1,0 +1,33 @@
+//! Collects what is wrong with a spec, so that all of it is reported at once.
+
+use fnsmith_sdk::Diagnostic;
+
+#[derive(Default)]
+pub(crate) struct Faults(pub(crate) Vec<Diagnostic>);
+
+impl Faults {
+    pub(crate) fn refuse_if(&mut self, is_wrong: bool, at: &str, cause: &str, help: &str) {
+        self.0.extend(is_wrong.then(|| Diagnostic::error(cause).at(format!("spec.{at}")).help(help)));
+    }
+
+    pub(crate) fn warn_if(&mut self, applies: bool, at: &str, cause: &str, help: &str) {
+        self.0.extend(applies.then(|| Diagnostic::warning(cause).at(at).help(help)));
+    }
+
+    pub(crate) fn rare(&mut self, is_set: bool, at: &str) {
+        let error = Diagnostic::error(format!("`{at}` is not supported")).at(format!("spec.{at}"));
+        self.0.extend(
+            is_set.then(|| error.help("remove it, or keep this Function on Function Mesh").reason("FieldUnsupported")),
+        );
+    }
+
+    pub(crate) fn one_of(&mut self, value: &str, at: &str, known: &[&str]) {
+        let cause = format!("`{value}` is no known value");
+        self.refuse_if(
+            !value.is_empty() && !known.contains(&value),
+            at,
+            &cause,
+            &format!("write one of {}", known.join(", ")),
+        );
+    }
+}

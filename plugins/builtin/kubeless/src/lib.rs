@@ -1,0 +1,109 @@
+//! Renders a Kubeless Function as a ConfigMap, a Deployment, a Service and perhaps an HPA.
+
+mod autoscaler;
+mod code;
+mod defaults;
+mod deployment;
+mod init;
+mod runtime;
+mod service;
+mod settings;
+mod spec;
+
+use fnsmith_sdk::{Description, LookupRule, Observed, Plugin, Result, Step, Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{code::Code, runtime::Runtime, settings::Settings, spec::Spec};
+
+/// Where the controller's ConfigMap is.
+#[derive(Deserialize, JsonSchema, Serialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    namespace: String,
+    name: String,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { namespace: "kubeless".into(), name: "kubeless-config".into() }
+    }
+}
+
+/// All that the objects are made from.
+struct Blueprint {
+    name: String,
+    labels: Value,
+    spec: Spec,
+    settings: Settings,
+    runtime: Runtime,
+    /// `None` without a handler.
+    code: Option<Code>,
+}
+
+impl Blueprint {
+    fn selector(&self) -> Value {
+        json!({"created-by": "kubeless", "function": self.name})
+    }
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+struct Kubeless;
+
+impl Plugin for Kubeless {
+    type Config = Config;
+
+    fn describe() -> Description {
+        Description::render("kubeless", env!("CARGO_PKG_VERSION"))
+            .for_kind("kubeless.io/v1beta1", "Function")
+            .wants(LookupRule::new("v1", "ConfigMap").in_namespace("*"))
+            .clears_finalizer("kubeless.io/function")
+            .with_predecessor("kubeless/function-controller", None)
+    }
+
+    fn run(config: &Config, step: &mut Step) -> Result<()> {
+        let spec = Spec::read(step)?;
+        let settings = Settings::look_up(config, step)?;
+        let runtime = Runtime::find(&settings.runtimes, &spec.runtime);
+        let code = (!spec.handler.is_empty()).then(|| Code::new(&spec, &runtime)).transpose()?;
+        let labels = step.function["metadata"]["labels"].clone();
+        let mut blueprint = Blueprint { name: step.function.name().into(), labels, spec, settings, runtime, code };
+        let selector = blueprint.selector();
+        fnsmith_sdk::merge(&mut blueprint.labels, &selector);
+
+        let start = defaults::fill(&blueprint.spec.deployment, &blueprint.settings.deployment);
+        let (service, port) = service::render(&blueprint, &start)?;
+        let autoscaler = autoscaler::render(&blueprint.spec.autoscaler, step);
+        let is_scaled =
+            autoscaler.as_ref().is_some_and(|scaler| scaler["spec"]["scaleTargetRef"]["name"] == blueprint.name);
+        let deployment = deployment::render(&blueprint, start, port, is_scaled, &step.function)?;
+        // The code comes first, so that new pods never mount the old one.
+        for resource in [code::config_map(&blueprint), deployment, service].into_iter().chain(autoscaler) {
+            step.add(resource);
+        }
+        Ok(())
+    }
+
+    fn status(_: &Config, observed: &Observed) -> Result<Value> {
+        let deployment = observed.child("Deployment").unwrap_or(&Value::Null);
+        let available = deployment["status"]["availableReplicas"].as_i64().unwrap_or(0);
+        Ok(json!({
+            "observedGeneration": observed.generation,
+            "conditions": observed.conditions(available),
+            "replicas": deployment["spec"]["replicas"].as_i64().unwrap_or(0),
+            "availableReplicas": available,
+        }))
+    }
+}
+
+fnsmith_sdk::export!(Kubeless);
+
+#[cfg(test)]
+mod tests;
