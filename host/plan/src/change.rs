@@ -182,4 +182,13 @@ mod tests {
         moved["metadata"]["annotations"][SHARD_ANNOTATION] = "shard=a".into();
         assert_eq!(outcome(&moved), Ok(Some(Action::Update)));
     }
+
+    /// With another hash, an upgrade would write every child again. The keys are out of order on purpose.
+    #[test]
+    fn the_applied_hash_is_that_of_format_1() {
+        let spec = json!({"replicas": 2, "b": [1.5, null, "é\n"], "a": true});
+        let rendered = json!({"kind": "Deployment", "apiVersion": "apps/v1", "spec": spec, "metadata": {"name": "f"}});
+        let body = plan(&rendered, None, "ns/fnsmith").unwrap().unwrap().body;
+        assert_eq!(applied_hash(&body), "681fb7bb7a2c245a4ccb");
+    }
 }

@@ -64,5 +64,7 @@ mod tests {
         assert_eq!(Instance::new(Some("default"), &["a".into()], None).name(), "fnsmith");
         assert_eq!(Instance::new(Some("jobs"), &[], None), Instance::of_rollout("fnsmith-jobs-rollout"));
         assert_eq!(Instance::new(None, &["b".into(), "a".into()], Some("x=y")).name(), "fnsmith-9bb7ab97");
+        assert_eq!(Instance::new(None, &["a".into()], None).name(), "fnsmith-c683fc43");
+        assert_eq!(Instance::new(None, &[], Some("x=y")).name(), "fnsmith-927281fb");
     }
 }

@@ -49,7 +49,7 @@ impl Revision {
             });
         }
         let manifest = Manifest { format: FORMAT, steps };
-        let bytes = json!(manifest).to_string().into_bytes();
+        let bytes = manifest.to_bytes();
         let id = sha256(&bytes);
         blobs.insert(id.clone(), Arc::new(bytes.into()));
         Self { id: Some(id), pipeline: pipeline.into(), manifest, blobs }
@@ -91,6 +91,11 @@ impl Revision {
 }
 
 impl Manifest {
+    /// By way of a `Value`, whose keys are sorted, so that the order of our fields does not matter.
+    fn to_bytes(&self) -> Vec<u8> {
+        json!(self).to_string().into_bytes()
+    }
+
     fn as_users_wrote_it(&self) -> Vec<Value> {
         let written = |step: &Step| {
             let own_module = (!step.settings.names_builtin()).then_some(&step.module);
@@ -120,5 +125,22 @@ mod tests {
         assert_eq!(as_users_wrote_it(["2", "2", "1"], "x"), original);
         assert_ne!(as_users_wrote_it(["1", "1", "2"], "x"), original);
         assert_ne!(as_users_wrote_it(["1", "1", "1"], "y"), original);
+    }
+
+    /// With another id, the same plugins would count as a new revision after an upgrade.
+    #[test]
+    fn a_revisions_id_is_that_of_format_1() {
+        let selector = json!({"matchLabels": {"k": "v"}, "matchExpressions": [{"key": "e", "operator": "Exists"}]});
+        let every_setting = json!({
+            "module": "builtin:patch", "pullSecret": "s", "replaces": "r", "order": 7, "writes": ["spec.replicas"],
+            "lookups": [{"apiVersion": "v1", "kind": "Secret"}], "config": {"z": 1, "a": 2},
+            "match": {"kinds": ["a.b/Function"], "namespaces": ["n"], "selector": selector},
+        });
+        let steps = json!([
+            {"name": "bare", "default": true, "module": "1", "settings": {}},
+            {"name": "full", "default": false, "module": "2", "settings": every_setting},
+        ]);
+        let manifest: Manifest = serde_json::from_value(json!({"format": FORMAT, "steps": steps})).unwrap();
+        assert_eq!(sha256(&manifest.to_bytes()), "13c3859147475cd6aa37e8762e81e22c78a1811127a5ed6aa038676d4580dc9e");
     }
 }

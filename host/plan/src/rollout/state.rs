@@ -232,4 +232,14 @@ mod tests {
         state.extend_withdrawal_to("new");
         assert_eq!(withdrawn(&state), ["new", "old"]);
     }
+
+    /// With another fingerprint, an upgrade would take halted plugins for corrected ones.
+    #[test]
+    fn the_fingerprint_is_that_of_format_1() {
+        let config_maps = [
+            serde_json::json!({"metadata": {"name": "b"}, "data": {"z": "1", "a": "2"}}),
+            serde_json::json!({"metadata": {"name": "a"}, "binaryData": {"m": "AA=="}}),
+        ];
+        assert_eq!(super::fingerprint(&config_maps), "f3768119afe15c083ee058d5ce7a3d50a24a0c1e8d13ebf0eccfbc3733a9b3f4");
+    }
 }
