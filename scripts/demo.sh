@@ -17,7 +17,7 @@ say() { printf '\n== %s\n' "$*"; }
 show() { printf '$ %s\n' "$*" && "$@"; }
 await() { kubectl wait --timeout 120s "$@" >/dev/null; }
 
-say "Starting a control plane on loopback. It has no kubelet, so pods stay Pending."
+say "Starting a control plane on loopback. It has no kubelet, so pods stay Pending and no Function becomes Ready."
 mkdir "$dir/cluster"
 mkfifo "$dir/in" "$dir/out"
 fnsmith crds >"$dir/crds.yaml"
@@ -31,7 +31,7 @@ operator=$!
 
 say "A Function becomes a Deployment and a Service."
 show kubectl apply -f examples/function.yaml
-await --for condition=Ready function/echo
+await --for condition=Reconciling function/echo
 show kubectl get functions,deployments,services
 
 say "A plugin ConfigMap changes every Function, with no restart of the operator."

@@ -13,7 +13,14 @@ groups:
     for: 15m
     labels: {severity: warning}
     annotations:
-      summary: "{{ $value }} Functions are not deployed as written."
+      summary: "{{ $value }} Functions are not deployed as written, or their pods fail."
+      description: Run `fnsmith doctor` for their names and causes.
+  - alert: FnsmithFunctionsUnavailable
+    expr: max by (namespace, job) (fnsmith_functions_unavailable) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $value }} Functions want pods and have none available."
       description: Run `fnsmith doctor` for their names and causes.
   - alert: FnsmithPluginInvalid
     expr: max by (namespace, job) (fnsmith_plugins_invalid) > 0

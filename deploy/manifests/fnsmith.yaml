@@ -150,6 +150,8 @@ spec:
             - image
             type: object
           status:
+            default:
+              observedGeneration: -1
             properties:
               availableReplicas:
                 format: int32
@@ -336,6 +338,8 @@ rules:
   resources: ["routes"]
   verbs: [get, list, watch, create, patch, delete]
 - {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [list]}
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

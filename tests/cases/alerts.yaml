@@ -8,6 +8,8 @@ tests:
   - {series: 'fnsmith_rollout_phase{phase="progressing"}', values: 1x60}
   - {series: 'fnsmith_rollout_phase{phase="halted"}', values: 0x60}
   - {series: 'fnsmith_functions{state="ready"}', values: 9x60}
+  # A Function that starts has no pod for a moment.
+  - {series: fnsmith_functions_unavailable, values: 0x47 1x3 0x10}
   promql_expr_test:
   - {expr: ALERTS, eval_time: 50m, exp_samples: []}
 - name: a sick one raises each
@@ -15,10 +17,11 @@ tests:
   input_series:
   - {series: fnsmith_leader, values: 0x60}
   - {series: 'fnsmith_functions{state="stalled"}', values: 1x60}
+  - {series: fnsmith_functions_unavailable, values: 1x60}
   - {series: fnsmith_plugins_invalid, values: 1x60}
   - {series: 'fnsmith_plugin_failures_total{plugin="p"}', values: 0+1x60}
   - {series: 'fnsmith_rollout_phase{phase="halted"}', values: 1x60}
   - {series: fnsmith_drift_repairs_total, values: 0+2x60}
   - {series: fnsmith_queue_depth, values: 500x60}
   promql_expr_test:
-  - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 50m, exp_samples: [{labels: '{}', value: 7}]}
+  - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 50m, exp_samples: [{labels: '{}', value: 8}]}

@@ -18,6 +18,7 @@ mod cluster {
     mod random;
     mod revisions;
     mod rollout;
+    mod status;
     mod upgrade;
 }
 mod offline {

@@ -17,6 +17,7 @@ spec:
     - {name: Healthy, type: string, jsonPath: '.status.conditions[?(@.type=="Healthy")].status'}
     - {name: Replicas, type: integer, jsonPath: .status.replicas}
     - {name: Available, type: integer, jsonPath: .status.availableReplicas}
+    - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason', priority: 1}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
     schema:
       openAPIV3Schema:
@@ -40,4 +41,10 @@ spec:
               deployment: {type: object, x-kubernetes-preserve-unknown-fields: true, description: What the Deployment starts from.}
               service: {type: object, x-kubernetes-preserve-unknown-fields: true, description: The Service's spec.}
               horizontalPodAutoscaler: {type: object, x-kubernetes-preserve-unknown-fields: true, description: A whole HPA.}
-          status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            # Without it, Helm and Flux take a Function that nobody has reconciled for finished.
+            default: {observedGeneration: -1}
+            properties:
+              observedGeneration: {type: integer, format: int64}

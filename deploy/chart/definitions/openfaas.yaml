@@ -67,6 +67,8 @@ spec:
               readOnlyRootFilesystem: {type: boolean, description: Leaves only /tmp writable.}
           status:
             type: object
+            # Without it, Helm and Flux take a Function that nobody has reconciled for finished.
+            default: {observedGeneration: -1}
             properties:
               observedGeneration: {type: integer, format: int64}
               replicas: {type: integer, format: int32}

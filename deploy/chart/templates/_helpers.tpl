@@ -51,6 +51,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   verbs: [get, list, watch, create, patch, delete]
 {{- end }}
 - {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
+{{- /* To say why a Function's pods fail. */}}
+- {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [list]}
 {{- if .Values.secretAccess }}
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
 {{- end }}

@@ -12,7 +12,7 @@ use std::{
 };
 
 use fnsmith_plan::Instance;
-use k8s_openapi::jiff::Timestamp;
+use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{
     sync::{Notify, watch},

@@ -9,6 +9,7 @@ pub mod cache;
 mod error;
 mod forecast;
 mod lease;
+mod pods;
 mod preview;
 mod resource;
 
@@ -16,4 +17,5 @@ pub use api::{Api, Reply};
 pub use error::ApiError;
 pub use forecast::{Availability, Forecast, ForecastError, LiveChild, LiveView};
 pub use lease::{Lease, LeaseRecord};
+pub use pods::read_pods;
 pub use resource::{Collection, Filter, Request, Resource};

@@ -31,11 +31,28 @@ pub enum Reason {
     // What became of the children.
     DriftDetected,
     DriftRepaired,
-    PodsNotCreated,
     Pruned,
     RivalController,
     TakeoverPending,
     TookOver,
+
+    // How a workload stands.
+    Idle,
+    PodsUnavailable,
+    ProgressDeadlineExceeded,
+    Progressing,
+
+    // Why its pods fail.
+    ContainerConfigInvalid,
+    ContainerCrashed,
+    ContainerNotStarted,
+    ImagePullFailed,
+    MountFailed,
+    OutOfMemory,
+    PodFailed,
+    PodsNotCreated,
+    ProbeFailed,
+    Unschedulable,
 
     // Rollouts.
     NotHealthy,
@@ -51,6 +68,25 @@ pub enum Reason {
     /// A plugin's own word, such as `SecretMissing`.
     #[strum(default)]
     Other(String),
+}
+
+impl Reason {
+    /// Whether it names why pods fail, and not only that they are missing.
+    pub fn is_pod_fault(&self) -> bool {
+        matches!(
+            self,
+            Self::ContainerConfigInvalid
+                | Self::ContainerCrashed
+                | Self::ContainerNotStarted
+                | Self::ImagePullFailed
+                | Self::MountFailed
+                | Self::OutOfMemory
+                | Self::PodFailed
+                | Self::PodsNotCreated
+                | Self::ProbeFailed
+                | Self::Unschedulable
+        )
+    }
 }
 
 /// A reason, and a message for people.

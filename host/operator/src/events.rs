@@ -8,7 +8,7 @@ use std::{
 use fnsmith_cluster::Collection;
 use fnsmith_object::{LocalHash, Object, clipped, printable};
 use fnsmith_plan::{Event, FIELD_MANAGER, Level};
-use k8s_openapi::jiff::Timestamp;
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 

@@ -6,7 +6,7 @@ use fnsmith_cluster::{
     Api, ApiError, Availability, Forecast, ForecastError, LiveChild, LiveView, Resource,
     cache::{Purpose, WatchState},
 };
-use fnsmith_object::ObjectRef;
+use fnsmith_object::{Object, ObjectRef};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::Claim;
 
@@ -46,6 +46,17 @@ impl Forecaster {
         };
         let view = CacheView { forecaster: self, function: &function.key, reading };
         Forecast::new(&view, &rendered.resources, &claim).await
+    }
+
+    /// Whether the Function's children were last written from this render, or from one that is the same.
+    pub(crate) async fn was_applied(&self, function: &Function, rendered: &Rendered) -> Result<bool, ApiError> {
+        if rendered.is_refused() {
+            return Ok(false);
+        }
+        match self.forecast(function, rendered, Reading::Cache).await {
+            Ok(forecast) => Ok(forecast.plan.was_applied(&self.watches.children_of(function.object.uid()))),
+            Err(error) => error.into_obstacle().map(|_| false),
+        }
     }
 }
 

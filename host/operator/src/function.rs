@@ -6,7 +6,7 @@ use fnsmith_cluster::{
     Collection, Resource,
     cache::{Purpose, WatchState},
 };
-use fnsmith_object::LocalHash;
+use fnsmith_object::{LocalHash, Object};
 use fnsmith_pipeline::for_plugins;
 use serde_json::Value;
 
@@ -34,6 +34,16 @@ impl Function {
         let object = decoded.unwrap_or_else(|partial| partial);
         let input = Arc::new(for_plugins(object.clone()));
         Some(Self { key: key.clone(), resource, object, is_partial, content_hash: cached.content_hash, input })
+    }
+
+    /// Whether no operator has written its status yet. The CRD may give it one, with a generation of -1.
+    pub(crate) fn has_no_status(&self) -> bool {
+        self.object.status().is_null() || self.object.observed_generation() == Some(-1)
+    }
+
+    /// Whether its status is about its present spec.
+    pub(crate) fn has_current_status(&self) -> bool {
+        self.object.observed_generation() == self.object.generation()
     }
 
     pub(crate) fn collection(&self) -> Collection {

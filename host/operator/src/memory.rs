@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use fnsmith_plan::{Announced, FunctionState, History};
+use fnsmith_object::LocalHash;
+use fnsmith_plan::{Announced, FunctionState, History, MissingObject, health::Progress};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::AbortHandle;
@@ -13,7 +14,12 @@ use crate::queue::Key;
 pub(crate) struct Memory {
     uid: String,
     pub(crate) state: FunctionState,
+    /// Some workload wants pods, and has none available.
+    pub(crate) is_unavailable: bool,
     pub(crate) history: History,
+    /// By the hash of each workload's uid.
+    pub(crate) workloads: Vec<(LocalHash, Progress)>,
+    pub(crate) missing: MissingObject,
     pub(crate) announced: Announced,
     /// The status as we sent it. It is kept only while the CRD prunes part of it.
     pub(crate) sent_status: Option<Value>,
@@ -27,10 +33,11 @@ impl Memories {
     /// Lends a Function's memory to a reconcile. One that was made again under the same name starts afresh.
     pub(crate) fn take(&self, key: &Key, uid: &str) -> Memory {
         let mut all = self.0.lock();
-        // Its state stays behind, so that the metrics go on counting it.
-        let taken = all
-            .get_mut(key)
-            .map(|memory| std::mem::replace(memory, Memory { state: memory.state, ..Memory::default() }));
+        let taken = all.get_mut(key).map(|memory| {
+            // These stay behind, so that the metrics go on counting it.
+            let stand_in = Memory { state: memory.state, is_unavailable: memory.is_unavailable, ..Memory::default() };
+            std::mem::replace(memory, stand_in)
+        });
         taken.filter(|memory| memory.uid == uid).unwrap_or_else(|| Memory { uid: uid.into(), ..Memory::default() })
     }
 
@@ -46,7 +53,7 @@ impl Memories {
         self.0.lock().clear();
     }
 
-    pub(crate) fn count(&self, state: FunctionState) -> usize {
-        self.0.lock().values().filter(|memory| memory.state == state).count()
+    pub(crate) fn count(&self, counts: impl Fn(&Memory) -> bool) -> usize {
+        self.0.lock().values().filter(|memory| counts(memory)).count()
     }
 }

@@ -30,6 +30,7 @@ pub struct Metrics {
     pub(crate) writes: By<Counter>,
     pub(crate) drift_repairs: Counter,
     pub(crate) functions: By<Gauge>,
+    pub(crate) functions_unavailable: Gauge,
     pub(crate) leader: Gauge,
     pub(crate) invalid_plugins: Gauge,
     rollout_phase: By<Gauge>,
@@ -61,6 +62,11 @@ impl Metrics {
             writes: add!("api_writes", "Write requests other than the Lease's, by operation", By::<Counter>::default()),
             drift_repairs: add!("drift_repairs", "Children that were repaired or made again", Counter::default()),
             functions: add!("functions", "Functions by state, on the leader", By::<Gauge>::default()),
+            functions_unavailable: add!(
+                "functions_unavailable",
+                "Functions that want pods and have none available, on the leader",
+                Gauge::default()
+            ),
             leader: add!("leader", "1 while this replica holds the Lease", Gauge::default()),
             invalid_plugins: add!("plugins_invalid", "Plugin ConfigMaps that do not load", Gauge::default()),
             rollout_phase: add!("rollout_phase", "1 for the rollout's phase, on the leader", By::<Gauge>::default()),

@@ -2,13 +2,14 @@
 
 pub(crate) mod apply;
 pub(crate) mod converge;
+pub(crate) mod health;
 pub(crate) mod status;
 
 use std::{sync::Arc, time::Instant};
 
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Cause, Object, Reason, printable};
-use fnsmith_pipeline::{PluginLog, Rendered};
+use fnsmith_pipeline::{Pipeline, PluginLog, Rendered};
 use fnsmith_plan::{Failure, Outcome, suspension};
 use serde_json::json;
 
@@ -88,7 +89,7 @@ impl Reconciler {
             return self.clear_stale_finalizers(function, revision).await;
         }
         let mut rendered = Rendered::default();
-        let converged: Converged = if let Some(outcome) = unrenderable(function) {
+        let mut converged: Converged = if let Some(outcome) = unrenderable(function) {
             outcome.into()
         } else {
             rendered = self.renderer.render(&revision.pipeline, function).await;
@@ -98,6 +99,11 @@ impl Reconciler {
                 None => self.converger.converge(function, &rendered, memory).await?,
             }
         };
+        if let Outcome::Suspended(cause) = &converged.outcome
+            && self.lacks_its_spec(function, revision, &rendered).await?
+        {
+            converged.outcome = Outcome::SuspendedWithChanges(cause.clone());
+        }
         self.placements.reconciled(&function.key, revision, &converged.outcome);
         self.takeovers.gate().reconciled(&function.key, &converged.outcome);
 
@@ -107,6 +113,27 @@ impl Reconciler {
             self.clear_stale_finalizers(function, revision).await?;
         }
         Ok(())
+    }
+
+    /// Whether a suspended Function's spec has changed since it was applied. `rendered` is empty unless a plugin
+    /// suspended it.
+    async fn lacks_its_spec(
+        &self,
+        function: &Function,
+        revision: &Revision,
+        rendered: &Rendered,
+    ) -> Result<bool, ApiError> {
+        // Plugins may have changed meanwhile, so the status is believed where it tells.
+        if status_shows_spec_applied(function, &revision.pipeline) {
+            return Ok(false);
+        }
+        let forecaster = &self.converger.forecaster;
+        let was_applied = if rendered.suspend.is_some() {
+            forecaster.was_applied(function, rendered).await?
+        } else {
+            forecaster.was_applied(function, &self.renderer.render(&revision.pipeline, function).await).await?
+        };
+        Ok(!was_applied)
     }
 
     /// Each Function has one timer at most: a new one replaces the last.
@@ -139,6 +166,15 @@ impl Reconciler {
         }
         Ok(())
     }
+}
+
+/// For a Function that is suspended now.
+fn status_shows_spec_applied(function: &Function, pipeline: &Pipeline) -> bool {
+    let object = &function.object;
+    let Some(ready) = object.condition("Ready").filter(|_| function.has_current_status()) else { return false };
+    // While it is suspended, any other reason is about its pods.
+    let is_about_pods = || pipeline.family(&object.group_kind()).cause_of(ready).reason != Reason::Suspended;
+    ready["status"] == "True" || object.true_condition("Suspended").is_some() && is_about_pods()
 }
 
 /// The outcome, if the Function is not even to be rendered.

@@ -57,8 +57,10 @@ impl Server {
         self.metrics.leader.set(is_leader.into());
         self.metrics.queue_depth.set(if is_leader { self.queue.depth() as i64 } else { 0 });
         for &state in FunctionState::VARIANTS {
-            self.metrics.functions.get_or_create(&[("state", state.into())]).set(self.memories.count(state) as i64);
+            let count = self.memories.count(|memory| memory.state == state);
+            self.metrics.functions.get_or_create(&[("state", state.into())]).set(count as i64);
         }
+        self.metrics.functions_unavailable.set(self.memories.count(|memory| memory.is_unavailable) as i64);
         self.metrics.encode()
     }
 }

@@ -20,7 +20,7 @@ use crate::{
     metrics::Metrics,
     plugins::PluginLoader,
     queue::Queue,
-    reconcile::{Reconciler, apply::Applier, converge::Converger, status::Reporter},
+    reconcile::{Reconciler, apply::Applier, converge::Converger, health::Examiner, status::Reporter},
     renderer::Renderer,
     rollout::{context::Context, placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers},
     server::Server,
@@ -80,7 +80,7 @@ pub(crate) fn wire(config: &Arc<Config>, api: &Api, host: &Arc<Host>, metrics: &
         applier,
     };
     let reporter = Reporter {
-        api: api.clone(),
+        examiner: Examiner { api: api.clone(), watches: watches.clone() },
         writer: writer.clone(),
         watches: watches.clone(),
         events: events.clone(),

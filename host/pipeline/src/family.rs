@@ -26,11 +26,20 @@ impl<'a> Family<'a> {
 
     /// Why the Function's status says that it is stalled, if it does.
     pub fn stall(&self, function: &Value) -> Option<Cause> {
-        let stalled = function.true_condition("Stalled")?;
+        function.true_condition("Stalled").map(|stalled| self.cause_of(stalled))
+    }
+
+    /// Whether its conditions have a `reason` and a `message`, as other tools expect.
+    pub fn has_standard_conditions(&self) -> bool {
+        self.0.iter().all(|renderer| renderer.condition_keys.is_none())
+    }
+
+    /// The reason and message of one of a Function's conditions.
+    pub fn cause_of(&self, condition: &Value) -> Cause {
         let keys = self.0.iter().find_map(|renderer| renderer.condition_keys.as_ref());
-        let reason = stalled["reason"].as_str().or_else(|| stalled[&keys?.reason].as_str());
-        let message = stalled["message"].as_str().or_else(|| stalled[&keys?.message].as_str());
-        Some(Cause::new(Reason::from(reason.unwrap_or_default()), message.unwrap_or_default()))
+        let reason = condition["reason"].as_str().or_else(|| condition[&keys?.reason].as_str());
+        let message = condition["message"].as_str().or_else(|| condition[&keys?.message].as_str());
+        Cause::new(Reason::from(reason.unwrap_or_default()), message.unwrap_or_default())
     }
 }
 

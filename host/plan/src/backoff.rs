@@ -11,8 +11,6 @@ pub enum Failure {
     Mendable,
     /// An object that the API server refused. It stays refused, unless a policy or webhook was the cause.
     Refused,
-    /// A StatefulSet that is short of pods, whose events must be fetched.
-    MissingPods,
     /// A plugin that ran out of time, which it most likely does again.
     SlowPlugin,
 }
@@ -22,7 +20,6 @@ impl Failure {
         Duration::from_secs(match self {
             Self::Mendable => 15,
             Self::Refused => 60,
-            Self::MissingPods => 300,
             Self::SlowPlugin => 600,
         })
     }
@@ -36,6 +33,8 @@ pub struct Backoff {
     until: Option<Instant>,
     /// The soonest retry that the reconcile under way has asked for.
     requested: Option<Duration>,
+    /// The same for a look that is due whether or not anything has failed.
+    next_look: Option<Duration>,
 }
 
 impl Backoff {
@@ -51,6 +50,11 @@ impl Backoff {
         self.requested = Some(self.requested.map_or(delay, |earlier| earlier.min(delay)));
     }
 
+    /// Asks for another reconcile, and does not count this one as a failure.
+    pub fn look_again_in(&mut self, delay: Duration) {
+        self.next_look = self.next_look.into_iter().chain([delay]).min();
+    }
+
     /// Counts the reconcile as a success, unless some part of it asked for a retry.
     pub fn succeed(&mut self) {
         if self.requested.is_none() {
@@ -60,7 +64,7 @@ impl Backoff {
 
     /// Ends a reconcile, and gives the delay before the next.
     pub fn take_retry(&mut self) -> Option<Duration> {
-        self.requested.take()
+        self.requested.take().into_iter().chain(self.next_look.take()).min()
     }
 
     pub(crate) fn forget_failures(&mut self) {

@@ -1,81 +1,149 @@
-//! Whether a Function's workloads run their current pod template.
+//! How a workload is doing. The status, `doctor`, the metrics and the rollout all ask [`judge`].
+//!
+//! ```text
+//! workload -> Progress::observe -> Wait --+
+//!    `------> its pods, if read -> Pods --+--> judge -> WorkloadState
+//! ```
 
-use fnsmith_object::{Cause, Object, Reason, Workload};
-use serde_json::Value;
+mod container;
+mod fault;
+mod pods;
+mod progress;
+mod times;
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Health {
-    Healthy,
-    Unhealthy,
-    /// The Function is gone, paused or at zero replicas, and so proves nothing.
-    NotApplicable,
+use std::time::Duration;
+
+use fnsmith_object::{Cause, Object, Reason, Workload, text};
+
+use self::fault::Fault;
+pub use self::{
+    pods::Pods,
+    progress::{Progress, Wait},
+};
+
+/// How long a workload may have no pod because the server refuses them. A new namespace lacks its service
+/// account for a moment, but no old pod is left whose end could free a quota.
+const REFUSAL_PATIENCE: Duration = Duration::from_secs(30);
+
+/// What is the matter with a workload.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trouble {
+    /// It has no counts, times or pod names, so it stays the same while the trouble does.
+    pub cause: Cause,
+    /// What Kubernetes says of one pod, in its own words.
+    pub detail: Option<String>,
 }
 
-impl Health {
-    pub fn of<'a>(children: impl IntoIterator<Item = &'a Value>) -> Self {
-        let mut workloads = workloads_that_show_health(children).peekable();
-        if workloads.peek().is_none() {
-            Self::NotApplicable
-        } else if workloads.all(|workload| shortfall(workload).is_none()) {
-            Self::Healthy
-        } else {
-            Self::Unhealthy
+#[derive(Clone, Debug, PartialEq)]
+pub enum WorkloadState {
+    /// It is scaled to zero.
+    Idle,
+    /// All its pods are new and available. For one that is paused or updated by hand, some pod is available.
+    Available,
+    /// It lacks pods, and may yet get them.
+    Waiting(Trouble),
+    /// It is paused or updated by hand, so no deadline applies, and has no available pod.
+    Down(Trouble),
+    /// It is past its deadline, or keeps crashing.
+    Stalled(Trouble),
+}
+
+impl WorkloadState {
+    /// A Function is as well as its worst workload. Without any, nothing is missing.
+    pub fn worst(states: impl IntoIterator<Item = Self>) -> Self {
+        let badness = |state: &Self| match state {
+            Self::Idle => 0,
+            Self::Available => 1,
+            Self::Waiting(_) => 2,
+            Self::Down(_) => 3,
+            Self::Stalled(_) => 4,
+        };
+        states.into_iter().max_by_key(badness).unwrap_or(Self::Available)
+    }
+
+    pub fn trouble(&self) -> Option<&Trouble> {
+        match self {
+            Self::Idle | Self::Available => None,
+            Self::Waiting(trouble) | Self::Down(trouble) | Self::Stalled(trouble) => Some(trouble),
         }
     }
 }
 
-/// Whether a workload's pods are being replaced, while some still serve.
-pub fn is_restarting(children: &[Value]) -> bool {
-    workloads_that_show_health(children).any(|workload| workload.pods().available > 0 && shortfall(workload).is_some())
-}
-
-pub fn explain_unhealthy(children: &[Value]) -> Cause {
-    let lack =
-        workloads_that_show_health(children).find_map(shortfall).unwrap_or_else(|| "it was not reconciled".into());
-    Cause::new(Reason::NotHealthy, format!("{lack}; the events of its pods say why"))
-}
-
-/// The workloads whose pods can show whether a template works.
-fn workloads_that_show_health<'a>(children: impl IntoIterator<Item = &'a Value>) -> impl Iterator<Item = Workload<'a>> {
-    let workloads = children.into_iter().filter_map(Workload::of);
-    workloads.filter(|workload| workload.rolls_by_itself() && !workload.is_scaled_to_zero())
-}
-
-/// What a workload still lacks.
-fn shortfall(workload: Workload<'_>) -> Option<String> {
-    let object = workload.object;
-    if object.observed_generation().unwrap_or(0) < object.generation().unwrap_or(0) {
-        return Some(format!("the controller of {} has not seen its change", object.id()));
+/// `workload` must be one that [counts its pods](Workload::counts_pods).
+pub fn judge(workload: Workload<'_>, pods: &Pods, wait: Wait) -> WorkloadState {
+    if workload.is_scaled_to_zero() {
+        return WorkloadState::Idle;
     }
-    let wanted = object.replicas().unwrap_or(1);
-    let pods = workload.pods();
-    // Old pods count as available too, so they must be gone.
-    let old = pods.all - pods.updated;
-    let available = (pods.available - old).max(0);
-    (old > 0 || available < wanted).then(|| format!("{} has {available} of {wanted} new pods available", object.id()))
+    if !workload.rolls_by_itself() {
+        if !workload.lacks_all_pods() {
+            return WorkloadState::Available;
+        }
+        let fault = fault::find(workload, pods, false);
+        let lack = "has no available pod, and is paused or updated by hand";
+        return WorkloadState::Down(explain(workload, fault, Reason::PodsUnavailable, lack));
+    }
+
+    let is_overdue = wait.length >= times::deadline(workload) || has_timed_out(workload);
+    let fault = fault::find(workload, pods, is_overdue);
+    // Until the controller has seen a new template, its counts are those of the old one.
+    let has_all_pods = workload.has_all_pods() && (workload.is_observed() || wait.has_rolled);
+    if has_all_pods && !fault.as_ref().is_some_and(|fault| fault.ends > 0) {
+        return WorkloadState::Available;
+    }
+
+    let is_stalled = is_stalled(workload, fault.as_ref(), wait, is_overdue);
+    let (reason, lack) = match (wait.has_rolled, is_stalled) {
+        (_, true) if !workload.is_observed() => (Reason::ProgressDeadlineExceeded, "is not seen by its controller"),
+        (false, true) => (Reason::ProgressDeadlineExceeded, "did not get its new pods within its deadline"),
+        (false, false) => (Reason::Progressing, "waits for its new pods to become available"),
+        (true, true) => (Reason::PodsUnavailable, "has had no available pod for longer than its deadline"),
+        (true, false) => (Reason::PodsUnavailable, "has fewer available pods than it wants"),
+    };
+    let mut trouble = explain(workload, fault, reason, lack);
+    if !is_stalled {
+        return WorkloadState::Waiting(trouble);
+    }
+    // Not sooner, or every slow start would cost one more write of the status.
+    if pods.are_forbidden() && !trouble.cause.reason.is_pod_fault() {
+        trouble.cause.message += "; fnsmith may not list its pods, so it cannot say why";
+    }
+    WorkloadState::Stalled(trouble)
+}
+
+fn is_stalled(workload: Workload<'_>, fault: Option<&Fault>, wait: Wait, is_overdue: bool) -> bool {
+    let is_refused = fault.is_some_and(|fault| fault.reason == Reason::PodsNotCreated);
+    if is_refused && workload.pods().all == 0 && wait.length >= REFUSAL_PATIENCE {
+        return true;
+    }
+    if !wait.has_rolled {
+        return is_overdue;
+    }
+    // A pod that is ready between its crashes may never be missing for a whole deadline.
+    if fault.is_some_and(Fault::is_crash_loop) {
+        return true;
+    }
+    let pods_fail = fault.is_some_and(|fault| !fault.is_lack_of_room());
+    is_overdue && (pods_fail || workload.lacks_all_pods())
+}
+
+/// The Deployment's own verdict. It lingers for a moment after the template has changed, so its time counts.
+fn has_timed_out(workload: Workload<'_>) -> bool {
+    let Some(condition) = workload.object.condition("Progressing") else { return false };
+    text(&condition["reason"]) == "ProgressDeadlineExceeded"
+        && workload.is_observed()
+        && times::read(&condition["lastUpdateTime"]) > times::template_written(workload)
+}
+
+/// The pods' fault if one was found, or else what the workload alone shows.
+fn explain(workload: Workload<'_>, fault: Option<Fault>, reason: Reason, lack: &str) -> Trouble {
+    let id = workload.object.id();
+    if let Some(Fault { reason, message, detail, .. }) = fault {
+        return Trouble { cause: Cause::new(reason, format!("{id} {message}")), detail };
+    }
+    Trouble { cause: Cause::new(reason, format!("{id} {lack}")), detail: None }
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::Health::{self, *};
-
-    #[test]
-    fn only_new_pods_that_are_available_make_a_workload_healthy() {
-        for kind in ["Deployment", "StatefulSet"] {
-            for (wanted, [seen, all, updated, available], expected) in [
-                (2, [2, 2, 2, 2], Healthy),
-                (2, [1, 2, 2, 2], Unhealthy),
-                (2, [2, 3, 1, 2], Unhealthy),
-                (2, [2, 2, 2, 1], Unhealthy),
-                (1, [2, 2, 1, 1], Unhealthy),
-                (0, [2, 0, 0, 0], NotApplicable),
-            ] {
-                let status = json!({"observedGeneration": seen, "replicas": all, "updatedReplicas": updated, "availableReplicas": available});
-                let workload = json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"generation": 2}, "spec": {"replicas": wanted, "template": {"spec": {"containers": []}}}, "status": status});
-                assert_eq!(Health::of(&[workload]), expected, "{kind} {status}");
-            }
-        }
-    }
-}
+mod samples;
+#[cfg(test)]
+mod tests;

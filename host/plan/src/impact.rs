@@ -4,8 +4,8 @@ use fnsmith_object::{Object, ObjectRef, Workload};
 use serde_json::Value;
 
 use crate::{
-    health::Health,
     plan::{Plan, Step},
+    rollout::health::Health,
 };
 
 /// One write, and the object as the API server would store it.

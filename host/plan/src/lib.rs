@@ -6,6 +6,7 @@
 //! ```text
 //! rendered and live children -> Plan -> History::decide -> Writes, or an Outcome -> Report
 //!                                 `--> with the answers of dry runs -> Impact
+//! live workloads and their pods -> health::judge -> Report
 //! ```
 
 mod backoff;
@@ -13,11 +14,12 @@ mod change;
 mod claim;
 mod drift;
 mod fields;
-mod health;
+pub mod health;
 mod history;
 mod impact;
 mod instance;
 mod marks;
+mod missing;
 mod outcome;
 mod owner_annotations;
 mod ownership;
@@ -38,6 +40,7 @@ pub use history::{Decision, Facts, History, Writes};
 pub use impact::{Impact, PodEffect, Preview};
 pub use instance::Instance;
 pub use marks::{FIELD_MANAGER, OPERATOR_ANNOTATION};
+pub use missing::MissingObject;
 pub use outcome::{Obstacle, Outcome};
 pub use owner_annotations::{DriftMode, is_active, suspension};
 pub use plan::{Child, Plan, Step};

@@ -16,6 +16,8 @@ pub enum Outcome {
     Failed(Cause),
     Waiting(Cause),
     Suspended(Cause),
+    /// The same, and they lack a change to the Function's spec.
+    SuspendedWithChanges(Cause),
     /// They have drifted, and that is only reported.
     Drifted(Cause),
     /// Another fnsmith has the Function, and writes its status.
@@ -29,10 +31,17 @@ impl Outcome {
     pub fn why_not_applied(&self) -> Option<&Cause> {
         match self {
             Self::Applied | Self::Drifted(_) | Self::Gone => None,
-            Self::Failed(cause) | Self::Waiting(cause) | Self::Suspended(cause) | Self::OtherOperator(cause) => {
-                Some(cause)
-            }
+            Self::Failed(cause)
+            | Self::Waiting(cause)
+            | Self::Suspended(cause)
+            | Self::SuspendedWithChanges(cause)
+            | Self::OtherOperator(cause) => Some(cause),
         }
+    }
+
+    /// Whether the children are those of the Function's spec, so that their pods say how it is doing.
+    pub fn leaves_it_to_pods(&self) -> bool {
+        matches!(self, Self::Applied | Self::Drifted(_) | Self::Suspended(_))
     }
 }
 

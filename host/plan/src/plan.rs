@@ -88,9 +88,9 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Whether the children were last written from this very render, whatever has drifted since.
-    pub fn was_applied(&self) -> bool {
-        self.steps().all(|step| step.is_repair())
+    /// Whether `owned`, all of the Function's children, come from this very render, whatever has drifted since.
+    pub fn was_applied(&self, owned: &[Value]) -> bool {
+        self.steps().all(|step| step.is_repair()) && !owned.iter().any(|child| self.prunes(child))
     }
 
     /// Such a takeover may restart pods, so it waits for its turn.

@@ -3,7 +3,7 @@
 use fnsmith_object::{Cause, LocalHash, Reason, clipped, printable};
 use fnsmith_sdk::Observed;
 
-use crate::outcome::Outcome;
+use crate::{health::WorkloadState, outcome::Outcome};
 
 const MAX_MESSAGE_BYTES: usize = 4096;
 const MAX_WARNINGS: usize = 8;
@@ -30,6 +30,11 @@ impl Event {
     pub fn warning(reason: Reason, message: impl Into<String>) -> Self {
         Self { level: Level::Warning, cause: Cause::new(reason, message) }
     }
+
+    /// A fault of pods stays one cause, though its message may follow their exit codes or the cluster's nodes.
+    fn identity(&self) -> LocalHash {
+        if self.cause.reason.is_pod_fault() { LocalHash::of(&self.cause.reason) } else { LocalHash::of(&self.cause) }
+    }
 }
 
 /// How the metrics count a Function.
@@ -53,31 +58,79 @@ pub struct Report {
 }
 
 impl Report {
-    /// `None` if the Function's status is not ours to write.
-    pub fn of(outcome: &Outcome, warnings: impl Iterator<Item = String>) -> Option<Self> {
-        let mut observed = Observed::default();
-        let (state, matter) = match outcome {
+    /// `None` if the Function's status is not ours to write. `workloads` is `None` unless the outcome
+    /// [leaves it to the pods](Outcome::leaves_it_to_pods).
+    pub fn of(
+        outcome: &Outcome,
+        workloads: Option<&WorkloadState>,
+        warnings: impl Iterator<Item = String>,
+    ) -> Option<Self> {
+        let mut report = Self { state: FunctionState::Ready, observed: Observed::default(), events: Vec::new() };
+        match outcome {
             Outcome::Gone | Outcome::OtherOperator(_) => return None,
-            Outcome::Applied => (FunctionState::Ready, None),
-            Outcome::Failed(cause) => (FunctionState::Stalled, Some((cause, &mut observed.failure))),
-            Outcome::Waiting(cause) => (FunctionState::Pending, Some((cause, &mut observed.waiting))),
-            Outcome::Suspended(cause) => (FunctionState::Suspended, Some((cause, &mut observed.suspended))),
-            Outcome::Drifted(cause) => (FunctionState::Drifted, Some((cause, &mut observed.drift))),
-        };
-        let mut events = Vec::new();
-        if let Some((cause, field)) = matter {
-            let cause = Cause::new(cause.reason.clone(), clipped(&printable(&cause.message), MAX_MESSAGE_BYTES));
-            *field = Some((&cause).into());
-            let is_intended = state == FunctionState::Suspended || cause.reason == Reason::TakeoverPending;
-            events.push(Event { level: if is_intended { Level::Normal } else { Level::Warning }, cause });
+            Outcome::Applied => {}
+            Outcome::Failed(cause) => report.observed.failure = report.tell(FunctionState::Stalled, cause),
+            Outcome::Waiting(cause) => report.observed.waiting = report.tell(FunctionState::Pending, cause),
+            Outcome::Drifted(cause) => report.observed.drift = report.tell(FunctionState::Drifted, cause),
+            Outcome::Suspended(cause) => report.observed.suspended = report.tell(FunctionState::Suspended, cause),
+            Outcome::SuspendedWithChanges(cause) => {
+                report.observed.suspended = report.tell(FunctionState::Suspended, cause);
+                let message = format!("its spec is not applied: {}", cause.message);
+                report.observed.unready = Some((&bounded(&Cause::new(Reason::Suspended, message))).into());
+            }
+        }
+        if let Some(workloads) = workloads {
+            report.add_workloads(workloads);
         }
         for warning in warnings.take(MAX_WARNINGS) {
             let warning = clipped(&printable(&warning), MAX_WARNING_BYTES);
-            events.push(Event::warning(Reason::PluginWarning, &warning));
-            observed.warnings.push(warning);
+            report.events.push(Event::warning(Reason::PluginWarning, &warning));
+            report.observed.warnings.push(warning);
         }
-        Some(Self { state, observed, events })
+        Some(report)
     }
+
+    fn add_workloads(&mut self, workloads: &WorkloadState) {
+        match workloads {
+            WorkloadState::Available => {}
+            WorkloadState::Idle => {
+                self.observed.idle = Some((&Cause::new(Reason::Idle, "The workload is scaled to zero")).into());
+            }
+            // Pods that only start are no news.
+            WorkloadState::Waiting(trouble) if !trouble.cause.reason.is_pod_fault() => {
+                self.enter(FunctionState::Pending);
+                self.observed.waiting = Some((&trouble.cause).into());
+            }
+            WorkloadState::Waiting(trouble) => {
+                self.observed.waiting = self.tell(FunctionState::Pending, &trouble.cause)
+            }
+            WorkloadState::Down(trouble) => self.observed.unready = self.tell(FunctionState::Pending, &trouble.cause),
+            WorkloadState::Stalled(trouble) => {
+                self.observed.failure = self.tell(FunctionState::Stalled, &trouble.cause)
+            }
+        }
+    }
+
+    /// Whoever suspends a Function has taken it in hand, so it counts as that whatever its pods do.
+    fn enter(&mut self, state: FunctionState) {
+        if self.state != FunctionState::Suspended {
+            self.state = state;
+        }
+    }
+
+    /// Enters `state` with an event, and gives the cause for the status.
+    fn tell(&mut self, state: FunctionState, cause: &Cause) -> Option<fnsmith_sdk::Cause> {
+        self.enter(state);
+        let cause = bounded(cause);
+        let for_status = (&cause).into();
+        let is_intended = state == FunctionState::Suspended || cause.reason == Reason::TakeoverPending;
+        self.events.push(Event { level: if is_intended { Level::Normal } else { Level::Warning }, cause });
+        Some(for_status)
+    }
+}
+
+fn bounded(cause: &Cause) -> Cause {
+    Cause::new(cause.reason.clone(), clipped(&printable(&cause.message), MAX_MESSAGE_BYTES))
 }
 
 /// The causes of a Function's last report, so that each gets an event only when it is new.
@@ -92,9 +145,9 @@ impl Announced {
 
     /// Takes the events of a report, and gives those that are news.
     pub fn news(&mut self, mut events: Vec<Event>, status_is_unchanged: bool) -> Vec<Event> {
-        let earlier = self.0.replace(events.iter().map(|event| LocalHash::of(&event.cause)).collect());
+        let earlier = self.0.replace(events.iter().map(Event::identity).collect());
         match earlier {
-            Some(earlier) => events.retain(|event| !earlier.contains(&LocalHash::of(&event.cause))),
+            Some(earlier) => events.retain(|event| !earlier.contains(&event.identity())),
             // After a restart, an unchanged status shows that the last process has sent these.
             None if status_is_unchanged => events.clear(),
             None => {}
@@ -105,7 +158,10 @@ impl Announced {
 
 #[cfg(test)]
 mod tests {
+    use fnsmith_object::text;
+
     use super::*;
+    use crate::health::Trouble;
 
     #[test]
     fn a_cause_is_announced_when_it_arises_and_not_after_a_restart() {
@@ -121,9 +177,59 @@ mod tests {
     #[test]
     fn a_report_is_printable_and_bounded() {
         let outcome = Outcome::Failed(Cause::new(Reason::Rejected, format!("\u{1b}{}", "é".repeat(9000))));
-        let report = Report::of(&outcome, std::iter::repeat_n("w".to_owned(), 99)).unwrap();
+        let report = Report::of(&outcome, None, std::iter::repeat_n("w".to_owned(), 99)).unwrap();
         let message = report.observed.failure.unwrap().message;
         assert!(message.starts_with("\\u{1b}é") && message.len() <= MAX_MESSAGE_BYTES, "{message}");
         assert_eq!((report.state, report.events.len()), (FunctionState::Stalled, 1 + MAX_WARNINGS));
+    }
+
+    /// `Ready`, `Stalled` and `Reconciling`; the reason of `Ready`; the metrics' state; the events' reasons.
+    fn told(outcome: &Outcome, workloads: Option<WorkloadState>) -> String {
+        let report = Report::of(outcome, workloads.as_ref(), std::iter::empty()).unwrap();
+        let conditions = report.observed.conditions(0);
+        let [ready, stalled, reconciling] = [0, 2, 3].map(|index| text(&conditions[index]["status"]));
+        let events: Vec<_> = report.events.iter().map(|event| event.cause.reason.to_string()).collect();
+        let reason = text(&conditions[0]["reason"]);
+        format!("{ready} {stalled} {reconciling} {reason} {:?} [{}]", report.state, events.join(" "))
+    }
+
+    #[test]
+    fn ready_is_true_only_when_the_spec_is_applied_and_its_pods_are_there() {
+        use WorkloadState::*;
+        let cause = |reason: &str| Cause::new(reason.into(), "");
+        let trouble = |reason: &str| Trouble { cause: cause(reason), detail: None };
+        let (applied, suspended) = (Outcome::Applied, Outcome::Suspended(cause("Suspended")));
+        let drifted = Outcome::Drifted(cause("DriftDetected"));
+        let changed = Outcome::SuspendedWithChanges(cause("Suspended"));
+        let waiting = Outcome::Waiting(cause("SecretMissing"));
+        for (outcome, workloads, expected) in [
+            (&applied, Some(Available), "True False False Applied Ready []"),
+            (&applied, Some(Idle), "True False False Idle Ready []"),
+            (&applied, Some(Waiting(trouble("Progressing"))), "Unknown False True Progressing Pending []"),
+            (&applied, Some(Waiting(trouble("MountFailed"))), "Unknown False True MountFailed Pending [MountFailed]"),
+            (&applied, Some(Stalled(trouble("MountFailed"))), "False True False MountFailed Stalled [MountFailed]"),
+            (&applied, Some(Down(trouble("MountFailed"))), "False False False MountFailed Pending [MountFailed]"),
+            (&drifted, Some(Available), "True False False DriftDetected Drifted [DriftDetected]"),
+            (&drifted, Some(Waiting(trouble("Progressing"))), "Unknown False True Progressing Pending [DriftDetected]"),
+            (&suspended, Some(Available), "True False False Suspended Suspended [Suspended]"),
+            (
+                &suspended,
+                Some(Stalled(trouble("OutOfMemory"))),
+                "False True False OutOfMemory Suspended [Suspended OutOfMemory]",
+            ),
+            (&changed, None, "False False False Suspended Suspended [Suspended]"),
+            (&waiting, None, "Unknown False True SecretMissing Pending [SecretMissing]"),
+        ] {
+            assert_eq!(told(outcome, workloads), expected);
+        }
+    }
+
+    #[test]
+    fn a_fault_of_pods_is_announced_once_whatever_its_message() {
+        let [first, second] =
+            ["code 1", "code 2"].map(|message| vec![Event::warning(Reason::ContainerCrashed, message)]);
+        let mut announced = Announced::default();
+        assert_eq!(announced.news(first.clone(), false), first);
+        assert_eq!(announced.news(second, false), []);
     }
 }

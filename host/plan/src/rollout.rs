@@ -2,14 +2,14 @@
 
 mod command;
 mod gate;
+pub(crate) mod health;
 mod state;
 mod verdict;
 mod waves;
 
 pub use command::{COMMAND_ANNOTATION, Command};
 pub use gate::{Gate, TakeoverStage, Waiter};
+pub use health::{Health, explain_unhealthy, is_restarting};
 pub use state::{FORMAT, MAX_NOTES, Note, Phase, STATE_KEY, STATE_LABEL, STATE_SELECTOR, State, fingerprint};
 pub use verdict::Verdict;
 pub use waves::{Budget, Flight, Pace, Waves};
-
-pub use crate::health::{Health, explain_unhealthy, is_restarting};

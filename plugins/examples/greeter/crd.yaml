@@ -20,4 +20,9 @@ spec:
             required: [greeting]
             properties:
               greeting: {type: string}
-          status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+          status:
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+            default: {observedGeneration: -1}
+            properties:
+              observedGeneration: {type: integer, format: int64}

@@ -54,10 +54,14 @@ pub struct Observed {
     pub children: Vec<Value>,
     /// What its steps looked up.
     pub lookups: Vec<LookedUp>,
-    /// Why it is not deployed as written.
+    /// Why it is not deployed as written, or its pods have not come within their deadline.
     pub failure: Option<Cause>,
-    /// What the operator waits for before it can deploy it.
+    /// What the operator waits for: its pods, or something that it needs before it can be deployed.
     pub waiting: Option<Cause>,
+    /// Why it is not ready, although nothing has failed and nothing is waited for.
+    pub unready: Option<Cause>,
+    /// Set while all its workloads are scaled to zero.
+    pub idle: Option<Cause>,
     /// Why the operator leaves its children alone.
     pub suspended: Option<Cause>,
     /// Drift that is reported and not repaired.
@@ -74,7 +78,10 @@ impl Observed {
 
     /// A standard condition, whose `lastTransitionTime` moves only when its status does.
     pub fn condition(&self, condition_type: &str, holds: bool, cause: &Cause) -> Value {
-        let status = if holds { "True" } else { "False" };
+        self.condition_with_status(condition_type, if holds { "True" } else { "False" }, cause)
+    }
+
+    fn condition_with_status(&self, condition_type: &str, status: &str, cause: &Cause) -> Value {
         let earlier = self.previous["conditions"].as_array().into_iter().flatten();
         let since = earlier
             .filter(|condition| condition["type"] == condition_type && condition["status"] == status)
@@ -94,18 +101,25 @@ impl Observed {
     /// `available` is the number of pods that serve.
     pub fn conditions(&self, available: i64) -> Vec<Value> {
         let applied = Cause::new("Applied", "The workload is as rendered");
-        let obstacle = self.failure.as_ref().or(self.waiting.as_ref());
-        let ready = obstacle.or(self.suspended.as_ref()).or(self.drift.as_ref());
+        let (status, ready) = match (self.failure.as_ref().or(self.unready.as_ref()), &self.waiting) {
+            (Some(cause), _) => ("False", cause),
+            (None, Some(cause)) => ("Unknown", cause),
+            (None, None) => {
+                let remark = self.suspended.as_ref().or(self.drift.as_ref()).or(self.idle.as_ref());
+                ("True", remark.unwrap_or(&applied))
+            }
+        };
         let health = match available {
-            0 => Cause::new("NoReplicaAvailable", "No replica is available"),
+            0 => self.idle.clone().unwrap_or_else(|| Cause::new("NoReplicaAvailable", "No replica is available")),
             _ => Cause::new("ReplicaAvailable", "At least one replica is available"),
         };
-        let idle = Cause::new(&ready.unwrap_or(&applied).reason, "");
+        // A condition that does not hold still needs a reason.
+        let otherwise = Cause::new(&ready.reason, "");
         let mut conditions = vec![
-            self.condition("Ready", obstacle.is_none(), ready.unwrap_or(&applied)),
+            self.condition_with_status("Ready", status, ready),
             self.condition("Healthy", available > 0, &health),
-            self.condition("Stalled", self.failure.is_some(), self.failure.as_ref().unwrap_or(&idle)),
-            self.condition("Reconciling", self.waiting.is_some(), self.waiting.as_ref().unwrap_or(&idle)),
+            self.condition("Stalled", self.failure.is_some(), self.failure.as_ref().unwrap_or(&otherwise)),
+            self.condition("Reconciling", self.waiting.is_some(), self.waiting.as_ref().unwrap_or(&otherwise)),
         ];
         let warned = (!self.warnings.is_empty()).then(|| Cause::new("Warning", self.warnings.join("\n")));
         for (condition_type, cause) in [("Suspended", &self.suspended), ("Drifted", &self.drift), ("Warned", &warned)] {

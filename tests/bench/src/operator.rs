@@ -32,8 +32,9 @@ async fn all_deployed(cluster: &Cluster, count: usize) -> Result<Instant> {
     cluster.await_status_writes(count).await?;
     let ended = Instant::now();
     let all = cluster.api.list(&functions(), Filter::default()).await?;
-    let is_ready = |function: &Value| function["status"]["conditions"][0]["status"] == "True";
-    ensure!(all.iter().filter(|function| is_ready(function)).count() == count, "some Function is not ready");
+    // With no controllers there are no pods, so an applied Function goes on waiting for them.
+    let is_applied = |function: &Value| function["status"]["conditions"][0]["reason"] == "Progressing";
+    ensure!(all.iter().filter(|function| is_applied(function)).count() == count, "some Function is not applied");
     Ok(ended)
 }
 

@@ -117,7 +117,7 @@ fn a_kind_of_ones_own_needs_only_a_plugin() {
     let greeter = object("example.com/v1", "Greeter", "hello", json!({"spec": {"greeting": "hi"}}));
     world.apply(std::slice::from_ref(&greeter));
     world.install(&plugins[0]);
-    world.status("greeters/hello", "Applied");
+    world.applied("greeters/hello");
     world.kubectl("set image deploy/hello greeter=other");
     world.converges(&greeter, &plugins);
 }

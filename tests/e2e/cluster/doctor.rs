@@ -20,15 +20,17 @@ fn each_fault_is_found_and_a_sound_installation_passes() {
     world.apply(&[function("f", json!({}))]);
     finds(&world, "", &["no operator holds a Lease", "nobody has reconciled openfaas-fn/f", "--watch-namespace"]);
     let operator = start_pod(&world);
-    world.status("f", "Applied");
-    let sound = doctor(&world, "").ok();
-    assert_holds(&sound, &["Kubernetes v1.", "Failures: 0. Warnings: 0."]);
+    world.applied("f");
+    assert_holds(&doctor(&world, "").ok(), &["waits for its new pods", "Failures: 0. Warnings: 1."]);
 
     let name = eventually(|| world.kubectl("get pods -o name"), |name| !name.is_empty());
     let waiting = json!({"name": "f", "ready": false, "restartCount": 0, "image": IMAGE, "imageID": "", "state": {"waiting": {"reason": "ImagePullBackOff"}}});
     world.patch(&format!("{name} --subresource status"), json!({"status": {"containerStatuses": [waiting]}}));
     finds(&world, "f", &["ImagePullBackOff", "pull Secret"]);
+    finds(&world, "", &["ImagePullFailed", "ImagePullBackOff"]);
     world.ready_pods();
+    world.status("f", "Applied");
+    assert_holds(&doctor(&world, "").ok(), &["Kubernetes v1.", "Failures: 0. Warnings: 0."]);
     assert_holds(&doctor(&world, "openfaas-fn/f").ok(), &["ready: 1"]);
     doctor(&world, "none").says(2, &["there is no Function `none`"]);
 
@@ -39,6 +41,7 @@ fn each_fault_is_found_and_a_sound_installation_passes() {
         merged(function("held", json!({})), json!({"metadata": {"finalizers": ["example.com/old"]}})),
         function("needy", json!({"secrets": ["absent"]})),
     ]);
+    finds(&world, "needy", &["(SecretMissing)"]);
     finds(&world, "needy", &["stalled (SecretMissing)", "`absent`"]);
     world.kubectl("delete functions/held --wait=false");
     world.kubectl(
@@ -89,8 +92,12 @@ fn each_fault_is_found_and_a_sound_installation_passes() {
         &[
             "fnsmith:fnsmith cannot get, list, watch, create, patch, delete deployments in `openfaas-fn`",
             "changed by old-operator",
+            "cannot list pods in `openfaas-fn`, so a Function's status may not say why",
         ],
     );
+    let default = "/spec/versions/0/schema/openAPIV3Schema/properties/status/default";
+    world.patch("crd/functions.openfaas.com", json!([{"op": "remove", "path": default}]));
+    finds(&world, "", &["the CRD functions.openfaas.com has no status default"]);
     world.patch("crd/functions.openfaas.com", json!([{"op": "remove", "path": "/spec/versions/0/subresources"}]));
     finds(&world, "", &["has no status subresource"]);
     world.patch("functions/held", json!({"metadata": {"finalizers": Value::Null}}));

@@ -82,7 +82,8 @@ fn drift_can_be_only_reported_and_a_function_suspended() {
     let image = || container(&world.get("deploy/f"))["image"].clone();
     world.deploy(&function("f", json!({})));
     world.kubectl("set image deploy/f f=hotfix");
-    assert_holds(&world.status("f", "DriftDetected"), &["image was changed by kubectl-set"]);
+    let drifted = world.condition("f", "Drifted", |drifted| drifted["reason"] == "DriftDetected");
+    assert_holds(&drifted.to_string(), &["image was changed by kubectl-set"]);
     world.event(&["Warning DriftDetected f:"]);
     assert_eq!(image(), "hotfix");
 
@@ -91,7 +92,7 @@ fn drift_can_be_only_reported_and_a_function_suspended() {
     world.status("f", "Suspended");
     assert_eq!(image(), "hotfix");
     world.kubectl("annotate functions.openfaas.com/f fnsmith.dev/suspend-");
-    world.status("f", "Applied");
+    world.applied("f");
     world.kubectl("set image deploy/f f=hotfix");
     eventually(image, |image| image == "next");
 }
@@ -116,7 +117,7 @@ fn a_rival_is_named_and_not_fought() {
     };
     eventually(is_named, |(_, status)| status.contains("RivalController") && status.contains("old-operator"));
     world.event(&["Warning RivalController f:", "old-operator"]);
-    world.status("f", "Applied");
+    world.applied("f");
     world.converges(&f, &[]);
 }
 

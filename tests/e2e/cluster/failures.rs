@@ -46,12 +46,12 @@ fn rbac_quota_and_pods_that_cannot_be_made_are_reported_and_heal() {
     world.event(&["Warning QuotaExceeded f:"]);
     assert!(world.get("deploy/f").is_null());
     world.kubectl("delete quota none");
-    world.status("f", "Applied");
+    world.applied("f");
 
     world.apply(&[function("g", json!({"annotations": {"com.openfaas.serviceaccount": "late"}}))]);
     world.event(&["Warning PodsNotCreated g:", "late"]);
     world.kubectl("create serviceaccount late");
-    world.status("g", "Applied");
+    world.applied("g");
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn a_crd_that_is_late_lax_or_without_status_is_survived() {
 
     crd["spec"]["versions"][0]["subresources"] = json!({"status": {}});
     world.apply(&[crd]);
-    world.status("good", "Applied");
+    world.applied("good");
 }
 
 #[test]

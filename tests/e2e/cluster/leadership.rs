@@ -37,7 +37,7 @@ fn a_leader_that_loses_its_lease_stops_writing() {
     assert_eq!(world.settle(), settled);
 
     world.patch(&lease, json!({"spec": {"holderIdentity": ""}}));
-    world.status("b", "Applied");
+    world.applied("b");
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn life_of_a_function(world: &World) {
         json!({"labels": {"com.openfaas.scale.min": "2"}, "environment": {"b": "1", "a": "2"}, "limits": {"cpu": "0.5"}}),
     );
     world.apply(std::slice::from_ref(&echo));
-    world.kubectl("wait --for condition=Ready functions.openfaas.com/echo --timeout 120s");
+    world.kubectl("wait --for condition=Reconciling functions.openfaas.com/echo --timeout 120s");
     world.converges(&echo, &[]);
     let labels = json!({"com.openfaas.scale.min": "2", "faas_function": "echo"});
     assert_eq!(
@@ -39,6 +39,7 @@ fn life_of_a_function(world: &World) {
     );
 
     eventually(|| world.ready_pods(), |count| *count == 2);
+    world.kubectl("wait --for condition=Ready functions.openfaas.com/echo --timeout 120s");
     world.kubectl("wait --for condition=Healthy functions.openfaas.com/echo --timeout 120s");
     let status = &world.until("functions.openfaas.com/echo", |f| f["status"]["availableReplicas"] == 2)["status"];
     assert_eq!([&status["replicas"], &status["unavailableReplicas"]], [2, 0]);

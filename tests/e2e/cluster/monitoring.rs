@@ -9,13 +9,17 @@ fn health_and_metrics_tell_how_it_stands() {
     assert_eq!(["/healthz", "/readyz", "/"].map(|path| operator.fetch(path).0), ["200", "200", "404"]);
     world.apply(&[function("broken", json!({"image": ""}))]);
     world.deploy(&function("unusual-name", json!({})));
+    eventually(|| world.ready_pods(), |count| *count == 1);
+    world.deploy(&function("starting", json!({})));
     world.kubectl("delete svc/unusual-name");
     let expected = [
         "fnsmith_leader 1",
         "fnsmith_functions{state=\"ready\"} 1",
         "fnsmith_functions{state=\"stalled\"} 1",
+        "fnsmith_functions{state=\"pending\"} 1",
+        "fnsmith_functions_unavailable 1",
         "fnsmith_drift_repairs_total 1",
-        "fnsmith_api_writes_total{operation=\"apply\"} 3",
+        "fnsmith_api_writes_total{operation=\"apply\"} 5",
         "fnsmith_rollout_phase{phase=\"complete\"} 1",
         "fnsmith_plugin_duration_seconds_count{plugin=\"probes\"}",
     ];

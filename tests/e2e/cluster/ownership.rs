@@ -17,7 +17,7 @@ fn an_object_that_is_not_the_functions_is_never_touched() {
     assert_eq!([world.get("deploy/f"), world.get("svc/f")], [Value::Null, service.clone()]);
 
     world.kubectl("annotate functions.openfaas.com/f fnsmith.dev/adopt=true");
-    world.status("f", "Applied");
+    world.applied("f");
     let adopted = world.get("svc/f");
     assert_eq!(adopted["spec"]["clusterIP"], service["spec"]["clusterIP"]);
     let uid = &world.get("functions.openfaas.com/f")["metadata"]["uid"];
@@ -102,7 +102,7 @@ fn faas_netes_is_taken_over_in_place() {
     let before = ["deploy/f", "svc/f", "deploy/stuck"].map(|what| world.get(what));
 
     let _operator = world.operator("");
-    world.status("f", "Applied");
+    world.applied("f");
     assert_holds(&world.status("stuck", "ImmutableField"), &["spec.selector", "never deletes"]);
     world.settle();
     let after = ["deploy/f", "svc/f", "deploy/stuck"].map(|what| world.get(what));

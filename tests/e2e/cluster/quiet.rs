@@ -42,7 +42,7 @@ fn nothing_is_written_when_idle_restarted_or_rewritten_by_admission() {
 
     // The generation moves, so the status must say that it was observed. That is all.
     world.patch("functions.openfaas.com/f", json!({"spec": {"constraints": [], "secrets": [], "labels": {}}}));
-    world.status("f", "Applied");
+    world.applied("f");
     world.settle();
     let since = &world.writes()[settled..];
     assert!(since.len() == 1 && since[0].contains("/functions/f/status"), "{since:#?}");

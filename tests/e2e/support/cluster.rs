@@ -1,6 +1,6 @@
 use std::{
     io::{BufRead, BufReader, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::{Arc, LazyLock, Mutex},
 };
@@ -21,7 +21,8 @@ pub(crate) fn tool(name: &str) -> Command {
 
 /// A real control plane. Its script ends it when our end of its stdin closes, even if we are killed.
 pub(crate) struct Cluster {
-    script: Mutex<Child>,
+    /// `None` for a cluster that was there before.
+    script: Mutex<Option<Child>>,
     pub(crate) dir: PathBuf,
 }
 
@@ -46,19 +47,30 @@ impl Cluster {
             command.arg(dir.join("crds.yaml"));
         }
         let script = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let cluster = Self { script: Mutex::new(script), dir };
+        let cluster = Self { script: Mutex::new(Some(script)), dir };
         cluster.await_ready();
         Arc::new(cluster)
     }
 
+    /// A cluster that somebody else has started, and ends.
+    #[allow(dead_code, reason = "only the pod tests use it")]
+    pub(crate) fn existing(kubeconfig: &str) -> Arc<Self> {
+        let dir = Path::new(env!("CARGO_TARGET_TMPDIR")).join("existing-cluster");
+        let _ = std::fs::remove_dir_all(&dir);
+        std::fs::create_dir_all(&dir).unwrap();
+        std::os::unix::fs::symlink(Path::new(kubeconfig).canonicalize().unwrap(), dir.join("kubeconfig")).unwrap();
+        Arc::new(Self { script: Mutex::new(None), dir })
+    }
+
     fn await_ready(&self) {
         let mut line = String::new();
-        BufReader::new(self.script.lock().unwrap().stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        let mut script = self.script.lock().unwrap();
+        BufReader::new(script.as_mut().unwrap().stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         assert_eq!(line, "ready\n", "the control plane did not start");
     }
 
     pub(crate) fn restart_server(&self) {
-        self.script.lock().unwrap().stdin.as_mut().unwrap().write_all(b"restart\n").unwrap();
+        self.script.lock().unwrap().as_mut().unwrap().stdin.as_mut().unwrap().write_all(b"restart\n").unwrap();
         self.await_ready();
     }
 
@@ -67,10 +79,15 @@ impl Cluster {
     }
 
     /// `arguments` are split at spaces.
-    pub(crate) fn kubectl(&self, arguments: &str, stdin: &str) -> Output {
+    pub(crate) fn kubectl_command(&self, arguments: &str) -> Command {
         let mut command = tool("kubectl");
         command.env("KUBECONFIG", self.kubeconfig()).arg("--cache-dir").arg(self.dir.join("cache"));
-        run(command.args(arguments.split_whitespace()), stdin)
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    pub(crate) fn kubectl(&self, arguments: &str, stdin: &str) -> Output {
+        run(&mut self.kubectl_command(arguments), stdin)
     }
 
     /// What `user` asked of the server, in order.
@@ -84,6 +101,6 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         // `wait` closes its stdin first.
-        let _ = self.script.get_mut().map(Child::wait);
+        let _ = self.script.get_mut().map(|script| script.as_mut().map(Child::wait));
     }
 }

@@ -7,7 +7,7 @@ use std::{
     },
 };
 
-use fnsmith_object::{items, text};
+use fnsmith_object::{Object, items, text};
 use serde_json::{Value, json};
 
 use super::{Cluster, Operator, Output, eventually, fnsmith, linger, merged, object, render, stream};
@@ -40,7 +40,7 @@ impl World {
     }
 
     pub(crate) fn grant(&self, namespace: &str, except: &[&str]) {
-        let all = "functions functions/status greeters greeters/status profiles deployments statefulsets services configmaps secrets events leases horizontalpodautoscalers poddisruptionbudgets routes";
+        let all = "functions functions/status greeters greeters/status profiles deployments statefulsets services configmaps secrets events pods replicasets leases horizontalpodautoscalers poddisruptionbudgets routes";
         let resources: Vec<_> = all.split(' ').filter(|resource| !except.contains(resource)).collect();
         let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"namespace": namespace}));
         let rules = json!([{"apiGroups": ["*"], "resources": resources, "verbs": ["*"]}]);
@@ -99,48 +99,54 @@ impl World {
         .unwrap()
     }
 
-    /// Waits for the Function's current generation to be Ready or not for `reason`, and gives the message.
+    /// Waits until a condition of the Function's current generation `holds`, and gives it. `name` is that of
+    /// an OpenFaaS Function, or `KIND/NAME`.
     #[track_caller]
-    pub(crate) fn status(&self, name: &str, reason: &str) -> String {
-        let ready = |function: &Value| {
-            items(&function["status"]["conditions"]).iter().find(|c| c["type"] == "Ready").cloned().unwrap_or_default()
-        };
+    pub(crate) fn condition(&self, name: &str, wanted: &str, holds: impl Fn(&Value) -> bool) -> Value {
         let what = if name.contains('/') { name.into() } else { format!("functions.openfaas.com/{name}") };
         let function = self.until(&what, |function| {
-            ready(function)["reason"] == reason
-                && function["status"]["observedGeneration"] == function["metadata"]["generation"]
+            function.observed_generation() == function.generation() && function.condition(wanted).is_some_and(&holds)
         });
-        text(&ready(&function)["message"]).into()
+        function.condition(wanted).unwrap().clone()
+    }
+
+    /// Waits for the Function to be Ready or not for `reason`, and gives the message.
+    #[track_caller]
+    pub(crate) fn status(&self, name: &str, reason: &str) -> String {
+        text(&self.condition(name, "Ready", |ready| ready["reason"] == reason)["message"]).into()
+    }
+
+    /// Waits until the Function's children are written, whether or not their pods run.
+    #[track_caller]
+    pub(crate) fn applied(&self, name: &str) {
+        let reasons = ["Applied", "Idle", "Progressing", "PodsUnavailable"];
+        self.condition(name, "Ready", |ready| reasons.contains(&text(&ready["reason"])));
     }
 
     #[track_caller]
     pub(crate) fn deploy(&self, function: &Value) {
         self.apply(std::slice::from_ref(function));
-        self.status(text(&function["metadata"]["name"]), "Applied");
+        self.applied(function.name());
     }
 
-    /// Waits for an event whose line, `TYPE REASON NAME: MESSAGE`, holds each of `words`.
+    /// The operator's events, each as `TYPE REASON NAME: MESSAGE` and as often as it has happened.
+    pub(crate) fn events(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for namespace in [&self.namespace, &self.home] {
+            let list = self.get(&format!("events -n {namespace}"));
+            for event in items(&list["items"]).iter().filter(|event| event["source"]["component"] == "fnsmith") {
+                let [level, reason, message] = ["type", "reason", "message"].map(|key| text(&event[key]));
+                let line = format!("{level} {reason} {}: {message}", text(&event["involvedObject"]["name"]));
+                lines.extend(std::iter::repeat_n(line, event["count"].as_u64().unwrap_or(1) as usize));
+            }
+        }
+        lines
+    }
+
+    /// Waits for an event whose line holds each of `words`.
     #[track_caller]
     pub(crate) fn event(&self, words: &[&str]) {
-        let lines = || {
-            let lists = [&self.namespace, &self.home].map(|namespace| self.get(&format!("events -n {namespace}")));
-            let line = |e: &Value| {
-                format!(
-                    "{} {} {}: {}",
-                    text(&e["type"]),
-                    text(&e["reason"]),
-                    text(&e["involvedObject"]["name"]),
-                    text(&e["message"])
-                )
-            };
-            lists
-                .iter()
-                .flat_map(|list| items(&list["items"]))
-                .filter(|e| e["source"]["component"] == "fnsmith")
-                .map(line)
-                .collect::<Vec<_>>()
-        };
-        eventually(lines, |lines| lines.iter().any(|line| words.iter().all(|word| line.contains(word))));
+        eventually(|| self.events(), |lines| lines.iter().any(|line| words.iter().all(|word| line.contains(word))));
     }
 
     /// The operator's requests that could change something, dry runs included, but for its Lease.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fnsmith_object::{Object, text};
-use k8s_openapi::jiff::Timestamp;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 

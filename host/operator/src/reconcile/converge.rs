@@ -68,7 +68,7 @@ impl Converger {
         memory: &mut Memory,
         reading: Reading,
     ) -> Result<Converged, ApiError> {
-        let is_new = !memory.announced.has_reported() && function.object.status().is_null();
+        let is_new = !memory.announced.has_reported() && function.has_no_status();
         let history = &mut memory.history;
         let mut forecast = match self.forecaster.forecast(function, rendered, reading).await {
             Ok(forecast) => forecast,

@@ -2,15 +2,15 @@
 
 use std::{sync::Arc, time::Instant};
 
-use fnsmith_cluster::{Api, ApiError, Collection, Filter, Reply, cache::Purpose};
-use fnsmith_object::{Cause, Object, Reason, Workload, text};
+use fnsmith_cluster::{ApiError, Reply, cache::Purpose};
+use fnsmith_object::{Object, Reason, Workload};
 use fnsmith_pipeline::{Pipeline, Rendered};
-use fnsmith_plan::{DriftMode, Event, Failure, Level, Outcome, Report};
+use fnsmith_plan::{DriftMode, Event, Failure, Level, MissingObject, Outcome, Report};
 use fnsmith_sdk::Observed;
 use serde_json::{Map, Value, json};
 use tokio::task::spawn_blocking;
 
-use super::converge::Converged;
+use super::{converge::Converged, health::Examiner};
 use crate::{
     events::{Events, timestamp},
     function::Function,
@@ -36,7 +36,7 @@ enum StatusWrite {
 }
 
 pub(crate) struct Reporter {
-    pub(crate) api: Api,
+    pub(crate) examiner: Examiner,
     pub(crate) writer: Writer,
     pub(crate) watches: Arc<Watches>,
     pub(crate) events: Arc<Events>,
@@ -53,16 +53,22 @@ impl Reporter {
         converged: Converged,
         memory: &mut Memory,
     ) -> Result<(), ApiError> {
-        let Converged { mut outcome, inherited } = converged;
+        let Converged { outcome, inherited } = converged;
         let children = if inherited.is_empty() { self.watches.children_of(function.object.uid()) } else { inherited };
-        if outcome == Outcome::Applied
-            && let Some(cause) = self.pod_failure(&children, memory).await
-        {
-            outcome = Outcome::Failed(cause);
-        }
+        memory.is_unavailable = Workload::counting_pods(&children).any(Workload::lacks_all_pods);
+        let lookups = self.renderer.found(&function.key, &rendered.lookups);
+        let some_lookup_is_absent = lookups.len() < rendered.lookups.len();
+        let outcome = with_patience(outcome, some_lookup_is_absent, function, pipeline, memory);
+        let workloads = if outcome.leaves_it_to_pods() {
+            Some(self.examiner.examine(&children, memory).await?)
+        } else {
+            memory.workloads.clear();
+            None
+        };
         let warnings = rendered.findings.iter().filter(|finding| !finding.is_error()).map(ToString::to_string);
         let warnings = warnings.chain(DriftMode::misspelling(&function.object));
-        let Some(Report { state, mut observed, mut events }) = Report::of(&outcome, warnings) else {
+        let Some(Report { state, mut observed, mut events }) = Report::of(&outcome, workloads.as_ref(), warnings)
+        else {
             if let Outcome::OtherOperator(cause) = outcome {
                 self.announce(function, memory, vec![Event { level: Level::Warning, cause }], false).await;
             }
@@ -70,7 +76,7 @@ impl Reporter {
         };
         memory.state = state;
         observed.children = children;
-        observed.lookups = self.renderer.found(&function.key, &rendered.lookups);
+        observed.lookups = lookups;
 
         let written = self.write_status(function, pipeline, observed, memory).await?;
         if let StatusWrite::Impossible(why) = &written {
@@ -84,30 +90,6 @@ impl Reporter {
         for event in memory.announced.news(events, status_is_unchanged) {
             self.events.record(&function.object, &event).await;
         }
-    }
-
-    /// Why a workload's controller cannot create its pods, as under a quota or Pod Security.
-    async fn pod_failure(&self, children: &[Value], memory: &mut Memory) -> Option<Cause> {
-        for child in children {
-            let mut why = child.true_condition("ReplicaFailure").map(|failure| text(&failure["message"]).to_owned());
-            // A StatefulSet has no such condition, and says it only in an event.
-            if why.is_none() && child.kind() == "StatefulSet" && lacks_pods(child) {
-                memory.history.backoff.fail(Failure::MissingPods, Instant::now());
-                why = self.last_failure_to_create(child).await;
-            }
-            if let Some(why) = why {
-                return Some(Cause::new(Reason::PodsNotCreated, format!("{} cannot create pods: {why}", child.id())));
-            }
-        }
-        None
-    }
-
-    async fn last_failure_to_create(&self, workload: &Value) -> Option<String> {
-        let selector = format!("involvedObject.uid={},reason=FailedCreate", workload.uid());
-        let filter = Filter { fields: Some(&selector), ..Filter::default() };
-        let events = self.api.list(&Collection::events(workload.namespace()), filter).await.ok()?;
-        let last = events.iter().max_by_key(|event| text(&event["lastTimestamp"]))?;
-        Some(text(&last["message"]).into())
     }
 
     async fn write_status(
@@ -128,11 +110,16 @@ impl Reporter {
         let made = spawn_blocking(move || (pipeline.status(&observed), observed.previous));
         let (status, previous) = made.await.map_err(ApiError::unreachable)?;
         let status = match status {
+            Ok(Value::Null) if has_only_default(function) => {
+                json!({"observedGeneration": function.object.generation()})
+            }
             Ok(Value::Null) => return Ok(StatusWrite::Done),
-            Ok(status) if status == previous => return Ok(StatusWrite::Unchanged),
             Ok(status) => status,
             Err(finding) => return Ok(StatusWrite::Impossible(finding.to_string())),
         };
+        if status == previous {
+            return Ok(StatusWrite::Unchanged);
+        }
 
         let patch = json!({"metadata": {"uid": function.object.uid()}, "status": merge_patch(function.object.status(), &status)});
         match self.writer.write(Operation::Status, function.collection().merge_status(&function.key.name, &patch)).await
@@ -165,8 +152,35 @@ impl Reporter {
     }
 }
 
-fn lacks_pods(child: &Value) -> bool {
-    Workload::of(child).is_some_and(|workload| workload.pods().all < child.replicas().unwrap_or(0))
+/// A refusal for want of an object is a wait at first, since the object may be on its way.
+fn with_patience(
+    outcome: Outcome,
+    some_lookup_is_absent: bool,
+    function: &Function,
+    pipeline: &Pipeline,
+    memory: &mut Memory,
+) -> Outcome {
+    let cause = match outcome {
+        Outcome::Failed(cause) if MissingObject::explains(&cause, some_lookup_is_absent) => cause,
+        other => {
+            memory.missing = MissingObject::default();
+            return other;
+        }
+    };
+    let object = &function.object;
+    let stall = pipeline.family(&object.group_kind()).stall(object);
+    let is_stalled = function.has_current_status() && stall.is_some_and(|stall| stall.reason == cause.reason);
+    let Some(left) = memory.missing.patience_left(object.generation(), is_stalled, Instant::now()) else {
+        return Outcome::Failed(cause);
+    };
+    memory.history.backoff.look_again_in(left);
+    Outcome::Waiting(cause)
+}
+
+/// Such a status makes Helm and Flux wait, so it is kept current even for a renderer that gives none.
+fn has_only_default(function: &Function) -> bool {
+    let has_one_field = function.object.status().as_object().is_some_and(|fields| fields.len() == 1);
+    has_one_field && function.object.observed_generation().is_some()
 }
 
 /// The merge patch that turns `old` into `new`.

@@ -66,14 +66,7 @@ impl Preflight {
     /// Whether the Function's children were last written by `revision`, or by one that renders the same.
     pub(super) async fn is_on(&self, key: &Key, revision: &Revision) -> Result<bool, ApiError> {
         let Some((function, rendered)) = self.render(key, revision).await else { return Ok(false) };
-        if rendered.is_refused() {
-            return Ok(false);
-        }
-        let owned = self.watches.children_of(function.object.uid());
-        match self.forecaster.forecast(&function, &rendered, Reading::Cache).await {
-            Ok(forecast) => Ok(forecast.plan.was_applied() && rendered.resources.len() == owned.len()),
-            Err(error) => error.into_obstacle().map(|_| false),
-        }
+        self.forecaster.was_applied(&function, &rendered).await
     }
 
     /// `None` if the Function is one that no revision touches now.

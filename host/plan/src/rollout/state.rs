@@ -240,6 +240,9 @@ mod tests {
             serde_json::json!({"metadata": {"name": "b"}, "data": {"z": "1", "a": "2"}}),
             serde_json::json!({"metadata": {"name": "a"}, "binaryData": {"m": "AA=="}}),
         ];
-        assert_eq!(super::fingerprint(&config_maps), "f3768119afe15c083ee058d5ce7a3d50a24a0c1e8d13ebf0eccfbc3733a9b3f4");
+        assert_eq!(
+            super::fingerprint(&config_maps),
+            "f3768119afe15c083ee058d5ce7a3d50a24a0c1e8d13ebf0eccfbc3733a9b3f4"
+        );
     }
 }

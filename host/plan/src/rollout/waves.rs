@@ -5,7 +5,7 @@ use std::{collections::VecDeque, str::FromStr, time::Duration};
 use fnsmith_object::ObjectRef;
 use serde::{Deserialize, Serialize};
 
-use crate::health::Health;
+use super::health::Health;
 
 /// The Functions in flight are saved in one ConfigMap.
 const MAX_IN_FLIGHT: usize = 1000;

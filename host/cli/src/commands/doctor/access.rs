@@ -12,6 +12,7 @@ use super::{
 };
 
 const READ: &[&str] = &["list", "watch"];
+const DIAGNOSE: &[&str] = &["list"];
 const MANAGE: &[&str] = &["get", "list", "watch", "create", "patch", "delete"];
 
 /// Verbs that the operator needs on one resource.
@@ -23,6 +24,13 @@ struct Need {
     /// The plural, and perhaps a subresource after a slash.
     resource: String,
     verbs: &'static [&'static str],
+}
+
+impl Need {
+    /// Without these the operator works, and only says less.
+    fn is_for_diagnosis(&self) -> bool {
+        self.verbs == DIAGNOSE
+    }
 }
 
 /// An operator, as its Deployment shows it.
@@ -67,6 +75,9 @@ impl Installed {
                 need(namespace, &group(kind), &format!("{}/status", kind.plural), &["patch"]);
             }
             need(namespace, "", "events", &["create", "patch"]);
+            for (group, resource) in [("", "events"), ("", "pods"), ("apps", "replicasets")] {
+                need(namespace, group, resource, DIAGNOSE);
+            }
             need(namespace, "", "services", MANAGE);
             need(namespace, "apps", "deployments", MANAGE);
         }
@@ -113,13 +124,17 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
         let user = format!("system:serviceaccount:{operator_namespace}:{}", operator.account);
         for need in operator.needs(subject)? {
             let denied = denied_verbs(subject, &user, &need)?;
-            let Need { namespace, resource, .. } = need;
-            if !denied.is_empty() {
-                let place = if namespace.is_empty() { "all namespaces".into() } else { format!("`{namespace}`") };
-                report.fail(
-                    format!("{user} cannot {} {resource} in {place}", denied.join(", ")),
-                    "run `helm upgrade` with values that cover it, or add it to the operator's Role",
-                );
+            if denied.is_empty() {
+                continue;
+            }
+            let Need { namespace, resource, .. } = &need;
+            let place = if namespace.is_empty() { "all namespaces".into() } else { format!("`{namespace}`") };
+            let lack = format!("{user} cannot {} {resource} in {place}", denied.join(", "));
+            let remedy = "run `helm upgrade` with values that cover it, or add it to the operator's Role";
+            if need.is_for_diagnosis() {
+                report.warn(format!("{lack}, so a Function's status may not say why its pods fail"), remedy);
+            } else {
+                report.fail(lack, remedy);
             }
         }
     }

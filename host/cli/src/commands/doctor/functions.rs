@@ -27,10 +27,17 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
             if reason != Reason::RivalController {
                 report.fail(format!("{name} is stalled ({reason}): {message}"), RETRIED);
             }
+        } else if let Some(Cause { reason, message }) = rendered.refusal().filter(|_| is_waiting(function)) {
+            report.fail(format!("{name} is refused ({reason}): {message}"), RETRIED);
         }
     }
     report.else_ok(format!("reconciled: {}", subject.functions.len()));
     Ok(())
+}
+
+/// As in the first seconds without a Secret, before it is stalled.
+fn is_waiting(function: &Value) -> bool {
+    function.true_condition("Reconciling").is_some()
 }
 
 fn is_unreconciled(subject: &Subject<'_>, function: &Value) -> bool {

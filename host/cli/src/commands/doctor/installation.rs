@@ -1,8 +1,8 @@
 //! The server, the CRDs, the operator and its plugins.
 
 use fnsmith_builtins::CRDS;
-use fnsmith_cluster::{LeaseRecord, Request};
-use fnsmith_object::{Object, text};
+use fnsmith_cluster::{LeaseRecord, Request, Resource};
+use fnsmith_object::{Object, ObjectRef, items, text};
 use fnsmith_plan::rollout::Phase;
 
 use super::{
@@ -28,7 +28,8 @@ fn is_supported(minor: &str) -> bool {
     minor.trim_end_matches('+').parse().is_ok_and(|minor: u32| minor >= OLDEST_MINOR)
 }
 
-pub(super) fn definitions(Subject { kinds, .. }: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+pub(super) fn definitions(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let kinds = &subject.kinds;
     let families: Vec<_> = CRDS.iter().map(|crds| crds.family).collect();
     let (last, others) = families.split_last().unwrap_or((&"", &[]));
     let install = &format!("run `fnsmith crds NAME | kubectl apply -f -`, with {} or {last}", others.join(", "));
@@ -39,8 +40,34 @@ pub(super) fn definitions(Subject { kinds, .. }: &Subject<'_>, report: &mut Repo
         let message = format!("the CRD of {} {} has no status subresource", kind.api_version, kind.kind);
         report.fail(message, install);
     }
+    for kind in kinds.iter().filter(|kind| kind.has_status) {
+        check_status_default(subject, kind, report)?;
+    }
     let names: Vec<_> = kinds.iter().map(|kind| format!("{} {}", kind.api_version, kind.kind)).collect();
     report.else_ok(format!("served, with status: {}", names.join(", ")));
+    Ok(())
+}
+
+/// Helm and Flux take an object with no status for finished.
+fn check_status_default(subject: &Subject<'_>, kind: &Resource, report: &mut Report) -> anyhow::Result<()> {
+    // They cannot read such a status in any case.
+    if !subject.pipeline.family(&kind.group_kind()).has_standard_conditions() {
+        return Ok(());
+    }
+    let name = format!("{}.{}", kind.plural, kind.group_kind().group);
+    let id = ObjectRef::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &name);
+    let Some(crd) = subject.remote.wait(subject.remote.api.object(&id))? else { return Ok(()) };
+    let version = kind.api_version.rsplit('/').next().unwrap_or_default();
+    let has_default = items(&crd.spec()["versions"]).iter().filter(|served| served["name"] == version).any(|served| {
+        let status = &served["schema"]["openAPIV3Schema"]["properties"]["status"];
+        status["default"]["observedGeneration"].is_i64()
+    });
+    if !has_default {
+        report.warn(
+            format!("the CRD {name} has no status default, so `helm --wait` and Flux do not wait for a new Function"),
+            "give `status` in its schema `default: {observedGeneration: -1}`, as the CRDs of `fnsmith crds` have it",
+        );
+    }
     Ok(())
 }
 

@@ -1,68 +1,77 @@
-//! For one Function: whether its pods run, and if not, why.
+//! Whether the Functions' pods run, and if not, why. It judges for itself, since the operator may be down.
 
-use fnsmith_object::{Object, Workload, items, selector::Selector, text};
+use std::collections::{BTreeSet, HashMap};
+
+use fnsmith_cluster::read_pods;
+use fnsmith_object::{Object, Reason, Workload};
+use fnsmith_plan::health::{Pods, Progress, Trouble, WorkloadState, judge};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{report::Report, subject::Subject};
 
-/// The cause and the remedy, for a pod that is not ready.
-fn trouble(pod: &Value) -> Option<(String, String)> {
-    let status = pod.status();
-    if pod.true_condition("Ready").is_some() {
-        return None;
-    }
-    let id = pod.id();
-    let kubectl = |verb: &str| format!("see `kubectl -n {} {verb} {}`", id.namespace, id.name);
-    let containers = items(&status["initContainerStatuses"]).iter().chain(items(&status["containerStatuses"]));
-    for container in containers {
-        let (name, waiting) = (text(&container["name"]), &container["state"]["waiting"]);
-        let remedy = match text(&waiting["reason"]) {
-            "" | "PodInitializing" => continue,
-            "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" => {
-                "check the image's name and its pull Secret".into()
+pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let live = live_workloads(subject)?;
+    let mut available = 0;
+    for (function, rendered) in subject.renders().filter(|(function, _)| !function.is_being_deleted()) {
+        let workloads = live.get(function.uid()).map_or(&[][..], Vec::as_slice);
+        for workload in Workload::counting_pods(workloads) {
+            check_workload(subject, workload, report)?;
+            available += workload.pods().available;
+        }
+        // For a fleet, the check of the Functions has said why.
+        for id in Workload::counting_pods(&rendered.resources).map(|workload| workload.object.id()) {
+            if !subject.is_whole_fleet && workloads.iter().all(|workload| workload.id() != id) {
+                report.fail(format!("{id} does not exist, or is not this Function's"), "see the findings above");
             }
-            "CrashLoopBackOff" => kubectl(&format!("logs --previous -c {name}")),
-            _ => kubectl("describe pod"),
-        };
-        return Some((
-            format!("waits in the container {name}: {} {}", text(&waiting["reason"]), text(&waiting["message"])),
-            remedy,
-        ));
+        }
     }
-    Some(match pod.condition("PodScheduled").filter(|scheduled| scheduled["status"] == "False") {
-        Some(refusal) => (
-            format!("is not scheduled: {}", text(&refusal["message"])),
-            "change its constraints, tolerations or requests, or add a node".into(),
-        ),
-        None if status["phase"] == "Running" => ("runs, and fails its readiness probe".into(), kubectl("logs")),
-        None => (format!("is {}", text(&status["phase"])), kubectl("describe pod")),
-    })
+    report.else_ok(format!("ready: {available}"));
+    Ok(())
 }
 
-pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
-    let remote = subject.remote;
-    let resources =
-        subject.rendered.iter().filter(|_| !subject.is_whole_fleet).flat_map(|rendered| &rendered.resources);
-    for id in resources.filter_map(Workload::of).map(|workload| workload.object.id()) {
-        let Some(workload) = remote.wait(remote.api.object(&id))? else {
-            report.fail(format!("{id} does not exist"), "see the findings above");
-            continue;
-        };
-        let selector: Selector = serde_json::from_value(workload.spec()["selector"].clone())?;
-        let mut pods = remote.list("v1", "Pod", &id.namespace, Some(&selector.to_string()))?;
-        pods.retain(|pod| !pod.is_being_deleted());
-        if workload.replicas() == Some(0) {
-            report.warn(format!("{id} is scaled to zero"), "fnsmith leaves that to its scaler; scale it up to run it");
-        } else if pods.is_empty() {
-            let describe = format!("kubectl -n {} describe {} {}", id.namespace, id.kind.to_lowercase(), id.name);
-            report.fail(format!("{id} has no pods"), format!("see `{describe}`"));
-        }
-        for pod in &pods {
-            if let Some((cause, remedy)) = trouble(pod) {
-                report.fail(format!("the pod {} {cause}", pod.name()), remedy);
+/// By the uid of their owner.
+fn live_workloads(subject: &Subject<'_>) -> anyhow::Result<HashMap<String, Vec<Value>>> {
+    let namespaces: BTreeSet<_> = subject.functions.iter().map(Object::namespace).collect();
+    let mut owned: HashMap<_, Vec<_>> = HashMap::new();
+    for namespace in namespaces {
+        for kind in ["Deployment", "StatefulSet"] {
+            for workload in subject.remote.list("apps/v1", kind, namespace, None)? {
+                let Some(owner) = workload.controller().or_else(|| workload.owners().next()) else { continue };
+                owned.entry(owner.uid.to_owned()).or_default().push(workload);
             }
         }
-        report.else_ok(format!("ready: {}", pods.len()));
+    }
+    Ok(owned)
+}
+
+fn check_workload(subject: &Subject<'_>, workload: Workload<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let remote = subject.remote;
+    let id = workload.object.id();
+    let mut progress = Progress::recall(workload);
+    let wait = progress.observe(workload, Timestamp::now());
+    // A pod that keeps crashing may be ready just now, which is worth a request for one Function.
+    let wants_pods = progress.wants_pods(workload, wait) || !subject.is_whole_fleet && workload.is_observed();
+    let pods = if wants_pods { remote.wait(read_pods(&remote.api, workload))? } else { Pods::default() };
+    let state = judge(workload, &pods, wait);
+
+    if state == WorkloadState::Idle && !subject.is_whole_fleet {
+        report.warn(format!("{id} is scaled to zero"), "fnsmith leaves that to its scaler; scale it up to run it");
+    }
+    let Some(Trouble { cause, detail }) = state.trouble() else { return Ok(()) };
+    let message = format!("{} ({})", cause.message, cause.reason);
+    let describe = || format!("see `kubectl -n {} describe {} {}`", id.namespace, id.kind.to_lowercase(), id.name);
+    let remedy = detail.clone().unwrap_or_else(describe);
+    if subject.is_whole_fleet && may_pass(workload, &state, &cause.reason) {
+        report.warn(message, remedy);
+    } else {
+        report.fail(message, remedy);
     }
     Ok(())
+}
+
+/// In a large fleet some pods are always starting, or waiting for a node while others serve.
+fn may_pass(workload: Workload<'_>, state: &WorkloadState, reason: &Reason) -> bool {
+    let only_lacks_room = *reason == Reason::Unschedulable && workload.pods().new_and_available() > 0;
+    matches!(state, WorkloadState::Waiting(_)) && (!reason.is_pod_fault() || only_lacks_room)
 }

@@ -1,0 +1,54 @@
+//! Gathers what is needed to judge a Function's workloads.
+
+use std::sync::Arc;
+
+use fnsmith_cluster::{Api, ApiError, cache::Purpose, read_pods};
+use fnsmith_object::{LocalHash, Object, Workload};
+use fnsmith_plan::health::{Pods, Progress, WorkloadState, judge};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{memory::Memory, watches::Watches};
+
+pub(crate) struct Examiner {
+    pub(crate) api: Api,
+    pub(crate) watches: Arc<Watches>,
+}
+
+impl Examiner {
+    /// The state of the worst workload among `children`.
+    pub(super) async fn examine(&self, children: &[Value], memory: &mut Memory) -> Result<WorkloadState, ApiError> {
+        let whole: Vec<_> = Workload::counting_pods(children).filter_map(|workload| self.whole(workload)).collect();
+        memory.workloads.retain(|(uid, _)| whole.iter().any(|object| *uid == LocalHash::of(object.uid())));
+        let mut states = Vec::new();
+        for workload in whole.iter().filter_map(Workload::of) {
+            let progress = progress_of(&mut memory.workloads, workload);
+            let wait = progress.observe(workload, Timestamp::now());
+            let wants_pods = progress.wants_pods(workload, wait);
+            let pods = if wants_pods { read_pods(&self.api, workload).await? } else { Pods::default() };
+            let state = judge(workload, &pods, wait);
+            if let Some(pause) = progress.conclude(workload, wait, &state) {
+                memory.history.backoff.look_again_in(pause);
+            }
+            states.push(state);
+        }
+        Ok(WorkloadState::worst(states))
+    }
+
+    /// With its managed fields, whose times a deadline may count from.
+    fn whole(&self, workload: Workload<'_>) -> Option<Value> {
+        let id = workload.object.id();
+        Some(self.watches.covering(Purpose::Child, &id).get(&id.namespace, &id.name)?.value())
+    }
+}
+
+fn progress_of<'a>(known: &'a mut Vec<(LocalHash, Progress)>, workload: Workload<'_>) -> &'a mut Progress {
+    let uid = LocalHash::of(workload.object.uid());
+    let index = known.iter().position(|(other, _)| *other == uid).unwrap_or(known.len());
+    if index == known.len() {
+        // Most Functions have one workload, and a fleet has many Functions.
+        known.reserve_exact(1);
+        known.push((uid, Progress::recall(workload)));
+    }
+    &mut known[index].1
+}
