@@ -36,7 +36,7 @@ pub struct Impact<'a> {
 impl<'a> Impact<'a> {
     /// `previews` has one entry for each step of `plan`. `owned` are the children that fnsmith manages for the Function.
     pub fn of(plan: &Plan<'_>, previews: Vec<Preview<'a>>, owned: &[Value]) -> Self {
-        let pruned: Vec<_> = owned.iter().filter(|child| plan.prunes(child)).collect();
+        let pruned: Vec<_> = owned.iter().filter(|child| plan.leads_to_pruning(child)).collect();
         let pods = if pruned.iter().any(|child| Workload::of(child).is_some()) {
             PodEffect::Restarts
         } else {

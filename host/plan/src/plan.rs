@@ -112,13 +112,68 @@ impl<'a> Plan<'a> {
         self.children().any(|child| child.id.key() == id.key())
     }
 
-    /// Whether `owned`, which the Function controls, is to be deleted.
+    /// Whether `owned`, which the Function controls, is to be deleted now.
     pub fn prunes(&self, owned: &Value) -> bool {
+        self.drops(owned) && !(is_used_by_pods(owned) && (self.updates_workload() || self.has_old_pods()))
+    }
+
+    /// Whether `owned` is to be deleted now, or once the pods that this plan replaces have gone.
+    pub(crate) fn leads_to_pruning(&self, owned: &Value) -> bool {
+        self.prunes(owned) || self.drops(owned) && self.updates_workload()
+    }
+
+    fn drops(&self, owned: &Value) -> bool {
         !self.renders(&owned.id()) && !owned.is_being_deleted()
+    }
+
+    fn updates_workload(&self) -> bool {
+        let is_update = |step: &Step<'_>| matches!(step.change.action, Action::Update | Action::TakeOver);
+        self.steps().filter(is_update).any(|step| step.child.is_workload())
+    }
+
+    /// Whether pods of an earlier template run, or may yet be started.
+    fn has_old_pods(&self) -> bool {
+        Workload::counting_pods(self.children().filter_map(|child| child.live.as_ref())).any(|workload| {
+            !workload.is_observed() || workload.pods().old() > 0 || workload.object.spec()["paused"] == true
+        })
     }
 
     /// The plan of a Function that is to have no children.
     pub fn empty() -> Self {
         Self(Vec::new())
+    }
+}
+
+/// A pod that names such an object cannot start again without it.
+fn is_used_by_pods(object: &Value) -> bool {
+    let kinds = ["ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount"];
+    object.api_version() == "v1" && kinds.contains(&object.kind())
+}
+
+#[cfg(test)]
+mod tests {
+    use fnsmith_sdk::merge;
+    use serde_json::json;
+
+    use crate::samples::{applied, deployment, plan, service};
+
+    #[test]
+    fn what_old_pods_may_use_is_pruned_once_they_have_gone() {
+        let code = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "old-code"}});
+        let rendered = [deployment("f", "new")];
+        let rolled = json!({"status": {"replicas": 1, "updatedReplicas": 1}});
+        for (image, patch, is_pruned, is_forecast) in [
+            ("old", rolled.clone(), false, true),
+            ("new", json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 1}}), false, false),
+            ("new", json!({"status": {"replicas": 2, "updatedReplicas": 1}}), false, false),
+            ("new", json!({"spec": {"paused": true}}), false, false),
+            ("new", rolled, true, true),
+        ] {
+            let mut live = applied(&deployment("f", image));
+            merge(&mut live, &patch);
+            let plan = plan(&rendered, &[live]);
+            assert_eq!((plan.prunes(&code), plan.leads_to_pruning(&code)), (is_pruned, is_forecast), "{patch}");
+            assert!(plan.prunes(&service("dropped")));
+        }
     }
 }
