@@ -29,8 +29,8 @@ fn one_operator_serves_a_function_of_each_kind() {
         mesh("m", json!({"replicas": 1, "maxReplicas": 5, "pod": sidecar})),
     ];
     world.apply(&functions);
-    world.status("o", "Applied");
-    world.status("functions.kubeless.io/k", "Applied");
+    world.applied("o");
+    world.applied("functions.kubeless.io/k");
     world.with_kubelet(|| {
         world.kubectl(&format!("scale {MESH}/m --replicas 2"));
         world.until(&format!("{MESH}/m"), |m| {
@@ -51,9 +51,11 @@ fn one_operator_serves_a_function_of_each_kind() {
     world.kubectl("scale sts/m-function --replicas 0");
     world.kubectl("set image sts/m-function pulsar-function=other");
     world.kubectl("set env deploy/k EXTRA=1");
-    world.patch("configmap/k", json!({"data": {"hello.py": "tampered"}}));
+    let code =
+        format!("configmap/{}", pod(&world.get("deploy/k"))["volumes"][1]["configMap"]["name"].as_str().unwrap());
+    world.patch(&code, json!({"data": {"hello.py": "tampered"}}));
     world.until("sts/m-function", |set| set["spec"]["replicas"] == 2);
-    world.until("configmap/k", |code| code["data"]["hello.py"] == functions[1]["spec"]["function"]);
+    world.until(&code, |code| code["data"]["hello.py"] == functions[1]["spec"]["function"]);
     functions.iter().for_each(|function| world.converges(function, &[]));
     assert_eq!(world.get("deploy/k")["spec"]["replicas"], 3);
 
@@ -166,4 +168,28 @@ fn transforms_fit_every_kind_and_the_server_admits_the_pods() {
         );
     }
     assert_holds(&offline("render --explain", &functions, &common).ok(), &["kubeless │", "function-mesh │", "tty │"]);
+}
+
+#[test]
+fn kubeless_code_is_kept_for_as_long_as_it_has_pods() {
+    let world = world_with_settings("old-code");
+    let revision = |code: &str| kubeless("k", json!({"function": code}));
+    let stored = || {
+        world.kubectl("get configmaps -l function=k --sort-by .data.hello\\.py -o jsonpath={.items[*].data.hello\\.py}")
+    };
+    let operator = world.operator("");
+    world.apply(&[revision("one")]);
+    world.with_kubelet(|| drop(world.status("functions.kubeless.io/k", "Applied")));
+
+    world.apply(&[revision("two")]);
+    world.status("functions.kubeless.io/k", "Progressing");
+    let writes = world.settle();
+    drop(operator);
+    let _operator = world.operator("");
+    assert_eq!((world.settle(), stored()), (writes, "one two".into()));
+    let mut diff = world.fnsmith(&format!("diff -n old-code --operator-namespace {}", world.home));
+    assert_holds(&run(&mut diff, "").ok(), &["0 change"]);
+
+    world.with_kubelet(|| drop(eventually(stored, |stored| stored == "two")));
+    world.event(&["Normal Pruned k:", "ConfigMap"]);
 }

@@ -115,8 +115,18 @@ fn container(spec: &Spec, package: &Package<'_>, connection: &Connection, config
         "envFrom": connection.env_from,
         "securityContext": restricted(),
         "livenessProbe": liveness(spec),
+        "readinessProbe": readiness(&package.language),
         "startupProbe": spec.pod.startup_probe,
     })
+}
+
+/// An instance serves its metrics only while it runs. Without this, one that has failed counts as ready until it exits.
+fn readiness(language: &Language<'_>) -> Value {
+    // A Go function brings its own SDK, so it is asked where Prometheus asks.
+    let path = if matches!(language, Language::Go) { "/metrics" } else { "/" };
+    // A JVM with a small share of a CPU takes over a minute to start, and is slow to answer under load.
+    let request = json!({"path": path, "port": METRICS_PORT, "scheme": "HTTP"});
+    json!({"httpGet": request, "periodSeconds": 5, "timeoutSeconds": 5, "failureThreshold": 18})
 }
 
 fn liveness(spec: &Spec) -> Option<Value> {

@@ -120,3 +120,12 @@ fn all_faults_and_rare_fields_are_told_at_once() {
         "spec.input spec.skipToLatest"
     );
 }
+
+#[test]
+fn every_runtime_is_ready_only_while_it_serves_its_metrics() {
+    let go = json!({"java": null, "className": null, "golang": {"go": "f"}});
+    for (spec, path) in [(json!({}), "/"), (json!({"java": null, "python": {"py": "f.py"}}), "/"), (go, "/metrics")] {
+        let request = render(spec).container()["readinessProbe"]["httpGet"].take();
+        assert_eq!(request, json!({"path": path, "port": 9094, "scheme": "HTTP"}));
+    }
+}

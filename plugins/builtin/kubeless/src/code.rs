@@ -110,13 +110,47 @@ fn checksum(spec: &Spec, origin: Origin) -> Result<Option<String>> {
     }
 }
 
-pub(crate) fn config_map(Blueprint { name, labels, spec, runtime, code, .. }: &Blueprint) -> Value {
-    let mut config_map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": labels}});
-    if let Some(Code { file, .. }) = code {
-        config_map["data"] = json!({"handler": spec.handler, file: spec.function});
-        if !runtime.dep_name.is_empty() {
-            config_map["data"][&runtime.dep_name] = json!(spec.deps);
-        }
+/// The handler, the code and the dependency file. Null without a handler.
+fn files(Blueprint { spec, runtime, code, .. }: &Blueprint) -> Value {
+    let Some(Code { file, .. }) = code else { return Value::Null };
+    let mut files = json!({"handler": spec.handler, file: spec.function});
+    if !runtime.dep_name.is_empty() {
+        files[&runtime.dep_name] = json!(spec.deps);
     }
-    config_map
+    files
+}
+
+/// The name of the ConfigMap that pods get their code from. It follows the content, so that an edit leaves
+/// the code of the old pods as it is, and they can start again until they are replaced.
+pub(crate) fn revision_name(blueprint: &Blueprint) -> String {
+    let hash = sha256(files(blueprint).to_string().as_bytes());
+    format!("{}-code-{}", blueprint.name, &hash[..10])
+}
+
+/// The revision's ConfigMap if `pod` mounts it. Kubeless names its one ConfigMap as the Function, so that
+/// one is made for a pod with an image of its own, and for any that names it.
+pub(crate) fn config_maps(blueprint: &Blueprint, pod: &Value) -> Vec<Value> {
+    let revision = Some(revision_name(blueprint)).filter(|name| names_config_map(pod, name));
+    let is_plain_wanted = revision.is_none() || names_config_map(pod, &blueprint.name);
+    let plain = is_plain_wanted.then(|| blueprint.name.clone());
+    let config_map = |name: String| {
+        let mut object =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": blueprint.labels}});
+        if blueprint.code.is_some() {
+            object["data"] = files(blueprint);
+        }
+        object
+    };
+    revision.into_iter().chain(plain).map(config_map).collect()
+}
+
+/// Whether a volume or a variable in this part of a pod comes from the ConfigMap `name`.
+fn names_config_map(part: &Value, name: &str) -> bool {
+    match part {
+        Value::Array(items) => items.iter().any(|item| names_config_map(item, name)),
+        Value::Object(fields) => fields
+            .iter()
+            .any(|(key, value)| key.starts_with("configMap") && value["name"] == name || names_config_map(value, name)),
+        _ => false,
+    }
 }

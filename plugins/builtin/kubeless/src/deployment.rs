@@ -146,6 +146,22 @@ fn fill_container(
             probe => probe.clone(),
         };
     }
+    if container["readinessProbe"].is_null() {
+        container["readinessProbe"] = readiness(&container["livenessProbe"]);
+    }
+}
+
+/// Without one, a pod gets requests before its runtime listens. It asks what the liveness probe asks, since
+/// that is known to work, and has a longer timeout, so that a busy runtime stays in the Service.
+fn readiness(liveness: &Value) -> Value {
+    let timeout = liveness["timeoutSeconds"].as_i64().unwrap_or(0).max(5);
+    let mut probe = json!({"periodSeconds": 2, "timeoutSeconds": timeout});
+    for handler in ["exec", "grpc", "httpGet", "tcpSocket"] {
+        if let Some(request) = liveness.get(handler) {
+            probe[handler] = request.clone();
+        }
+    }
+    probe
 }
 
 /// An amount of memory as Kubernetes writes it back: `1024Mi` is `1Gi`.

@@ -84,8 +84,9 @@ impl Plugin for Kubeless {
         let is_scaled =
             autoscaler.as_ref().is_some_and(|scaler| scaler["spec"]["scaleTargetRef"]["name"] == blueprint.name);
         let deployment = deployment::render(&blueprint, start, port, is_scaled, &step.function)?;
-        // The code comes first, so that new pods never mount the old one.
-        for resource in [code::config_map(&blueprint), deployment, service].into_iter().chain(autoscaler) {
+        // The code comes first, so that new pods find it.
+        let config_maps = code::config_maps(&blueprint, &deployment["spec"]["template"]["spec"]);
+        for resource in config_maps.into_iter().chain([deployment, service]).chain(autoscaler) {
             step.add(resource);
         }
         Ok(())

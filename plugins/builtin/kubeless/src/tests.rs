@@ -53,6 +53,49 @@ fn an_edit_of_the_code_changes_the_pod_template() {
 }
 
 #[test]
+fn each_revision_of_the_code_has_a_config_map_of_its_own() {
+    let mounted = |spec: Value| {
+        let output = render(spec, json!({}));
+        assert_eq!(output.pod_spec()["volumes"][1]["configMap"]["name"], output.resources[0]["metadata"]["name"]);
+        text(&output.resources[0]["metadata"]["name"]).to_owned()
+    };
+    // Another name for the same code would restart its pods at an upgrade.
+    assert_eq!(mounted(json!({})), "f-code-006e663863");
+    assert_eq!(mounted(json!({"timeout": "5"})), mounted(json!({})));
+    for edit in [json!({"function": "other"}), json!({"deps": "six"}), json!({"handler": "other.run"})] {
+        assert_ne!(mounted(edit), mounted(json!({})));
+    }
+}
+
+#[test]
+fn the_config_map_of_the_functions_name_is_made_for_pods_that_may_use_it() {
+    let has_plain = |pod: Value| {
+        let resources = render(with_pod(pod), json!({})).resources;
+        resources.iter().any(|resource| resource["kind"] == "ConfigMap" && resource["metadata"]["name"] == "f")
+    };
+    assert!(!has_plain(json!({})));
+    assert!(has_plain(json!({"containers": [{"image": "mine"}]})));
+    assert!(has_plain(json!({"volumes": [{"name": "mine", "configMap": {"name": "f"}}]})));
+    assert!(has_plain(json!({"containers": [{"envFrom": [{"configMapRef": {"name": "f"}}]}]})));
+}
+
+#[test]
+fn readiness_asks_what_liveness_asks_unless_it_is_given() {
+    let readiness =
+        |own: Value| render(with_pod(json!({"containers": [own]})), json!({})).container()["readinessProbe"].take();
+    assert_eq!(
+        readiness(json!({})),
+        json!({"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 2, "timeoutSeconds": 5})
+    );
+    assert_eq!(
+        readiness(json!({"livenessProbe": {"tcpSocket": {"port": 1}, "initialDelaySeconds": 60, "timeoutSeconds": 9}})),
+        json!({"tcpSocket": {"port": 1}, "periodSeconds": 2, "timeoutSeconds": 9})
+    );
+    let own = json!({"exec": {"command": ["true"]}});
+    assert_eq!(readiness(json!({"readinessProbe": own})), own);
+}
+
+#[test]
 fn the_configured_deployment_only_fills_gaps() {
     let configured = "spec:\n  replicas: 3\n  template:\n    spec:\n      securityContext: {}\n      volumes: [{name: theirs}]\n      \
         tolerations: [{key: theirs}]\n      containers: [{env: [{name: B}], imagePullPolicy: Never}, {name: side, image: s}]";
