@@ -14,6 +14,7 @@ mod cluster {
     mod main_path;
     mod monitoring;
     mod ownership;
+    mod pod_security;
     mod quiet;
     mod random;
     mod revisions;

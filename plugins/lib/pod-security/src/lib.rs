@@ -2,6 +2,7 @@
 
 use fnsmith_sdk::{Diagnostic, Value, Workload, json, merge};
 
+const APPARMOR_ANNOTATION_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
 const VOLUME_TYPES: [&str; 10] = [
     "name",
     "configMap",
@@ -15,7 +16,7 @@ const VOLUME_TYPES: [&str; 10] = [
     "secret",
 ];
 const SELINUX_TYPES: [&str; 5] = ["", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
-const SAFE_SYSCTLS: [&str; 9] = [
+const SAFE_SYSCTLS: [&str; 12] = [
     "kernel.shm_rmid_forced",
     "net.ipv4.ip_local_port_range",
     "net.ipv4.ip_local_reserved_ports",
@@ -23,6 +24,9 @@ const SAFE_SYSCTLS: [&str; 9] = [
     "net.ipv4.ping_group_range",
     "net.ipv4.tcp_syncookies",
     "net.ipv4.tcp_fin_timeout",
+    "net.ipv4.tcp_keepalive_intvl",
+    "net.ipv4.tcp_keepalive_probes",
+    "net.ipv4.tcp_keepalive_time",
     "net.ipv4.tcp_rmem",
     "net.ipv4.tcp_wmem",
 ];
@@ -33,8 +37,9 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 /// Tightens what can be tightened. What a pod asks for and would break without is an error.
 pub fn restrict(workload: &mut Workload<'_>, standard: &str) -> Vec<Diagnostic> {
+    let mut forbidden = forbidden_annotations(workload.template());
     let pod = workload.pod_spec();
-    let mut forbidden = forbidden_in_pod(pod);
+    forbidden.extend(forbidden_in_pod(pod));
     let keeps_profile = pod["securityContext"]["seccompProfile"]["type"] == "Localhost";
     merge(&mut pod["securityContext"], &json!({"runAsNonRoot": true}));
     if !keeps_profile {
@@ -59,6 +64,18 @@ pub fn restrict(workload: &mut Workload<'_>, standard: &str) -> Vec<Diagnostic> 
             .help("remove it, or exempt the Function with this plugin's `match`")
     };
     forbidden.into_iter().map(|what| refusal(what).reason("PodSecurity")).collect()
+}
+
+/// The older way to choose an AppArmor profile, which the kubelet still follows.
+fn forbidden_annotations(template: &Value) -> Vec<String> {
+    let is_confined = |profile: &str| ["", "runtime/default"].contains(&profile) || profile.starts_with("localhost/");
+    let mut found = Vec::new();
+    for (key, profile) in template["metadata"]["annotations"].as_object().into_iter().flatten() {
+        if key.starts_with(APPARMOR_ANNOTATION_PREFIX) && !is_confined(profile.as_str().unwrap_or_default()) {
+            found.push(format!("the AppArmor profile {profile} in the annotation `{key}`"));
+        }
+    }
+    found
 }
 
 fn forbidden_in_context(context: &Value) -> Vec<String> {
@@ -88,8 +105,7 @@ fn forbidden_in_pod(pod: &Value) -> Vec<String> {
     let types = items(&pod["volumes"]).filter_map(Value::as_object).flat_map(|volume| volume.keys());
     found.extend(types.filter(|key| !VOLUME_TYPES.contains(&key.as_str())).map(|key| format!("a `{key}` volume")));
     let sysctls = items(&pod["securityContext"]["sysctls"]).filter_map(|sysctl| sysctl["name"].as_str());
-    let unsafe_sysctls =
-        sysctls.filter(|name| !SAFE_SYSCTLS.contains(name) && !name.starts_with("net.ipv4.tcp_keepalive_"));
+    let unsafe_sysctls = sysctls.filter(|name| !SAFE_SYSCTLS.contains(name));
     found.extend(unsafe_sysctls.map(|name| format!("the sysctl `{name}`")));
     found
 }
