@@ -1,4 +1,4 @@
-.PHONY: audit bench build demo dist lint manifests test wasm-target
+.PHONY: audit bench build demo dist lint manifests test test-pods wasm-target
 
 build: wasm-target
 	cargo build --release --locked
@@ -21,13 +21,17 @@ test: wasm-target
 	scripts/test-tools.sh
 	cargo test --locked --workspace
 
+# It needs root.
+test-pods: wasm-target
+	scripts/test-pods.sh $(TESTS)
+
 lint: wasm-target
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --test pods -- -D warnings
 	cargo clippy --locked --target wasm32-wasip2 -p fnsmith-sdk -- -D warnings
 	scripts/test-tools.sh
 	scripts/lint-python.sh
-	scripts/with-tool.sh shellcheck .ci/run scripts/*.sh
+	scripts/with-tool.sh shellcheck .ci/run scripts/*.sh scripts/node/*.sh tests/e2e/pods/images/*.sh
 	scripts/with-tool.sh actionlint .github/workflows/*.yml
 
 # It fetches the advisory database, so it needs the network.

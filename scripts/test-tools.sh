@@ -11,16 +11,4 @@ if [ ! -x $python/bin/componentize-py ]; then
   $python/bin/pip install --quiet ruff mypy -r ../host/cli/templates/requirements.txt
 fi
 
-# Commands, and the Debian packages that have them.
-missing=()
-for pair in docker-registry:docker-registry htpasswd:apache2-utils promtool:prometheus buildah:buildah curl:curl unzip:unzip; do
-  type -P "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
-done
-if ((${#missing[@]})); then
-  if [ "$(id -u)" != 0 ] || ! type -P apt-get >/dev/null; then
-    echo "The tests need these Debian packages, or their like: ${missing[*]}" >&2
-    exit 1
-  fi
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
-fi
+./debian-install.sh docker-registry:docker-registry htpasswd:apache2-utils promtool:prometheus buildah:buildah curl:curl unzip:unzip
