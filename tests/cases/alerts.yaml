@@ -9,7 +9,7 @@ tests:
   - {series: 'fnsmith_rollout_phase{phase="halted"}', values: 0x60}
   - {series: 'fnsmith_functions{state="ready"}', values: 9x60}
   # A Function that starts has no pod for a moment.
-  - {series: fnsmith_functions_unavailable, values: 0x47 1x3 0x10}
+  - {series: fnsmith_functions_unavailable, values: 0x44 1x4 0x10}
   promql_expr_test:
   - {expr: ALERTS, eval_time: 50m, exp_samples: []}
 - name: a sick one raises each

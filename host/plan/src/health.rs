@@ -91,18 +91,16 @@ pub fn judge(workload: Workload<'_>, pods: &Pods, wait: Wait) -> WorkloadState {
         return WorkloadState::Available;
     }
 
-    let is_stalled = is_stalled(workload, fault.as_ref(), wait, is_overdue);
-    let (reason, lack) = match (wait.has_rolled, is_stalled) {
-        (_, true) if !workload.is_observed() => (Reason::ProgressDeadlineExceeded, "is not seen by its controller"),
-        (false, true) => (Reason::ProgressDeadlineExceeded, "did not get its new pods within its deadline"),
-        (false, false) => (Reason::Progressing, "waits for its new pods to become available"),
-        (true, true) => (Reason::PodsUnavailable, "has had no available pod for longer than its deadline"),
-        (true, false) => (Reason::PodsUnavailable, "has fewer available pods than it wants"),
-    };
-    let mut trouble = explain(workload, fault, reason, lack);
-    if !is_stalled {
-        return WorkloadState::Waiting(trouble);
+    if !is_stalled(workload, fault.as_ref(), wait, is_overdue) {
+        let lack = "waits for its pods to become available";
+        return WorkloadState::Waiting(explain(workload, fault, Reason::Progressing, lack));
     }
+    let lack = if workload.is_observed() {
+        "did not get its pods within its deadline"
+    } else {
+        "was not seen by its controller within its deadline"
+    };
+    let mut trouble = explain(workload, fault, Reason::ProgressDeadlineExceeded, lack);
     // Not sooner, or every slow start would cost one more write of the status.
     if pods.are_forbidden() && !trouble.cause.reason.is_pod_fault() {
         trouble.cause.message += "; fnsmith may not list its pods, so it cannot say why";

@@ -21,7 +21,10 @@ fn each_fault_is_found_and_a_sound_installation_passes() {
     finds(&world, "", &["no operator holds a Lease", "nobody has reconciled openfaas-fn/f", "--watch-namespace"]);
     let operator = start_pod(&world);
     world.applied("f");
-    assert_holds(&doctor(&world, "").ok(), &["waits for its new pods", "Failures: 0. Warnings: 1."]);
+    assert_holds(
+        &doctor(&world, "").ok(),
+        &["ready: 0; workloads whose pods are starting: 1", "Failures: 0. Warnings: 0."],
+    );
 
     let name = eventually(|| world.kubectl("get pods -o name"), |name| !name.is_empty());
     let waiting = json!({"name": "f", "ready": false, "restartCount": 0, "image": IMAGE, "imageID": "", "state": {"waiting": {"reason": "ImagePullBackOff"}}});

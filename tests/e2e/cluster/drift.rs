@@ -56,6 +56,7 @@ fn restarts_pauses_and_other_controllers_fields_stay() {
     let world = World::new("theirs");
     let _operator = world.operator("");
     world.deploy(&function("f", json!({})));
+    world.with_kubelet(|| drop(world.status("f", "Applied")));
     let settled = world.settle();
     world.kubectl("rollout restart deploy/f");
     world.kubectl("rollout pause deploy/f");

@@ -47,7 +47,7 @@ fn ready_follows_the_pods_through_a_roll_a_scale_and_a_pause() {
     assert_eq!(when_ready_is(&world, "True", "Idle"), "");
     world.condition("f", "Healthy", |healthy| healthy["status"] == "False" && healthy["reason"] == "Idle");
     world.kubectl("scale deploy/f --replicas 1");
-    assert_eq!(when_ready_is(&world, "Unknown", "PodsUnavailable"), "Reconciling");
+    assert_eq!(when_ready_is(&world, "Unknown", "Progressing"), "Reconciling");
     assert_eq!(world.events().iter().filter(|event| event.starts_with("Warning")).count(), 0, "{:?}", world.events());
 
     world.kubectl("rollout pause deploy/f");

@@ -30,7 +30,7 @@ impl Pods {
         Self { are_forbidden: true, ..Self::default() }
     }
 
-    pub(super) fn are_forbidden(&self) -> bool {
+    pub fn are_forbidden(&self) -> bool {
         self.are_forbidden
     }
 

@@ -39,7 +39,8 @@ impl Progress {
     /// For a workload that this process has not seen before. Its managed fields tell how long it has waited.
     pub fn recall(workload: Workload<'_>) -> Self {
         let is_observed = workload.is_observed();
-        let has_rolled = is_observed && (deployment_has_rolled(workload) || stateful_set_has_rolled(workload));
+        let has_rolled =
+            is_observed && deployment_has_rolled(workload).unwrap_or_else(|| stateful_set_has_rolled(workload));
         let is_waiting = is_observed && !workload.has_all_pods();
         Self {
             template: LocalHash::of(workload.template),
@@ -63,7 +64,7 @@ impl Progress {
             self.waiting_since = None;
         }
         if workload.is_observed() {
-            self.has_rolled |= workload.has_all_pods() || deployment_has_rolled(workload);
+            self.has_rolled = workload.has_all_pods() || deployment_has_rolled(workload).unwrap_or(self.has_rolled);
             let available = workload.pods().new_and_available();
             if available > self.high || self.waiting_since.is_none() {
                 self.high = available;
@@ -103,9 +104,10 @@ impl Progress {
     }
 }
 
-fn deployment_has_rolled(workload: Workload<'_>) -> bool {
-    let progressing = workload.object.true_condition("Progressing");
-    workload.pods().old() == 0 && progressing.is_some_and(|condition| condition["reason"] == "NewReplicaSetAvailable")
+/// `None` if the workload has no such condition.
+fn deployment_has_rolled(workload: Workload<'_>) -> Option<bool> {
+    let progressing = workload.object.condition("Progressing")?;
+    Some(workload.pods().old() == 0 && progressing["reason"] == "NewReplicaSetAvailable")
 }
 
 /// This holds from the start for a StatefulSet's first template, so it serves only where nothing else is known.

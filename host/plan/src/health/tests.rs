@@ -51,8 +51,8 @@ fn a_restart_neither_resets_the_deadline_nor_brings_it_forward() {
     let mut down = status_written(rolled(1, 0), 5500);
     list(&mut down["status"]["conditions"])
         .push(json!({"type": "Available", "status": "False", "lastTransitionTime": time(5000)}));
-    assert_eq!(first_sight(&down, &[], 5599), "Waiting PodsUnavailable");
-    assert_eq!(first_sight(&down, &[], 5600), "Stalled PodsUnavailable");
+    assert_eq!(first_sight(&down, &[], 5599), "Waiting Progressing");
+    assert_eq!(first_sight(&down, &[], 5600), "Stalled ProgressDeadlineExceeded");
     // A scaler's write leaves no time behind.
     assert_eq!(first_sight(&unobserved(rolled(1, 0)), &[], 9000), "Waiting Progressing");
 }
@@ -89,11 +89,23 @@ fn counts_that_are_not_yet_updated_are_believed_only_for_the_same_template() {
 }
 
 #[test]
+fn a_roll_by_recreation_is_not_taken_for_finished_between_its_old_and_new_pods() {
+    let mut watcher = Watcher::default();
+    watcher.sees(&rolled(2, 2), &[], 0);
+    let between = with(rolled(2, 0), json!({"status": {"replicas": 0, "updatedReplicas": 0}}));
+    watcher.sees(&edited(between), &[], 1);
+    let updating = json!({"type": "Progressing", "status": "True", "reason": "ReplicaSetUpdated"});
+    let short = edited(with(deployment(2, [2, 2, 1]), json!({"status": {"conditions": [updating]}})));
+    watcher.sees(&short, &[], 2);
+    assert_eq!(watcher.sees(&short, &[unschedulable("")], 602), "Stalled Unschedulable");
+}
+
+#[test]
 fn a_workload_that_is_woken_has_a_whole_deadline() {
     let mut watcher = Watcher::default();
     assert_eq!(watcher.sees(&rolled(0, 0), &[], 0), "Idle");
-    assert_eq!(watcher.sees(&rolled(1, 0), &[], 9000), "Waiting PodsUnavailable");
-    assert_eq!(watcher.sees(&rolled(1, 0), &[], 9600), "Stalled PodsUnavailable");
+    assert_eq!(watcher.sees(&rolled(1, 0), &[], 9000), "Waiting Progressing");
+    assert_eq!(watcher.sees(&rolled(1, 0), &[], 9600), "Stalled ProgressDeadlineExceeded");
 }
 
 #[test]
@@ -117,7 +129,7 @@ fn a_workload_that_is_held_back_follows_its_available_pods_and_has_no_deadline()
 fn after_a_roll_only_failing_pods_or_having_none_stalls() {
     let roomless = [unschedulable("0/1 nodes are available: 1 Insufficient cpu.")];
     assert_eq!(first_sight(&rolled(3, 2), &roomless, 9000), "Waiting Unschedulable");
-    assert_eq!(first_sight(&rolled(3, 2), &[], 9000), "Waiting PodsUnavailable");
+    assert_eq!(first_sight(&rolled(3, 2), &[], 9000), "Waiting Progressing");
     assert_eq!(first_sight(&rolled(3, 0), &roomless, 9000), "Stalled Unschedulable");
     assert_eq!(first_sight(&deployment(3, [3, 3, 2]), &roomless, 9000), "Stalled Unschedulable");
     let unpulled = [pod(waiting("ErrImagePull", ""))];
@@ -138,7 +150,7 @@ fn a_pod_that_is_ready_between_its_crashes_stays_stalled_until_it_lasts() {
     assert_eq!(sees(1, running(21), [6, 11], 2, 35), "Stalled ContainerCrashed");
     assert_eq!(sees(1, running(21), [6, 11], 2, 36), "Available");
     // One crash after a long run is over as soon as the pod is ready.
-    assert_eq!(sees(0, running(9001), [21, 9000], 3, 9001), "Waiting PodsUnavailable");
+    assert_eq!(sees(0, running(9001), [21, 9000], 3, 9001), "Waiting Progressing");
     assert_eq!(sees(0, running(9001), [21, 9000], 3, 9006), "Waiting ContainerCrashed");
     assert_eq!(sees(1, running(9001), [21, 9000], 3, 9007), "Available");
 }

@@ -12,12 +12,18 @@ use super::{report::Report, subject::Subject};
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let live = live_workloads(subject)?;
-    let mut available = 0;
+    let (mut available, mut starting) = (0, 0);
     for (function, rendered) in subject.renders().filter(|(function, _)| !function.is_being_deleted()) {
         let workloads = live.get(function.uid()).map_or(&[][..], Vec::as_slice);
         for workload in Workload::counting_pods(workloads) {
-            check_workload(subject, workload, report)?;
+            let state = examine(subject, workload, report)?;
             available += workload.pods().available;
+            // In a large fleet some pods are always starting.
+            if subject.is_whole_fleet && is_starting(&state) {
+                starting += 1;
+            } else {
+                tell(subject, workload, &state, report);
+            }
         }
         // For a fleet, the check of the Functions has said why.
         for id in Workload::counting_pods(&rendered.resources).map(|workload| workload.object.id()) {
@@ -26,7 +32,8 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
             }
         }
     }
-    report.else_ok(format!("ready: {available}"));
+    let remark = if starting > 0 { format!("; workloads whose pods are starting: {starting}") } else { String::new() };
+    report.else_ok(format!("ready: {available}{remark}"));
     Ok(())
 }
 
@@ -45,33 +52,37 @@ fn live_workloads(subject: &Subject<'_>) -> anyhow::Result<HashMap<String, Vec<V
     Ok(owned)
 }
 
-fn check_workload(subject: &Subject<'_>, workload: Workload<'_>, report: &mut Report) -> anyhow::Result<()> {
+fn examine(subject: &Subject<'_>, workload: Workload<'_>, report: &mut Report) -> anyhow::Result<WorkloadState> {
     let remote = subject.remote;
-    let id = workload.object.id();
     let mut progress = Progress::recall(workload);
     let wait = progress.observe(workload, Timestamp::now());
     // A pod that keeps crashing may be ready just now, which is worth a request for one Function.
     let wants_pods = progress.wants_pods(workload, wait) || !subject.is_whole_fleet && workload.is_observed();
     let pods = if wants_pods { remote.wait(read_pods(&remote.api, workload))? } else { Pods::default() };
-    let state = judge(workload, &pods, wait);
+    if pods.are_forbidden() {
+        let message = format!("not checked: the pods of {}", workload.object.id());
+        report.warn(message, "run this as a user who may list pods and ReplicaSets");
+    }
+    Ok(judge(workload, &pods, wait))
+}
 
-    if state == WorkloadState::Idle && !subject.is_whole_fleet {
+fn is_starting(state: &WorkloadState) -> bool {
+    matches!(state, WorkloadState::Waiting(trouble) if !trouble.cause.reason.is_pod_fault())
+}
+
+fn tell(subject: &Subject<'_>, workload: Workload<'_>, state: &WorkloadState, report: &mut Report) {
+    let id = workload.object.id();
+    if *state == WorkloadState::Idle && !subject.is_whole_fleet {
         report.warn(format!("{id} is scaled to zero"), "fnsmith leaves that to its scaler; scale it up to run it");
     }
-    let Some(Trouble { cause, detail }) = state.trouble() else { return Ok(()) };
-    let message = format!("{} ({})", cause.message, cause.reason);
+    let Some(Trouble { cause, detail }) = state.trouble() else { return };
+    let message = format!("{}: {}", cause.reason, cause.message);
     let describe = || format!("see `kubectl -n {} describe {} {}`", id.namespace, id.kind.to_lowercase(), id.name);
     let remedy = detail.clone().unwrap_or_else(describe);
-    if subject.is_whole_fleet && may_pass(workload, &state, &cause.reason) {
+    let waits_for_node = matches!(state, WorkloadState::Waiting(_)) && cause.reason == Reason::Unschedulable;
+    if subject.is_whole_fleet && waits_for_node && workload.pods().new_and_available() > 0 {
         report.warn(message, remedy);
     } else {
         report.fail(message, remedy);
     }
-    Ok(())
-}
-
-/// In a large fleet some pods are always starting, or waiting for a node while others serve.
-fn may_pass(workload: Workload<'_>, state: &WorkloadState, reason: &Reason) -> bool {
-    let only_lacks_room = *reason == Reason::Unschedulable && workload.pods().new_and_available() > 0;
-    matches!(state, WorkloadState::Waiting(_)) && (!reason.is_pod_fault() || only_lacks_room)
 }
