@@ -124,9 +124,9 @@ fn container(spec: &Spec, package: &Package<'_>, connection: &Connection, config
 fn readiness(language: &Language<'_>) -> Value {
     // A Go function brings its own SDK, so it is asked where Prometheus asks.
     let path = if matches!(language, Language::Go) { "/metrics" } else { "/" };
-    // A JVM with a small share of a CPU takes over a minute to start, and is slow to answer under load.
     let request = json!({"path": path, "port": METRICS_PORT, "scheme": "HTTP"});
-    json!({"httpGet": request, "periodSeconds": 5, "timeoutSeconds": 5, "failureThreshold": 18})
+    // A JVM with a small share of a CPU is slow to answer. One that has failed refuses at once.
+    json!({"httpGet": request, "periodSeconds": 5, "timeoutSeconds": 30, "failureThreshold": 3})
 }
 
 fn liveness(spec: &Spec) -> Option<Value> {
