@@ -20,10 +20,9 @@ pub async fn read_pods(api: &Api, workload: Workload<'_>) -> Result<Pods, ApiErr
     let events = Collection::events(workload.object.namespace());
     for uid in pods.events_wanted(workload) {
         let selector = format!("involvedObject.uid={uid}");
-        match api.list(&events, Filter { fields: Some(&selector), ..Filter::default() }).await {
-            Err(error) if error.is(403) => {}
-            listed => pods.add_events(listed?),
-        }
+        // Events only add to what the pods say, so no failure to read them holds a status up.
+        let filter = Filter { fields: Some(&selector), ..Filter::default() };
+        pods.add_events(api.list(&events, filter).await.unwrap_or_default());
     }
     Ok(pods)
 }
@@ -38,7 +37,11 @@ async fn list(api: &Api, workload: Workload<'_>) -> Result<Pods, ApiError> {
     let mut replica_sets: Vec<Value> = Vec::new();
     if workload.object.kind() == "Deployment" && !pods.is_empty() {
         let collection = Resource::assumed("apps/v1", "ReplicaSet").within(namespace);
-        replica_sets = api.list(&collection, Filter { only_metadata: true, ..filter }).await?;
+        match api.list(&collection, Filter { only_metadata: true, ..filter }).await {
+            // They serve only to tell old pods from new ones.
+            Err(error) if error.is(403) && workload.pods().old() == 0 => {}
+            listed => replica_sets = listed?,
+        }
     }
     Ok(Pods::new(workload, pods, &replica_sets, Timestamp::now()))
 }

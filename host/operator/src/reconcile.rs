@@ -8,7 +8,7 @@ pub(crate) mod status;
 use std::{sync::Arc, time::Instant};
 
 use fnsmith_cluster::ApiError;
-use fnsmith_object::{Cause, Object, Reason, printable};
+use fnsmith_object::{Cause, Object, Reason, Workload, printable};
 use fnsmith_pipeline::{Pipeline, PluginLog, Rendered};
 use fnsmith_plan::{Failure, Outcome, suspension};
 use serde_json::json;
@@ -123,8 +123,11 @@ impl Reconciler {
         revision: &Revision,
         rendered: &Rendered,
     ) -> Result<bool, ApiError> {
-        // Plugins may have changed meanwhile, so the status is believed where it tells.
-        if status_shows_spec_applied(function, &revision.pipeline) {
+        // Plugins may have changed meanwhile, so the status is believed, unless somebody has deleted the workload.
+        let children = self.watches.children_of(function.object.uid());
+        if children.iter().any(|child| Workload::of(child).is_some())
+            && status_shows_spec_applied(function, &revision.pipeline)
+        {
             return Ok(false);
         }
         let forecaster = &self.converger.forecaster;

@@ -7,6 +7,7 @@
 
 mod container;
 mod fault;
+mod pod;
 mod pods;
 mod progress;
 mod times;
@@ -14,12 +15,15 @@ mod times;
 use std::time::Duration;
 
 use fnsmith_object::{Cause, Object, Reason, Workload, text};
+use jiff::Timestamp;
+use serde_json::Value;
 
 use self::fault::Fault;
 pub use self::{
     pods::Pods,
     progress::{Progress, Wait},
 };
+pub(crate) use self::{pods::REVISION_ANNOTATION, progress::has_rolled};
 
 /// How long a workload may have no pod because the server refuses them. A new namespace lacks its service
 /// account for a moment, but no old pod is left whose end could free a quota.
@@ -78,13 +82,14 @@ pub fn judge(workload: Workload<'_>, pods: &Pods, wait: Wait) -> WorkloadState {
         if !workload.lacks_all_pods() {
             return WorkloadState::Available;
         }
-        let fault = fault::find(workload, pods, false);
+        let fault = pods.fault(workload, false);
         let lack = "has no available pod, and is paused or updated by hand";
         return WorkloadState::Down(explain(workload, fault, Reason::PodsUnavailable, lack));
     }
 
     let is_overdue = wait.length >= times::deadline(workload) || has_timed_out(workload);
-    let fault = fault::find(workload, pods, is_overdue);
+    // A workload that has long waited for room is overdue, but the pod that at last gets some is not.
+    let fault = pods.fault(workload, is_overdue && (!wait.has_rolled || workload.lacks_all_pods()));
     // Until the controller has seen a new template, its counts are those of the old one.
     let has_all_pods = workload.has_all_pods() && (workload.is_observed() || wait.has_rolled);
     if has_all_pods && !fault.as_ref().is_some_and(|fault| fault.ends > 0) {
@@ -103,9 +108,15 @@ pub fn judge(workload: Workload<'_>, pods: &Pods, wait: Wait) -> WorkloadState {
     let mut trouble = explain(workload, fault, Reason::ProgressDeadlineExceeded, lack);
     // Not sooner, or every slow start would cost one more write of the status.
     if pods.are_forbidden() && !trouble.cause.reason.is_pod_fault() {
-        trouble.cause.message += "; fnsmith may not list its pods, so it cannot say why";
+        trouble.cause.message += "; fnsmith may not list its pods and ReplicaSets, so it cannot say why";
     }
     WorkloadState::Stalled(trouble)
+}
+
+/// Why one pod is not ready, if its status tells. This serves for workloads that [`judge`] cannot.
+pub fn explain_pod(pod: &Value, now: Timestamp) -> Option<Trouble> {
+    let Fault { reason, message, detail, .. } = pod::fault(pod, &[], now, true)?;
+    Some(Trouble { cause: Cause::new(reason, message), detail })
 }
 
 fn is_stalled(workload: Workload<'_>, fault: Option<&Fault>, wait: Wait, is_overdue: bool) -> bool {

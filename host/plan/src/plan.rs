@@ -7,6 +7,7 @@ use crate::{
     change::{self, Action, Change},
     claim::Claim,
     fields,
+    health::{REVISION_ANNOTATION, has_rolled},
     outcome::Obstacle,
 };
 
@@ -133,15 +134,19 @@ impl<'a> Plan<'a> {
 
     /// Whether pods of an earlier template run, or may yet be started.
     fn has_old_pods(&self) -> bool {
-        Workload::counting_pods(self.children().filter_map(|child| child.live.as_ref())).any(|workload| {
-            !workload.is_observed() || workload.pods().old() > 0 || workload.object.spec()["paused"] == true
-        })
+        Workload::counting_pods(self.children().filter_map(|child| child.live.as_ref())).any(may_start_old_pods)
     }
 
     /// The plan of a Function that is to have no children.
     pub fn empty() -> Self {
         Self(Vec::new())
     }
+}
+
+/// A count of no old pods is not enough. It is that for a moment whenever the last one is being replaced.
+fn may_start_old_pods(workload: Workload<'_>) -> bool {
+    let is_first_template = workload.is_observed() && workload.object.annotation(REVISION_ANNOTATION) == Some("1");
+    workload.object.spec()["paused"] == true || !(has_rolled(workload) || is_first_template)
 }
 
 /// A pod that names such an object cannot start again without it.
@@ -161,12 +166,14 @@ mod tests {
     fn what_old_pods_may_use_is_pruned_once_they_have_gone() {
         let code = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "old-code"}});
         let rendered = [deployment("f", "new")];
-        let rolled = json!({"status": {"replicas": 1, "updatedReplicas": 1}});
+        let rolled = json!({"status": {"replicas": 1, "updatedReplicas": 1, "availableReplicas": 1}});
         for (image, patch, is_pruned, is_forecast) in [
             ("old", rolled.clone(), false, true),
             ("new", json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 1}}), false, false),
             ("new", json!({"status": {"replicas": 2, "updatedReplicas": 1}}), false, false),
-            ("new", json!({"spec": {"paused": true}}), false, false),
+            ("new", json!({"status": {"replicas": 1, "updatedReplicas": 1}}), false, false),
+            ("new", json!({"spec": {"paused": true}, "status": rolled["status"]}), false, false),
+            ("new", json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": "1"}}}), true, true),
             ("new", rolled, true, true),
         ] {
             let mut live = applied(&deployment("f", image));

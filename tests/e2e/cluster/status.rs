@@ -137,8 +137,21 @@ fn a_suspended_function_is_ready_only_with_the_spec_that_was_applied() {
     let _operator = world.operator("--no-staging");
     world.settle();
     when_ready_is(&world, "True", "Suspended");
+    world.kubectl("delete deploy/f");
+    when_ready_is(&world, "False", "Suspended");
 
     let suspended = json!({"metadata": {"annotations": {"fnsmith.dev/suspend": "true"}}});
     world.apply(&[merged(function("never", json!({})), suspended)]);
     world.condition("never", "Ready", |ready| ready["status"] == "False" && ready["reason"] == "Suspended");
+}
+
+#[test]
+fn the_default_status_does_not_stay_under_a_renderer_that_gives_none() {
+    let world = World::new("no-status");
+    world.install(&module_plugin("silent", json!({"replaces": "openfaas"}), &module("fnsmith-test-silent")));
+    let _operator = world.operator("");
+    for (generation, image) in [(1, "first"), (2, "second")] {
+        world.apply(&[function("f", json!({"image": image}))]);
+        world.until("functions.openfaas.com/f", |f| f["status"] == json!({"observedGeneration": generation}));
+    }
 }

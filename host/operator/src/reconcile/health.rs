@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fnsmith_cluster::{Api, ApiError, cache::Purpose, read_pods};
-use fnsmith_object::{LocalHash, Object, Workload};
+use fnsmith_object::{LocalHash, Object, Workload, printable};
 use fnsmith_plan::health::{Pods, Progress, WorkloadState, judge};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -25,7 +25,7 @@ impl Examiner {
             let progress = progress_of(&mut memory.workloads, workload);
             let wait = progress.observe(workload, Timestamp::now());
             let wants_pods = progress.wants_pods(workload, wait);
-            let pods = if wants_pods { read_pods(&self.api, workload).await? } else { Pods::default() };
+            let pods = if wants_pods { self.pods(workload, progress).await? } else { Pods::default() };
             let state = judge(workload, &pods, wait);
             if let Some(pause) = progress.conclude(workload, wait, &state) {
                 memory.history.backoff.look_again_in(pause);
@@ -33,6 +33,18 @@ impl Examiner {
             states.push(state);
         }
         Ok(WorkloadState::worst(states))
+    }
+
+    /// If the read fails, a status that names a fault is left as it is. Any other goes on without the pods.
+    async fn pods(&self, workload: Workload<'_>, progress: &Progress) -> Result<Pods, ApiError> {
+        match read_pods(&self.api, workload).await {
+            Err(error) if !progress.is_suspect() => {
+                let error = printable(&error.to_string());
+                tracing::warn!(error, "the pods of {} were not read", workload.object.id());
+                Ok(Pods::default())
+            }
+            read => read,
+        }
     }
 
     /// With its managed fields, whose times a deadline may count from.

@@ -116,7 +116,7 @@ impl Container<'_> {
             (Reason::OutOfMemory, format!("runs out of memory in the container `{name}`; raise its memory limit"))
         } else if word == "StartError" {
             (Reason::ContainerNotStarted, self.not_started())
-        } else if let Some(probe) = self.killing_probe(events, began) {
+        } else if let Some(probe) = self.killing_probe(events, began, code) {
             (Reason::ProbeFailed, self.failing_probe(probe))
         } else {
             let remedy = format!("see `kubectl logs --previous -c {name}` for its pod");
@@ -137,10 +137,12 @@ impl Container<'_> {
     }
 
     /// The probe for which the kubelet ended the run that began at `began`.
-    fn killing_probe(&self, events: &[&Value], began: Option<Timestamp>) -> Option<&'static str> {
+    fn killing_probe(&self, events: &[&Value], began: Option<Timestamp>, code: i64) -> Option<&'static str> {
+        // The kubelet drops most events of a pod that has many, so an earlier one serves if the end looks the same.
+        let looks_killed = matches!(code, 0 | 137 | 143);
         ["liveness", "startup"].into_iter().find(|probe| {
             let killing = self.event(events, "Killing", &format!("failed {probe} probe"));
-            killing.is_some_and(|event| times::read(&event["lastTimestamp"]) >= began)
+            killing.is_some_and(|event| looks_killed || times::read(&event["lastTimestamp"]) >= began)
         })
     }
 
@@ -173,6 +175,6 @@ impl Container<'_> {
 /// The API server has filled in the probe's defaults. Zero if there is no probe.
 fn time_to_fail(probe: &Value) -> Duration {
     let number = |key: &str| probe[key].as_u64().unwrap_or(0);
-    let failing = number("periodSeconds").saturating_mul(number("failureThreshold"));
-    Duration::from_secs(number("initialDelaySeconds") + failing + number("timeoutSeconds"))
+    let one_try = number("periodSeconds").max(number("timeoutSeconds"));
+    Duration::from_secs(number("initialDelaySeconds") + one_try.saturating_mul(number("failureThreshold")))
 }

@@ -1,28 +1,30 @@
 //! What was read of a workload's pods, and which of them count.
 
-use fnsmith_object::{Object, Workload, text};
+use fnsmith_object::{Object, Reason, Workload, text};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::fault;
+use super::{fault::Fault, pod};
 
-const REVISION_ANNOTATION: &str = "deployment.kubernetes.io/revision";
+/// On a Deployment and its ReplicaSets, it numbers the templates.
+pub(crate) const REVISION_ANNOTATION: &str = "deployment.kubernetes.io/revision";
 
 /// The default stands for pods that were not read.
 #[derive(Default)]
 pub struct Pods {
     /// The one that most likely shows a fault comes first.
-    pub(super) telling: Vec<Value>,
-    pub(super) read_at: Timestamp,
+    telling: Vec<Value>,
+    read_at: Timestamp,
     events: Vec<Value>,
     are_forbidden: bool,
 }
 
 impl Pods {
-    /// `pods` and `replica_sets` are all that the workload's selector matches.
+    /// `pods` and `replica_sets` are all that the workload's selector matches. Without ReplicaSets, every
+    /// pod of a Deployment is taken for a new one.
     pub fn new(workload: Workload<'_>, pods: Vec<Value>, replica_sets: &[Value], now: Timestamp) -> Self {
         let mut telling = telling(workload, pods, replica_sets);
-        telling.sort_by_cached_key(|pod| (fault::rank(pod, now), pod.name().to_owned()));
+        telling.sort_by_cached_key(|pod| (pod::rank(pod, now), pod.name().to_owned()));
         Self { telling, read_at: now, ..Self::default() }
     }
 
@@ -36,7 +38,7 @@ impl Pods {
 
     /// The uids of the objects whose events may say more. A search of events is costly, so there are two at most.
     pub fn events_wanted(&self, workload: Workload<'_>) -> Vec<String> {
-        let pod = self.telling.first().filter(|pod| fault::events_may_explain(pod, self.read_at));
+        let pod = self.telling.first().filter(|pod| pod::events_may_explain(pod, self.read_at));
         // A StatefulSet says only in an event that its pods are refused.
         let lacks_pods = workload.object.kind() == "StatefulSet" && workload.pods().all < workload.wanted();
         let set = lacks_pods.then_some(workload.object);
@@ -47,8 +49,27 @@ impl Pods {
         self.events.extend(events);
     }
 
+    /// The fault that best explains what the workload lacks.
+    pub(super) fn fault(&self, workload: Workload<'_>, is_overdue: bool) -> Option<Fault> {
+        let of_pod = |pod| pod::fault(pod, &self.events_of(pod), self.read_at, is_overdue);
+        self.telling.iter().find_map(of_pod).or_else(|| self.refusal(workload))
+    }
+
+    /// Why the workload's controller cannot create pods, as under a quota or Pod Security.
+    fn refusal(&self, workload: Workload<'_>) -> Option<Fault> {
+        let object = workload.object;
+        let progressing = object.condition("Progressing");
+        let said = object
+            .true_condition("ReplicaFailure")
+            .or(progressing.filter(|condition| condition["reason"] == "ReplicaSetCreateError"))
+            .or_else(|| self.events_of(object).into_iter().find(|event| event["reason"] == "FailedCreate"))
+            .filter(|_| workload.is_observed())?;
+        let message = format!("cannot create pods: {}", text(&said["message"]));
+        Some(Fault { reason: Reason::PodsNotCreated, message, detail: None, ends: 0 })
+    }
+
     /// The newest comes first.
-    pub(super) fn events_of(&self, object: &Value) -> Vec<&Value> {
+    fn events_of(&self, object: &Value) -> Vec<&Value> {
         let mut events: Vec<_> =
             self.events.iter().filter(|event| event["involvedObject"]["uid"] == object.uid()).collect();
         events.sort_by_key(|event| std::cmp::Reverse(text(&event["lastTimestamp"])));
@@ -65,7 +86,7 @@ fn telling(workload: Workload<'_>, mut pods: Vec<Value>, replica_sets: &[Value])
         let is_current = |set: &&Value| set.annotation(REVISION_ANNOTATION) == object.annotation(REVISION_ANNOTATION);
         let own = replica_sets.iter().filter(|set| controls(object, set));
         let sets: Vec<_> = own.filter(|set| is_held_back || is_current(set)).collect();
-        pods.retain(|pod| sets.iter().any(|set| controls(set, pod)));
+        pods.retain(|pod| replica_sets.is_empty() || sets.iter().any(|set| controls(set, pod)));
         return pods;
     }
     pods.retain(|pod| controls(object, pod));

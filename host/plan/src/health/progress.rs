@@ -38,10 +38,8 @@ pub struct Progress {
 impl Progress {
     /// For a workload that this process has not seen before. Its managed fields tell how long it has waited.
     pub fn recall(workload: Workload<'_>) -> Self {
-        let is_observed = workload.is_observed();
-        let has_rolled =
-            is_observed && deployment_has_rolled(workload).unwrap_or_else(|| stateful_set_has_rolled(workload));
-        let is_waiting = is_observed && !workload.has_all_pods();
+        let has_rolled = has_rolled(workload);
+        let is_waiting = workload.is_observed() && !workload.has_all_pods();
         Self {
             template: LocalHash::of(workload.template),
             has_rolled,
@@ -81,6 +79,11 @@ impl Progress {
         workload.is_observed() && (self.is_suspect || has_waited)
     }
 
+    /// Whether the status may name a fault of its pods, which a look without them would take back.
+    pub fn is_suspect(&self) -> bool {
+        self.is_suspect
+    }
+
     /// Takes in the judgement, and says when to judge again. No watch tells of pods or of a deadline.
     pub fn conclude(&mut self, workload: Workload<'_>, wait: Wait, state: &WorkloadState) -> Option<Duration> {
         let Some(trouble) = state.trouble() else {
@@ -104,6 +107,12 @@ impl Progress {
     }
 }
 
+/// Whether the workload alone shows that the roll to its present template has finished.
+pub(crate) fn has_rolled(workload: Workload<'_>) -> bool {
+    let says_so = deployment_has_rolled(workload).unwrap_or_else(|| stateful_set_has_rolled(workload));
+    workload.is_observed() && (workload.has_all_pods() || says_so)
+}
+
 /// `None` if the workload has no such condition.
 fn deployment_has_rolled(workload: Workload<'_>) -> Option<bool> {
     let progressing = workload.object.condition("Progressing")?;
@@ -123,7 +132,10 @@ fn last_progress(workload: Workload<'_>, has_rolled: bool) -> Option<Timestamp> 
         return times::last_written(workload);
     }
     if !has_rolled {
-        return times::template_written(workload);
+        // This turns true when a pause ends.
+        let progressing = workload.object.true_condition("Progressing");
+        let resumed = progressing.and_then(|progressing| times::read(&progressing["lastTransitionTime"]));
+        return times::template_written(workload).max(resumed);
     }
     match workload.object.condition("Available").filter(|available| available["status"] == "False") {
         Some(lost) => times::read(&lost["lastTransitionTime"]).max(times::template_written(workload)),

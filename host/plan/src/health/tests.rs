@@ -53,6 +53,9 @@ fn a_restart_neither_resets_the_deadline_nor_brings_it_forward() {
         .push(json!({"type": "Available", "status": "False", "lastTransitionTime": time(5000)}));
     assert_eq!(first_sight(&down, &[], 5599), "Waiting Progressing");
     assert_eq!(first_sight(&down, &[], 5600), "Stalled ProgressDeadlineExceeded");
+    let resumed = json!({"type": "Progressing", "status": "True", "lastTransitionTime": time(5000)});
+    let resumed = with(deployment(1, [2, 1, 1]), json!({"status": {"conditions": [resumed]}}));
+    assert_eq!(first_sight(&resumed, &[], 5599), "Waiting Progressing");
     // A scaler's write leaves no time behind.
     assert_eq!(first_sight(&unobserved(rolled(1, 0)), &[], 9000), "Waiting Progressing");
 }
@@ -132,6 +135,7 @@ fn after_a_roll_only_failing_pods_or_having_none_stalls() {
     assert_eq!(first_sight(&rolled(3, 2), &[], 9000), "Waiting Progressing");
     assert_eq!(first_sight(&rolled(3, 0), &roomless, 9000), "Stalled Unschedulable");
     assert_eq!(first_sight(&deployment(3, [3, 3, 2]), &roomless, 9000), "Stalled Unschedulable");
+    assert_eq!(first_sight(&rolled(3, 2), &[pod(running(8999))], 9000), "Waiting Progressing");
     let unpulled = [pod(waiting("ErrImagePull", ""))];
     assert_eq!(first_sight(&rolled(3, 2), &unpulled, 100), "Waiting ImagePullFailed");
     assert_eq!(first_sight(&rolled(3, 2), &unpulled, 9000), "Stalled ImagePullFailed");
@@ -203,7 +207,9 @@ fn each_fault_is_named() {
         (failing_init, vec![], "crashes in the container `prepare` with exit code 2"),
         (pod(backing_off(ended("OOMKilled", 137, [1, 2], 1))), vec![], "OutOfMemory"),
         (pod(backing_off(ended("StartError", 128, [-99, 2], 1))), vec![], "ContainerNotStarted"),
-        (pod(backing_off(ended("Error", 137, [1, 55], 1))), vec![killed], "fails the liveness probe"),
+        (pod(backing_off(ended("Error", 137, [1, 55], 1))), vec![killed.clone()], "fails the liveness probe"),
+        (pod(backing_off(ended("Error", 137, [52, 55], 9))), vec![killed.clone()], "fails the liveness probe"),
+        (pod(backing_off(ended("Error", 3, [52, 55], 9))), vec![killed], "exit code 3"),
         (
             pod(running(30)),
             vec![],
