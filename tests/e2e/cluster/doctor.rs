@@ -116,3 +116,20 @@ fn a_stall_is_read_where_the_kinds_renderer_keeps_it() {
     let arguments = format!("mesh-stall/m --operator-namespace {}", world.home);
     finds(&world, &arguments, &["mesh-stall/m is stalled (InvalidFunction): spec."]);
 }
+
+#[test]
+fn the_pods_of_another_kind_of_workload_are_checked_one_by_one() {
+    let world = World::new("other-kind");
+    let labels = json!({"of": "set"});
+    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
+    let set = object(
+        "apps/v1",
+        "ReplicaSet",
+        "set",
+        json!({"spec": {"selector": {"matchLabels": labels}, "template": template}}),
+    );
+    world.install(&patch_plugin("set", json!([{"add": set}])));
+    world.apply(&[function("f", json!({})), set]);
+    let arguments = format!("other-kind/f --operator-namespace {} --allow-kind apps/ReplicaSet", world.home);
+    finds(&world, &arguments, &["the pod set-", "is not ready"]);
+}

@@ -1,35 +1,30 @@
 //! Whether the Functions' pods run, and if not, why. It judges for itself, since the operator may be down.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashSet};
 
 use fnsmith_cluster::read_pods;
-use fnsmith_object::{Object, Reason, Workload};
-use fnsmith_plan::health::{Pods, Progress, Trouble, WorkloadState, judge};
+use fnsmith_object::{Object, ObjectRef, Reason, Workload, selector::Selector};
+use fnsmith_plan::health::{Pods, Progress, Trouble, WorkloadState, explain_pod, judge};
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{report::Report, subject::Subject};
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
-    let live = live_workloads(subject)?;
+    let live = if subject.is_whole_fleet { listed_workloads(subject)? } else { fetched_workloads(subject, report)? };
     let (mut available, mut starting) = (0, 0);
-    for (function, rendered) in subject.renders().filter(|(function, _)| !function.is_being_deleted()) {
-        let workloads = live.get(function.uid()).map_or(&[][..], Vec::as_slice);
-        for workload in Workload::counting_pods(workloads) {
-            let state = examine(subject, workload, report)?;
-            available += workload.pods().available;
-            // In a large fleet some pods are always starting.
-            if subject.is_whole_fleet && is_starting(&state) {
-                starting += 1;
-            } else {
-                tell(subject, workload, &state, report);
-            }
+    for workload in live.iter().filter_map(Workload::of) {
+        if !workload.counts_pods() {
+            available += check_each_pod(subject, workload, report)?;
+            continue;
         }
-        // For a fleet, the check of the Functions has said why.
-        for id in Workload::counting_pods(&rendered.resources).map(|workload| workload.object.id()) {
-            if !subject.is_whole_fleet && workloads.iter().all(|workload| workload.id() != id) {
-                report.fail(format!("{id} does not exist, or is not this Function's"), "see the findings above");
-            }
+        let state = examine(subject, workload, report)?;
+        available += workload.pods().available;
+        // In a large fleet some pods are always starting.
+        if subject.is_whole_fleet && is_starting(&state) {
+            starting += 1;
+        } else {
+            tell(subject, workload, &state, report);
         }
     }
     let remark = if starting > 0 { format!("; workloads whose pods are starting: {starting}") } else { String::new() };
@@ -37,19 +32,60 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
     Ok(())
 }
 
-/// By the uid of their owner.
-fn live_workloads(subject: &Subject<'_>) -> anyhow::Result<HashMap<String, Vec<Value>>> {
-    let namespaces: BTreeSet<_> = subject.functions.iter().map(Object::namespace).collect();
-    let mut owned: HashMap<_, Vec<_>> = HashMap::new();
-    for namespace in namespaces {
-        for kind in ["Deployment", "StatefulSet"] {
-            for workload in subject.remote.list("apps/v1", kind, namespace, None)? {
-                let Some(owner) = workload.controller().or_else(|| workload.owners().next()) else { continue };
-                owned.entry(owner.uid.to_owned()).or_default().push(workload);
-            }
+fn rendered_workloads<'a>(subject: &'a Subject<'_>) -> impl Iterator<Item = Workload<'a>> {
+    subject.rendered.iter().flat_map(|rendered| &rendered.resources).filter_map(Workload::of)
+}
+
+/// Those that the fleet's Functions own, with one request for each namespace and kind.
+fn listed_workloads(subject: &Subject<'_>) -> anyhow::Result<Vec<Value>> {
+    let judged = rendered_workloads(subject).filter(|workload| workload.counts_pods());
+    let places: BTreeSet<_> = judged.map(|Workload { object, .. }| (object.namespace(), object.kind())).collect();
+    let staying = subject.functions.iter().filter(|function| !function.is_being_deleted());
+    let owners: HashSet<_> = staying.map(Object::uid).collect();
+    let mut workloads = Vec::new();
+    for (namespace, kind) in places {
+        workloads.extend(subject.remote.list("apps/v1", kind, namespace, None)?);
+    }
+    workloads.retain(|workload| workload.owners().any(|owner| owners.contains(owner.uid)));
+    Ok(workloads)
+}
+
+/// Those that one Function renders.
+fn fetched_workloads(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<Vec<Value>> {
+    let mut workloads = Vec::new();
+    for id in rendered_workloads(subject).map(|workload| workload.object.id()) {
+        match subject.remote.wait(subject.remote.api.object(&id))? {
+            Some(workload) => workloads.push(workload),
+            None => report.fail(format!("{id} does not exist"), "see the findings above"),
         }
     }
-    Ok(owned)
+    Ok(workloads)
+}
+
+/// For a kind whose status cannot be judged, such as a DaemonSet. Gives the number of ready pods.
+fn check_each_pod(subject: &Subject<'_>, workload: Workload<'_>, report: &mut Report) -> anyhow::Result<i64> {
+    let id = workload.object.id();
+    let selector: Selector = serde_json::from_value(workload.selector().clone())?;
+    let mut pods = subject.remote.list("v1", "Pod", &id.namespace, Some(&selector.to_string()))?;
+    pods.retain(|pod| !pod.is_being_deleted());
+    if pods.is_empty() && !workload.is_scaled_to_zero() {
+        report.fail(format!("{id} has no pods"), see_description(&id));
+    }
+    let mut ready = 0;
+    for pod in &pods {
+        if pod.true_condition("Ready").is_some() {
+            ready += 1;
+        } else if let Some(Trouble { cause, detail }) = explain_pod(pod, Timestamp::now()) {
+            report.fail(format!("{}: {id} {}", cause.reason, cause.message), detail.unwrap_or_default());
+        } else {
+            report.fail(format!("the pod {} is not ready", pod.name()), see_description(&pod.id()));
+        }
+    }
+    Ok(ready)
+}
+
+fn see_description(id: &ObjectRef) -> String {
+    format!("see `kubectl -n {} describe {} {}`", id.namespace, id.kind.to_lowercase(), id.name)
 }
 
 fn examine(subject: &Subject<'_>, workload: Workload<'_>, report: &mut Report) -> anyhow::Result<WorkloadState> {
@@ -77,8 +113,7 @@ fn tell(subject: &Subject<'_>, workload: Workload<'_>, state: &WorkloadState, re
     }
     let Some(Trouble { cause, detail }) = state.trouble() else { return };
     let message = format!("{}: {}", cause.reason, cause.message);
-    let describe = || format!("see `kubectl -n {} describe {} {}`", id.namespace, id.kind.to_lowercase(), id.name);
-    let remedy = detail.clone().unwrap_or_else(describe);
+    let remedy = detail.clone().unwrap_or_else(|| see_description(&id));
     let waits_for_node = matches!(state, WorkloadState::Waiting(_)) && cause.reason == Reason::Unschedulable;
     if subject.is_whole_fleet && waits_for_node && workload.pods().new_and_available() > 0 {
         report.warn(message, remedy);
