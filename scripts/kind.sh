@@ -10,8 +10,8 @@ kind=("$scripts/with-tool.sh" kind)
 
 finish() {
   docker rm --force "$name-open" "$name-private" >/dev/null 2>&1 || true
-  "${kind[@]}" delete cluster --name "$name" --kubeconfig "$state/kubeconfig"
-  docker volume rm --force "$name" >/dev/null
+  "${kind[@]}" delete cluster --name "$name" --kubeconfig "$state/kubeconfig" || true
+  docker volume rm --force "$name" >/dev/null || true
   rm -rf "$state"
 }
 trap finish EXIT

@@ -14,7 +14,8 @@ if [ -n "${FNSMITH_TEST_KUBECONFIG:-}" ] && [ -z "${FNSMITH_TEST_REGISTRY:-}" ];
 fi
 
 # The node has no route out, so all that must be fetched comes first.
-scripts/tools.sh >/dev/null
+# The release is named, since an older Helm on PATH would not read a Function's status.
+PATH=$(scripts/tools.sh 1.34.3):$PATH
 scripts/debian-install.sh buildah:buildah busybox:busybox-static curl:curl htpasswd:apache2-utils ip:iproute2
 export FNSMITH_TEST_PYTHON=${XDG_CACHE_HOME:-$HOME/.cache}/fnsmith/python-3.8
 [ -x "$FNSMITH_TEST_PYTHON/bin/pip" ] || scripts/conda-install.sh "$FNSMITH_TEST_PYTHON" python=3.8 pip
