@@ -96,10 +96,10 @@ END
 
 # Two registries on one store: registry.test is open, and private.test wants a password.
 start_registries() {
-  htpasswd -Bbn tester secret >htpasswd
+  htpasswd -Bbn tester secret >users
   local store="version: 0.1, storage: {filesystem: {rootdirectory: $state/registry}}"
   echo "{$store, http: {addr: '127.0.0.1:5000'}}" >open.yaml
-  echo "{$store, http: {addr: '127.0.0.1:5001'}, auth: {htpasswd: {realm: test, path: $state/htpasswd}}}" >private.yaml
+  echo "{$store, http: {addr: '127.0.0.1:5001'}, auth: {htpasswd: {realm: test, path: $state/users}}}" >private.yaml
   start open-registry docker-registry serve open.yaml
   start private-registry docker-registry serve private.yaml
   for pair in registry.test=5000 private.test=5001; do

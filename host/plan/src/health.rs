@@ -92,7 +92,9 @@ pub fn judge(workload: Workload<'_>, pods: &Pods, wait: Wait) -> WorkloadState {
     let fault = pods.fault(workload, is_overdue && (!wait.has_rolled || workload.lacks_all_pods()));
     // Until the controller has seen a new template, its counts are those of the old one.
     let has_all_pods = workload.has_all_pods() && (workload.is_observed() || wait.has_rolled);
-    if has_all_pods && !fault.as_ref().is_some_and(|fault| fault.ends > 0) {
+    // A pod may be ready between two crashes.
+    let has_crashed = fault.as_ref().is_some_and(|fault| fault.crash.is_some());
+    if has_all_pods && !has_crashed {
         return WorkloadState::Available;
     }
 

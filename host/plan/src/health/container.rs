@@ -6,7 +6,10 @@ use fnsmith_object::{Object, Reason, items, text};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{fault::Fault, times};
+use super::{
+    fault::{Crash, Fault},
+    times,
+};
 
 /// A container that ends sooner than this will most likely do so again.
 const SHORT_RUN: Duration = Duration::from_secs(120);
@@ -124,9 +127,9 @@ impl Container<'_> {
         };
         let ends = self.status["restartCount"].as_i64().unwrap_or(0) + i64::from(self.state("terminated").is_some());
         let is_backing_off = self.state("waiting").is_some_and(|waiting| waiting["reason"] == "CrashLoopBackOff");
-        let is_loop = is_backing_off || ends > 1 && lasted < SHORT_RUN;
+        let crash = if is_backing_off || ends > 1 && lasted < SHORT_RUN { Crash::Loop } else { Crash::Once };
         let said = format!("{word}, exit code {code}, ended {ends} times. {}", text(&end["message"]));
-        Some(Fault { ends: if is_loop { 2 } else { 1 }, ..Fault::of_pod(self.pod, reason, &message, &said) })
+        Some(Fault { crash: Some(crash), ..Fault::of_pod(self.pod, reason, &message, &said) })
     }
 
     /// Being ready is not enough after a short run, since that one may have been ready too.

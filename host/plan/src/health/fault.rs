@@ -8,19 +8,25 @@ pub(super) struct Fault {
     /// It follows the workload's name, and is the same for every pod with this fault.
     pub(super) message: String,
     pub(super) detail: Option<String>,
-    /// How often in a row a container has ended, counted up to 2.
-    pub(super) ends: u8,
+    /// Set if the fault is that a container ends.
+    pub(super) crash: Option<Crash>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Crash {
+    Once,
+    Loop,
 }
 
 impl Fault {
     /// `said` is what Kubernetes says of `pod`.
     pub(super) fn of_pod(pod: &Value, reason: Reason, message: &str, said: &str) -> Self {
         let message = message.replace(pod.name(), "POD").replace(pod.uid(), "UID");
-        Self { reason, message, detail: Some(format!("the pod {}: {}", pod.name(), said.trim())), ends: 0 }
+        Self { reason, message, detail: Some(format!("the pod {}: {}", pod.name(), said.trim())), crash: None }
     }
 
     pub(super) fn is_crash_loop(&self) -> bool {
-        self.ends > 1
+        self.crash == Some(Crash::Loop)
     }
 
     /// The pods that there are work, and a node or a quota has no place for more.

@@ -65,7 +65,7 @@ impl Pods {
             .or_else(|| self.events_of(object).into_iter().find(|event| event["reason"] == "FailedCreate"))
             .filter(|_| workload.is_observed())?;
         let message = format!("cannot create pods: {}", text(&said["message"]));
-        Some(Fault { reason: Reason::PodsNotCreated, message, detail: None, ends: 0 })
+        Some(Fault { reason: Reason::PodsNotCreated, message, detail: None, crash: None })
     }
 
     /// The newest comes first.
