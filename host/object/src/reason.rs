@@ -71,6 +71,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether the nodes or a quota have no place for more pods, which says nothing against those that run.
+    pub fn is_lack_of_room(&self) -> bool {
+        matches!(self, Self::Unschedulable | Self::PodsNotCreated)
+    }
+
     /// Whether it names why pods fail, and not only that they are missing.
     pub fn is_pod_fault(&self) -> bool {
         matches!(

@@ -18,7 +18,7 @@ use fnsmith_object::{Cause, Object, Reason, Workload, text};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use self::fault::Fault;
+use self::{fault::Fault, times::Look};
 pub use self::{
     pods::Pods,
     progress::{Progress, Wait},
@@ -78,31 +78,32 @@ pub fn judge(workload: Workload<'_>, pods: &Pods, wait: Wait) -> WorkloadState {
     if workload.is_scaled_to_zero() {
         return WorkloadState::Idle;
     }
+    // Until the controller has seen a new template, the status is that of the old one.
+    let is_seen = workload.is_observed() || wait.is_template_seen;
+    let fault = pods.fault(workload).filter(|_| is_seen);
     if !workload.rolls_by_itself() {
         if !workload.lacks_all_pods() {
             return WorkloadState::Available;
         }
-        let fault = pods.fault(workload, false);
         let lack = "has no available pod, and is paused or updated by hand";
         return WorkloadState::Down(explain(workload, fault, Reason::PodsUnavailable, lack));
     }
 
-    let is_overdue = wait.length >= times::deadline(workload) || has_timed_out(workload);
-    // A workload that has long waited for room is overdue, but the pod that at last gets some is not.
-    let fault = pods.fault(workload, is_overdue && (!wait.has_rolled || workload.lacks_all_pods()));
-    // Until the controller has seen a new template, its counts are those of the old one.
-    let has_all_pods = workload.has_all_pods() && (workload.is_observed() || wait.has_rolled);
-    // A pod may be ready between two crashes.
-    let has_crashed = fault.as_ref().is_some_and(|fault| fault.crash.is_some());
-    if has_all_pods && !has_crashed {
-        return WorkloadState::Available;
-    }
-
-    if !is_stalled(workload, fault.as_ref(), wait, is_overdue) {
+    let is_stalled = if is_seen && workload.has_all_pods() {
+        // A pod may be ready between two crashes. That ends no trouble, and starts no stall.
+        if fault.as_ref().is_none_or(|fault| fault.crash.is_none()) {
+            return WorkloadState::Available;
+        }
+        wait.was_stalled
+    } else {
+        let is_overdue = wait.length >= times::deadline(workload) || is_seen && has_timed_out(workload);
+        is_stalled(workload, fault.as_ref(), wait, is_overdue)
+    };
+    if !is_stalled {
         let lack = "waits for its pods to become available";
         return WorkloadState::Waiting(explain(workload, fault, Reason::Progressing, lack));
     }
-    let lack = if workload.is_observed() {
+    let lack = if is_seen {
         "did not get its pods within its deadline"
     } else {
         "was not seen by its controller within its deadline"
@@ -117,10 +118,11 @@ pub fn judge(workload: Workload<'_>, pods: &Pods, wait: Wait) -> WorkloadState {
 
 /// Why one pod is not ready, if its status tells. This serves for workloads that [`judge`] cannot.
 pub fn explain_pod(pod: &Value, now: Timestamp) -> Option<Trouble> {
-    let Fault { reason, message, detail, .. } = pod::fault(pod, &[], now, true)?;
+    let Fault { reason, message, detail, .. } = pod::fault(pod, &[], Look { now, longest_start: Duration::ZERO })?;
     Some(Trouble { cause: Cause::new(reason, message), detail })
 }
 
+/// For a workload that lacks pods.
 fn is_stalled(workload: Workload<'_>, fault: Option<&Fault>, wait: Wait, is_overdue: bool) -> bool {
     let is_refused = fault.is_some_and(|fault| fault.reason == Reason::PodsNotCreated);
     if is_refused && workload.pods().all == 0 && wait.length >= REFUSAL_PATIENCE {
@@ -133,7 +135,7 @@ fn is_stalled(workload: Workload<'_>, fault: Option<&Fault>, wait: Wait, is_over
     if fault.is_some_and(Fault::is_crash_loop) {
         return true;
     }
-    let pods_fail = fault.is_some_and(|fault| !fault.is_lack_of_room());
+    let pods_fail = fault.is_some_and(|fault| !fault.reason.is_lack_of_room());
     is_overdue && (pods_fail || workload.lacks_all_pods())
 }
 
@@ -141,7 +143,6 @@ fn is_stalled(workload: Workload<'_>, fault: Option<&Fault>, wait: Wait, is_over
 fn has_timed_out(workload: Workload<'_>) -> bool {
     let Some(condition) = workload.object.condition("Progressing") else { return false };
     text(&condition["reason"]) == "ProgressDeadlineExceeded"
-        && workload.is_observed()
         && times::read(&condition["lastUpdateTime"]) > times::template_written(workload)
 }
 

@@ -29,7 +29,7 @@ fn helm_waits_for_the_pods_and_fails_when_they_do() {
         run(&mut world.helm(&format!("uninstall {} -n helm-wait --wait", function.name())), "").ok();
     }
 
-    let deadline = json!({"module": "builtin:patch", "config": {"patches": [{"merge": {"spec": {"progressDeadlineSeconds": 40}}}]}});
+    let deadline = json!({"module": "builtin:patch", "config": {"patches": [{"merge": {"spec": {"progressDeadlineSeconds": 80}}}]}});
     world.run_operator(json!({"plugins": {"deadline": deadline}}));
     thread::scope(|scope| {
         scope.spawn(|| {

@@ -16,18 +16,23 @@ pub(crate) struct Examiner {
 }
 
 impl Examiner {
-    /// The state of the worst workload among `children`.
-    pub(super) async fn examine(&self, children: &[Value], memory: &mut Memory) -> Result<WorkloadState, ApiError> {
+    /// The state of the worst workload among `children`. `was_stalled` is whether the status blames their pods.
+    pub(super) async fn examine(
+        &self,
+        children: &[Value],
+        was_stalled: bool,
+        memory: &mut Memory,
+    ) -> Result<WorkloadState, ApiError> {
         let whole: Vec<_> = Workload::counting_pods(children).filter_map(|workload| self.whole(workload)).collect();
         memory.workloads.retain(|(uid, _)| whole.iter().any(|object| *uid == LocalHash::of(object.uid())));
         let mut states = Vec::new();
         for workload in whole.iter().filter_map(Workload::of) {
-            let progress = progress_of(&mut memory.workloads, workload);
+            let progress = progress_of(&mut memory.workloads, workload, was_stalled);
             let wait = progress.observe(workload, Timestamp::now());
-            let wants_pods = progress.wants_pods(workload, wait);
+            let wants_pods = progress.wants_pods(workload);
             let pods = if wants_pods { self.pods(workload, progress).await? } else { Pods::default() };
             let state = judge(workload, &pods, wait);
-            if let Some(pause) = progress.conclude(workload, wait, &state) {
+            if let Some(pause) = progress.conclude(workload, &state) {
                 memory.history.backoff.look_again_in(pause);
             }
             states.push(state);
@@ -54,13 +59,17 @@ impl Examiner {
     }
 }
 
-fn progress_of<'a>(known: &'a mut Vec<(LocalHash, Progress)>, workload: Workload<'_>) -> &'a mut Progress {
+fn progress_of<'a>(
+    known: &'a mut Vec<(LocalHash, Progress)>,
+    workload: Workload<'_>,
+    was_stalled: bool,
+) -> &'a mut Progress {
     let uid = LocalHash::of(workload.object.uid());
     let index = known.iter().position(|(other, _)| *other == uid).unwrap_or(known.len());
     if index == known.len() {
         // Most Functions have one workload, and a fleet has many Functions.
         known.reserve_exact(1);
-        known.push((uid, Progress::recall(workload)));
+        known.push((uid, Progress::recall(workload, was_stalled)));
     }
     &mut known[index].1
 }

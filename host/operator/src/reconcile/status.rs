@@ -58,9 +58,10 @@ impl Reporter {
         memory.is_unavailable = Workload::counting_pods(&children).any(Workload::lacks_all_pods);
         let lookups = self.renderer.found(&function.key, &rendered.lookups);
         let some_lookup_is_absent = lookups.len() < rendered.lookups.len();
-        let outcome = with_patience(outcome, some_lookup_is_absent, function, pipeline, memory);
+        let stall = current_stall(function, pipeline);
+        let outcome = with_patience(outcome, some_lookup_is_absent, function, stall.as_ref(), memory);
         let workloads = if outcome.leaves_it_to_pods() {
-            Some(self.examiner.examine(&children, memory).await?)
+            Some(self.examiner.examine(&children, stall.is_some_and(|reason| reason.is_pod_fault()), memory).await?)
         } else {
             memory.workloads.clear();
             None
@@ -152,12 +153,18 @@ impl Reporter {
     }
 }
 
+/// Why the status says that the Function is stalled with its present spec, if it does.
+fn current_stall(function: &Function, pipeline: &Pipeline) -> Option<Reason> {
+    let stall = pipeline.family(&function.object.group_kind()).stall(&function.object)?;
+    function.has_current_status().then_some(stall.reason)
+}
+
 /// A refusal for want of an object is a wait at first, since the object may be on its way.
 fn with_patience(
     outcome: Outcome,
     some_lookup_is_absent: bool,
     function: &Function,
-    pipeline: &Pipeline,
+    stall: Option<&Reason>,
     memory: &mut Memory,
 ) -> Outcome {
     let cause = match outcome {
@@ -167,10 +174,8 @@ fn with_patience(
             return other;
         }
     };
-    let object = &function.object;
-    let stall = pipeline.family(&object.group_kind()).stall(object);
-    let is_stalled = function.has_current_status() && stall.is_some_and(|stall| stall.reason == cause.reason);
-    let Some(left) = memory.missing.patience_left(object.generation(), is_stalled, Instant::now()) else {
+    let is_stalled = stall == Some(&cause.reason);
+    let Some(left) = memory.missing.patience_left(function.object.generation(), is_stalled, Instant::now()) else {
         return Outcome::Failed(cause);
     };
     memory.history.backoff.look_again_in(left);

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::{
     fault::{Crash, Fault},
-    times,
+    times::{self, Look},
 };
 
 /// A container that ends sooner than this will most likely do so again.
-const SHORT_RUN: Duration = Duration::from_secs(120);
+const SHORT_RUN: Duration = Duration::from_secs(60);
 /// By how much a container must outlast its last run, before that end is put behind it.
 const PROOF_MARGIN: Duration = Duration::from_secs(10);
 /// Most containers fail their first probes, so a start gets this long at least.
@@ -28,7 +28,7 @@ struct Container<'a> {
 }
 
 /// The first fault among the pod's containers. A probe comes last, since it may fail for another container's sake.
-pub(super) fn fault(pod: &Value, events: &[&Value], now: Timestamp, is_overdue: bool) -> Option<Fault> {
+pub(super) fn fault(pod: &Value, events: &[&Value], look: Look) -> Option<Fault> {
     let mut containers = Vec::new();
     for (specs, statuses) in [("initContainers", "initContainerStatuses"), ("containers", "containerStatuses")] {
         for status in items(&pod.status()[statuses]) {
@@ -38,8 +38,9 @@ pub(super) fn fault(pod: &Value, events: &[&Value], now: Timestamp, is_overdue: 
             containers.push(Container { pod, spec, status, runs_once });
         }
     }
-    let failure = containers.iter().find_map(|container| container.blocked().or_else(|| container.ended(events, now)));
-    failure.or_else(|| containers.iter().find_map(|container| container.unready(events, now, is_overdue)))
+    let failure =
+        containers.iter().find_map(|container| container.blocked().or_else(|| container.ended(events, look.now)));
+    failure.or_else(|| containers.iter().find_map(|container| container.unready(events, look)))
 }
 
 impl Container<'_> {
@@ -150,7 +151,7 @@ impl Container<'_> {
     }
 
     /// The container runs, and is not ready although it was, or has had time to be.
-    fn unready(&self, events: &[&Value], now: Timestamp, is_overdue: bool) -> Option<Fault> {
+    fn unready(&self, events: &[&Value], look: Look) -> Option<Fault> {
         if self.runs_once || self.is_ready() || self.state("running").is_none() {
             return None;
         }
@@ -160,11 +161,10 @@ impl Container<'_> {
         let unready = self.pod.condition("Ready").and_then(|ready| times::read(&ready["lastTransitionTime"]));
         let was_ready = unready.is_some_and(|unready| unready > started);
         let allowed = time_to_fail(&self.spec["startupProbe"]) + time_to_fail(&self.spec["readinessProbe"]);
-        let is_late = times::between(started, now) >= allowed.max(LEAST_TIME_TO_START);
+        let is_late = times::between(started, look.now) >= allowed.max(LEAST_TIME_TO_START).min(look.longest_start);
         let said =
             self.event(events, "Unhealthy", "").map_or("it runs, and is not ready", |event| text(&event["message"]));
-        (was_ready || is_late || is_overdue)
-            .then(|| Fault::of_pod(self.pod, Reason::ProbeFailed, &self.failing_probe(probe), said))
+        (was_ready || is_late).then(|| Fault::of_pod(self.pod, Reason::ProbeFailed, &self.failing_probe(probe), said))
     }
 
     fn failing_probe(&self, probe: &str) -> String {

@@ -28,9 +28,4 @@ impl Fault {
     pub(super) fn is_crash_loop(&self) -> bool {
         self.crash == Some(Crash::Loop)
     }
-
-    /// The pods that there are work, and a node or a quota has no place for more.
-    pub(super) fn is_lack_of_room(&self) -> bool {
-        matches!(self.reason, Reason::Unschedulable | Reason::PodsNotCreated)
-    }
 }

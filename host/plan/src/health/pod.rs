@@ -6,7 +6,11 @@ use fnsmith_object::{Object, Reason, items, text};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{container, fault::Fault, times};
+use super::{
+    container,
+    fault::Fault,
+    times::{self, Look},
+};
 
 /// A pod that was evicted stays around for good, long after it was replaced.
 const FAILED_POD_COUNTS_FOR: Duration = Duration::from_secs(600);
@@ -14,10 +18,10 @@ const FAILED_POD_COUNTS_FOR: Duration = Duration::from_secs(600);
 const TIME_TO_SET_UP: Duration = Duration::from_secs(10);
 
 /// Orders pods by how much they are likely to tell, the most first.
-pub(super) fn rank(pod: &Value, now: Timestamp) -> u8 {
-    match fault(pod, &[], now, false) {
+pub(super) fn rank(pod: &Value, look: Look) -> u8 {
+    match fault(pod, &[], look) {
         Some(fault) if fault.is_crash_loop() => 0,
-        Some(fault) if fault.is_lack_of_room() || fault.reason == Reason::PodFailed => 3,
+        Some(fault) if fault.reason.is_lack_of_room() || fault.reason == Reason::PodFailed => 3,
         Some(_) => 1,
         None if is_starting(pod) => 2,
         None => 4,
@@ -25,10 +29,10 @@ pub(super) fn rank(pod: &Value, now: Timestamp) -> u8 {
 }
 
 /// Only events tell of a volume that does not mount, and of a probe's answers.
-pub(super) fn events_may_explain(pod: &Value, now: Timestamp) -> bool {
-    match fault(pod, &[], now, false) {
+pub(super) fn events_may_explain(pod: &Value, look: Look) -> bool {
+    match fault(pod, &[], look) {
         Some(fault) => matches!(fault.reason, Reason::ContainerCrashed | Reason::ProbeFailed),
-        None => is_starting(pod) && is_slow_to_set_up(pod, now),
+        None => is_starting(pod) && is_slow_to_set_up(pod, look.now),
     }
 }
 
@@ -43,12 +47,11 @@ fn is_starting(pod: &Value) -> bool {
     pod.spec()["nodeName"].is_string() && pod.status()["phase"] != "Failed" && pod.true_condition("Ready").is_none()
 }
 
-/// Once its workload `is_overdue`, a slow start is a fault too.
-pub(super) fn fault(pod: &Value, events: &[&Value], now: Timestamp, is_overdue: bool) -> Option<Fault> {
+pub(super) fn fault(pod: &Value, events: &[&Value], look: Look) -> Option<Fault> {
     if pod.status()["phase"] == "Failed" {
-        return failure(pod, now);
+        return failure(pod, look.now);
     }
-    container::fault(pod, events, now, is_overdue).or_else(|| unscheduled(pod)).or_else(|| setup_failure(pod, events))
+    container::fault(pod, events, look).or_else(|| unscheduled(pod)).or_else(|| setup_failure(pod, events))
 }
 
 /// The kubelet has evicted the pod for its own limits, or would not admit it.

@@ -4,7 +4,11 @@ use fnsmith_object::{Object, Reason, Workload, text};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{fault::Fault, pod};
+use super::{
+    fault::Fault,
+    pod,
+    times::{self, Look},
+};
 
 /// On a Deployment and its ReplicaSets, it numbers the templates.
 pub(crate) const REVISION_ANNOTATION: &str = "deployment.kubernetes.io/revision";
@@ -14,7 +18,7 @@ pub(crate) const REVISION_ANNOTATION: &str = "deployment.kubernetes.io/revision"
 pub struct Pods {
     /// The one that most likely shows a fault comes first.
     telling: Vec<Value>,
-    read_at: Timestamp,
+    look: Look,
     events: Vec<Value>,
     are_forbidden: bool,
 }
@@ -23,9 +27,11 @@ impl Pods {
     /// `pods` and `replica_sets` are all that the workload's selector matches. Without ReplicaSets, every
     /// pod of a Deployment is taken for a new one.
     pub fn new(workload: Workload<'_>, pods: Vec<Value>, replica_sets: &[Value], now: Timestamp) -> Self {
+        // Half, so that a failing probe is named by the time of the deadline.
+        let look = Look { now, longest_start: times::deadline(workload) / 2 };
         let mut telling = telling(workload, pods, replica_sets);
-        telling.sort_by_cached_key(|pod| (pod::rank(pod, now), pod.name().to_owned()));
-        Self { telling, read_at: now, ..Self::default() }
+        telling.sort_by_cached_key(|pod| (pod::rank(pod, look), pod.name().to_owned()));
+        Self { telling, look, ..Self::default() }
     }
 
     pub fn forbidden() -> Self {
@@ -38,7 +44,7 @@ impl Pods {
 
     /// The uids of the objects whose events may say more. A search of events is costly, so there are two at most.
     pub fn events_wanted(&self, workload: Workload<'_>) -> Vec<String> {
-        let pod = self.telling.first().filter(|pod| pod::events_may_explain(pod, self.read_at));
+        let pod = self.telling.first().filter(|pod| pod::events_may_explain(pod, self.look));
         // A StatefulSet says only in an event that its pods are refused.
         let lacks_pods = workload.object.kind() == "StatefulSet" && workload.pods().all < workload.wanted();
         let set = lacks_pods.then_some(workload.object);
@@ -50,8 +56,8 @@ impl Pods {
     }
 
     /// The fault that best explains what the workload lacks.
-    pub(super) fn fault(&self, workload: Workload<'_>, is_overdue: bool) -> Option<Fault> {
-        let of_pod = |pod| pod::fault(pod, &self.events_of(pod), self.read_at, is_overdue);
+    pub(super) fn fault(&self, workload: Workload<'_>) -> Option<Fault> {
+        let of_pod = |pod| pod::fault(pod, &self.events_of(pod), self.look);
         self.telling.iter().find_map(of_pod).or_else(|| self.refusal(workload))
     }
 
@@ -62,8 +68,7 @@ impl Pods {
         let said = object
             .true_condition("ReplicaFailure")
             .or(progressing.filter(|condition| condition["reason"] == "ReplicaSetCreateError"))
-            .or_else(|| self.events_of(object).into_iter().find(|event| event["reason"] == "FailedCreate"))
-            .filter(|_| workload.is_observed())?;
+            .or_else(|| self.events_of(object).into_iter().find(|event| event["reason"] == "FailedCreate"))?;
         let message = format!("cannot create pods: {}", text(&said["message"]));
         Some(Fault { reason: Reason::PodsNotCreated, message, detail: None, crash: None })
     }

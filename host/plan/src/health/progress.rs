@@ -17,44 +17,59 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 pub struct Wait {
     /// Since it began to lack pods, or since its new, available pods last reached a new high.
     pub(super) length: Duration,
-    /// The roll to its present template has finished, so what it lacks now it has lost, or gained by scaling.
+    /// Its controller has seen its present template, if not yet a later change such as a scale.
+    pub(super) is_template_seen: bool,
+    /// The roll to that template has finished, so what it lacks now it has lost, or gained by scaling.
     pub(super) has_rolled: bool,
+    pub(super) was_stalled: bool,
 }
 
-/// What the operator remembers of one workload.
+/// What the operator remembers of one workload with one template.
 #[derive(Clone, Debug)]
 pub struct Progress {
     template: LocalHash,
-    has_rolled: bool,
-    /// The most new, available pods since the wait began. A pod that comes and goes is no progress.
-    high: i64,
+    rolls_by_itself: bool,
+    /// As of the last look.
+    wait: Wait,
     /// `None` while it lacks nothing.
     waiting_since: Option<Timestamp>,
-    /// Its pods were failing at the last look, or may have been before this process started.
+    /// The most new, available pods since the wait began. A pod that comes and goes is no progress.
+    high: i64,
+    /// It has lost a pod, its pods were seen to fail, or they may have been before this process started.
     is_suspect: bool,
-    rolls_by_itself: bool,
 }
 
 impl Progress {
-    /// For a workload that this process has not seen before. Its managed fields tell how long it has waited.
-    pub fn recall(workload: Workload<'_>) -> Self {
-        let has_rolled = has_rolled(workload);
-        let is_waiting = workload.is_observed() && !workload.has_all_pods();
+    fn new(workload: Workload<'_>) -> Self {
         Self {
             template: LocalHash::of(workload.template),
-            has_rolled,
-            high: workload.pods().new_and_available(),
-            waiting_since: last_progress(workload, has_rolled).filter(|_| is_waiting),
-            is_suspect: is_waiting,
             rolls_by_itself: workload.rolls_by_itself(),
+            wait: Wait::default(),
+            waiting_since: None,
+            high: 0,
+            is_suspect: false,
         }
+    }
+
+    /// For a workload that this process has not seen before. Its managed fields tell how long it has waited, and
+    /// its Function's status whether it `was_stalled`.
+    pub fn recall(workload: Workload<'_>, was_stalled: bool) -> Self {
+        let mut progress = Self::new(workload);
+        if !workload.is_observed() {
+            return progress;
+        }
+        let has_rolled = has_rolled(workload);
+        progress.wait = Wait { has_rolled, was_stalled, ..Wait::default() };
+        progress.high = workload.pods().new_and_available();
+        progress.is_suspect = was_stalled || !workload.has_all_pods();
+        progress.waiting_since = last_progress(workload, has_rolled).filter(|_| !workload.has_all_pods());
+        progress
     }
 
     /// Takes in the workload as it is now.
     pub fn observe(&mut self, workload: Workload<'_>, now: Timestamp) -> Wait {
-        let template = LocalHash::of(workload.template);
-        if template != self.template {
-            *self = Self { template, has_rolled: false, high: 0, waiting_since: None, is_suspect: false, ..*self };
+        if LocalHash::of(workload.template) != self.template {
+            *self = Self::new(workload);
         }
         // The deadline starts afresh when a pause ends.
         if workload.rolls_by_itself() != self.rolls_by_itself {
@@ -62,21 +77,29 @@ impl Progress {
             self.waiting_since = None;
         }
         if workload.is_observed() {
-            self.has_rolled = workload.has_all_pods() || deployment_has_rolled(workload).unwrap_or(self.has_rolled);
-            let available = workload.pods().new_and_available();
-            if available > self.high || self.waiting_since.is_none() {
-                self.high = available;
-                self.waiting_since = Some(now);
-            }
+            self.count_pods(workload, now);
         }
-        let since = *self.waiting_since.get_or_insert(now);
-        Wait { length: times::between(since, now), has_rolled: self.has_rolled }
+        self.wait.length = times::between(*self.waiting_since.get_or_insert(now), now);
+        self.wait
+    }
+
+    fn count_pods(&mut self, workload: Workload<'_>, now: Timestamp) {
+        let has_all_pods = workload.has_all_pods();
+        self.wait.is_template_seen = true;
+        self.wait.has_rolled = has_all_pods || deployment_has_rolled(workload).unwrap_or(self.wait.has_rolled);
+        let available = workload.pods().new_and_available();
+        // A container that crashes may be back before the first look.
+        self.is_suspect |= available < self.high && !has_all_pods;
+        if available > self.high || self.waiting_since.is_none() {
+            self.high = available;
+            self.waiting_since = Some(now);
+        }
     }
 
     /// Whether its pods are worth a request.
-    pub fn wants_pods(&self, workload: Workload<'_>, wait: Wait) -> bool {
-        let has_waited = wait.length >= FIRST_LOOK && !workload.has_all_pods();
-        workload.is_observed() && (self.is_suspect || has_waited)
+    pub fn wants_pods(&self, workload: Workload<'_>) -> bool {
+        let has_waited = self.wait.length >= FIRST_LOOK && !workload.has_all_pods();
+        self.wait.is_template_seen && (self.is_suspect || has_waited)
     }
 
     /// Whether the status may name a fault of its pods, which a look without them would take back.
@@ -85,7 +108,8 @@ impl Progress {
     }
 
     /// Takes in the judgement, and says when to judge again. No watch tells of pods or of a deadline.
-    pub fn conclude(&mut self, workload: Workload<'_>, wait: Wait, state: &WorkloadState) -> Option<Duration> {
+    pub fn conclude(&mut self, workload: Workload<'_>, state: &WorkloadState) -> Option<Duration> {
+        self.wait.was_stalled = matches!(state, WorkloadState::Stalled(_));
         let Some(trouble) = state.trouble() else {
             self.waiting_since = None;
             self.high = workload.pods().new_and_available();
@@ -93,15 +117,16 @@ impl Progress {
             return None;
         };
         self.is_suspect |= trouble.cause.reason.is_pod_fault();
-        let until_deadline = times::deadline(workload).checked_sub(wait.length).filter(|left| !left.is_zero());
-        if !workload.is_observed() {
+        let waited = self.wait.length;
+        let until_deadline = times::deadline(workload).checked_sub(waited).filter(|left| !left.is_zero());
+        if !self.wait.is_template_seen {
             return until_deadline;
         }
         let pause = if workload.has_all_pods() {
             // A pod that crashed is ready again, and has only to last.
             SHORTEST_PAUSE
         } else {
-            (wait.length / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).max(FIRST_LOOK.saturating_sub(wait.length))
+            (waited / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE).max(FIRST_LOOK.saturating_sub(waited))
         };
         Some(until_deadline.map_or(pause, |left| left.min(pause)))
     }

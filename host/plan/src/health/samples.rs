@@ -84,13 +84,18 @@ pub(super) fn event(reason: &str, message: &str) -> Value {
 pub(super) struct Watcher(Option<Progress>);
 
 impl Watcher {
+    /// A process that starts while the Function's status says `Stalled`.
+    pub(super) fn after_stall(object: &Value) -> Self {
+        Self(Some(Progress::recall(Workload::of(object).unwrap(), true)))
+    }
+
     /// Pods and events are given to the judge only when it asks for them, as the operator does.
     pub(super) fn look(&mut self, object: &Value, pods: &[Value], events: &[Value], second: i64) -> WorkloadState {
         let workload = Workload::of(object).unwrap();
-        let progress = self.0.get_or_insert_with(|| Progress::recall(workload));
+        let progress = self.0.get_or_insert_with(|| Progress::recall(workload, false));
         let wait = progress.observe(workload, at(second));
         let mut read = Pods::default();
-        if progress.wants_pods(workload, wait) {
+        if progress.wants_pods(workload) {
             let replica_sets = ["1", "2"].map(|revision| {
                 let annotations = json!({"deployment.kubernetes.io/revision": revision});
                 let owner = json!({"uid": "workload", "controller": true});
@@ -102,7 +107,7 @@ impl Watcher {
             }
         }
         let state = judge(workload, &read, wait);
-        progress.conclude(workload, wait, &state);
+        progress.conclude(workload, &state);
         state
     }
 

@@ -154,9 +154,36 @@ fn a_pod_that_is_ready_between_its_crashes_stays_stalled_until_it_lasts() {
     assert_eq!(sees(1, running(21), [6, 11], 2, 35), "Stalled ContainerCrashed");
     assert_eq!(sees(1, running(21), [6, 11], 2, 36), "Available");
     // One crash after a long run is over as soon as the pod is ready.
-    assert_eq!(sees(0, running(9001), [21, 9000], 3, 9001), "Waiting Progressing");
-    assert_eq!(sees(0, running(9001), [21, 9000], 3, 9006), "Waiting ContainerCrashed");
+    assert_eq!(sees(0, running(9001), [21, 9000], 3, 9001), "Waiting ContainerCrashed");
     assert_eq!(sees(1, running(9001), [21, 9000], 3, 9007), "Available");
+}
+
+#[test]
+fn a_pod_that_is_ready_after_its_crashes_starts_no_stall_and_a_restart_ends_none() {
+    let crashes = || ended("Error", 1, [10, 11], 2);
+    let recovered = [pod(with(with(running(30), crashes()), json!({"ready": true})))];
+    let mut watcher = Watcher::default();
+    let backing_off = [pod(with(waiting("CrashLoopBackOff", ""), crashes()))];
+    assert_eq!(watcher.sees(&deployment(1, [1, 1, 0]), &backing_off, 20), "Waiting ContainerCrashed");
+    assert_eq!(watcher.sees(&rolled(1, 1), &recovered, 32), "Waiting ContainerCrashed");
+    assert_eq!(watcher.sees(&rolled(1, 1), &recovered, 41), "Available");
+    assert_eq!(Watcher::after_stall(&rolled(1, 1)).sees(&rolled(1, 1), &recovered, 32), "Stalled ContainerCrashed");
+}
+
+#[test]
+fn a_scale_does_not_change_why_a_workload_is_stalled() {
+    let mut watcher = Watcher::default();
+    let unpulled = [pod(waiting("ErrImagePull", ""))];
+    for workload in [deployment(1, [2, 1, 1]), unobserved(deployment(2, [2, 1, 1]))] {
+        assert_eq!(watcher.sees(&workload, &unpulled, 700), "Stalled ImagePullFailed");
+    }
+}
+
+#[test]
+fn a_failing_probe_is_named_by_a_short_deadline_and_a_fresh_container_is_not_blamed() {
+    let hasty = with(deployment(1, [1, 1, 0]), json!({"spec": {"progressDeadlineSeconds": 20}}));
+    assert_eq!(first_sight(&hasty, &[pod(running(5))], 20), "Stalled ProbeFailed");
+    assert_eq!(first_sight(&hasty, &[pod(running(99))], 100), "Stalled ProgressDeadlineExceeded");
 }
 
 #[test]
@@ -284,7 +311,7 @@ fn a_stateful_set_names_the_old_pod_that_holds_it_up() {
 fn without_the_right_to_list_pods_it_says_so() {
     let object = deployment(1, [1, 1, 0]);
     let state =
-        judge(Workload::of(&object).unwrap(), &Pods::forbidden(), Wait { length: Duration::MAX, has_rolled: false });
+        judge(Workload::of(&object).unwrap(), &Pods::forbidden(), Wait { length: Duration::MAX, ..Wait::default() });
     assert!(state.trouble().unwrap().cause.message.contains("may not list its pods"), "{state:?}");
 }
 
@@ -292,12 +319,12 @@ fn without_the_right_to_list_pods_it_says_so() {
 fn pods_are_read_only_in_trouble_and_ever_less_often() {
     let looks = |object: Value| {
         let workload = Workload::of(&object).unwrap();
-        let mut progress = Progress::recall(Workload::of(&edited(rolled(1, 1))).unwrap());
+        let mut progress = Progress::recall(Workload::of(&edited(rolled(1, 1))).unwrap(), false);
         let (mut second, mut reads) = (0, Vec::new());
         while second < 3600 {
             let wait = progress.observe(workload, at(second));
-            reads.extend(progress.wants_pods(workload, wait).then_some(second));
-            let Some(pause) = progress.conclude(workload, wait, &judge(workload, &Pods::default(), wait)) else {
+            reads.extend(progress.wants_pods(workload).then_some(second));
+            let Some(pause) = progress.conclude(workload, &judge(workload, &Pods::default(), wait)) else {
                 break;
             };
             second += pause.as_secs_f64().ceil() as i64;

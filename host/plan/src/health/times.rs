@@ -11,6 +11,14 @@ const DEADLINE_ANNOTATION: &str = "fnsmith.dev/progress-deadline-seconds";
 /// A Deployment's default.
 const DEFAULT_DEADLINE_SECONDS: u64 = 600;
 
+/// The times against which a pod is judged.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Look {
+    pub(super) now: Timestamp,
+    /// No container may take longer than this to become ready, whatever its probes allow.
+    pub(super) longest_start: Duration,
+}
+
 pub(super) fn read(time: &Value) -> Option<Timestamp> {
     time.as_str()?.parse().ok()
 }

@@ -10,10 +10,10 @@ const DEFAULT_USER: u32 = 12000;
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 struct Config {
     /// For pods that name no user: the kubelet refuses an image whose own is root or a name. Null sets none.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1, max = 2_147_483_647))]
     run_as_user: Option<u32>,
     /// For pods that name no group. Without it, a user that the image does not know gets the group 0.
-    #[schemars(range(min = 1))]
+    #[schemars(range(min = 1, max = 2_147_483_647))]
     run_as_group: Option<u32>,
     /// Set no user, so that the image's own counts. That must be a number other than 0.
     keep_image_user: bool,

@@ -12,7 +12,8 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
     for (function, rendered) in subject.renders() {
         let name = function.id().qualified_name();
         if let Some(cause) = suspension(function) {
-            report.warn(format!("{name} is suspended"), cause.message);
+            let is_ready = function.true_condition("Ready").is_some();
+            report.warn(format!("{name} is suspended{}", if is_ready { "" } else { ", and not Ready" }), cause.message);
         } else if is_unreconciled(subject, function) {
             let remedy = format!(
                 "check that an operator runs and serves its kind, its labels and the namespace `{}` (--watch-namespace)",

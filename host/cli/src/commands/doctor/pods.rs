@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use fnsmith_cluster::read_pods;
-use fnsmith_object::{Object, ObjectRef, Reason, Workload, selector::Selector};
+use fnsmith_object::{Object, ObjectRef, Workload, selector::Selector};
 use fnsmith_plan::health::{Pods, Progress, Trouble, WorkloadState, explain_pod, judge};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -90,10 +90,10 @@ fn see_description(id: &ObjectRef) -> String {
 
 fn examine(subject: &Subject<'_>, workload: Workload<'_>, report: &mut Report) -> anyhow::Result<WorkloadState> {
     let remote = subject.remote;
-    let mut progress = Progress::recall(workload);
+    let mut progress = Progress::recall(workload, false);
     let wait = progress.observe(workload, Timestamp::now());
     // A pod that keeps crashing may be ready just now, which is worth a request for one Function.
-    let wants_pods = progress.wants_pods(workload, wait) || !subject.is_whole_fleet && workload.is_observed();
+    let wants_pods = progress.wants_pods(workload) || !subject.is_whole_fleet && workload.is_observed();
     let pods = if wants_pods { remote.wait(read_pods(&remote.api, workload))? } else { Pods::default() };
     if pods.are_forbidden() {
         let message = format!("not checked: the pods of {}", workload.object.id());
@@ -114,8 +114,8 @@ fn tell(subject: &Subject<'_>, workload: Workload<'_>, state: &WorkloadState, re
     let Some(Trouble { cause, detail }) = state.trouble() else { return };
     let message = format!("{}: {}", cause.reason, cause.message);
     let remedy = detail.clone().unwrap_or_else(|| see_description(&id));
-    let waits_for_node = matches!(state, WorkloadState::Waiting(_)) && cause.reason == Reason::Unschedulable;
-    if subject.is_whole_fleet && waits_for_node && workload.pods().new_and_available() > 0 {
+    let waits_for_room = matches!(state, WorkloadState::Waiting(_)) && cause.reason.is_lack_of_room();
+    if subject.is_whole_fleet && waits_for_room && workload.pods().new_and_available() > 0 {
         report.warn(message, remedy);
     } else {
         report.fail(message, remedy);
