@@ -24,22 +24,12 @@ port=$((10000 + RANDOM % 7000 * 3))
 while is_taken $port || is_taken $((port + 1)) || is_taken $((port + 2)); do port=$((port + 3)); done
 
 umask 077
-token=$(openssl rand -hex 16)
-openssl genrsa -out "$dir/accounts.key" 2048 2>/dev/null
-echo "$token,admin,admin,system:masters" >"$dir/tokens.csv"
+"$(dirname "$0")/admin-credentials.sh" "$dir" "127.0.0.1:$port"
 cat >"$dir/audit.yaml" <<EOF
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules: [{level: None, users: ["system:apiserver"]}, {level: Metadata}]
-EOF
-cat >"$KUBECONFIG" <<EOF
-apiVersion: v1
-kind: Config
-current-context: local
-clusters: [{name: local, cluster: {server: "https://127.0.0.1:$port", certificate-authority: "$dir/certs/apiserver.crt"}}]
-contexts: [{name: local, context: {cluster: local, user: admin}}]
-users: [{name: admin, user: {token: "$token"}}]
 EOF
 
 etcd=http://127.0.0.1:$((port + 1)) peer=http://127.0.0.1:$((port + 2))

@@ -73,18 +73,7 @@ END
 }
 
 start_api_server() {
-  local token
-  token=$(openssl rand -hex 16)
-  openssl genrsa -out accounts.key 2048 2>/dev/null
-  echo "$token,admin,admin,system:masters" >tokens.csv
-  cat >kubeconfig <<END
-apiVersion: v1
-kind: Config
-current-context: node
-clusters: [{name: node, cluster: {server: "https://$address:6443", certificate-authority: "$state/certs/apiserver.crt"}}]
-contexts: [{name: node, context: {cluster: node, user: admin}}]
-users: [{name: admin, user: {token: "$token"}}]
-END
+  "$scripts/admin-credentials.sh" "$state" $address:6443
   start etcd etcd --data-dir etcd --unsafe-no-fsync --listen-client-urls http://127.0.0.1:2379 \
     --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380
   start apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir certs --advertise-address $address \
@@ -169,7 +158,7 @@ start_controllers() {
 }
 
 start_services() {
-  printf '.:53 {\n bind %s\n kubernetes cluster.local {\n  kubeconfig %s node\n }\n}\n' $address "$KUBECONFIG" >Corefile
+  printf '.:53 {\n bind %s\n kubernetes cluster.local {\n  kubeconfig %s local\n }\n}\n' $address "$KUBECONFIG" >Corefile
   start dns coredns -conf Corefile
   start proxy kube-proxy --kubeconfig "$KUBECONFIG" --proxy-mode iptables --cluster-cidr 10.244.0.0/24 --oom-score-adj 0 \
     --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0
