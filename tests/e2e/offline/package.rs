@@ -1,6 +1,6 @@
 //! What is shipped: the manifests, the alerts, the tarball and the image.
 
-use std::{fs, process::Command};
+use std::process::Command;
 
 use fnsmith_object::{items, text};
 use serde_json::{Value, json};
@@ -94,10 +94,7 @@ fn the_tarball_works_anywhere() {
 #[test]
 fn the_image_holds_all_that_the_binary_needs() {
     let dir = tempfile::tempdir().unwrap();
-    run(script("image-root.sh").arg(env!("CARGO_BIN_EXE_fnsmith")).arg(dir.path().join("context/image")), "").ok();
-    let dockerfile = fs::read_to_string(root().join("deploy/Dockerfile")).unwrap();
-    let last_stage = dockerfile[dockerfile.find("FROM scratch").unwrap()..].replace("--from=build ", "");
-    fs::write(dir.path().join("context/Dockerfile"), last_stage).unwrap();
+    run(script("image-context.sh").arg(env!("CARGO_BIN_EXE_fnsmith")).arg(dir.path().join("context")), "").ok();
     let buildah = |arguments: &str| {
         let mut command = Command::new("buildah");
         command

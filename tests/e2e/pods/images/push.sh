@@ -13,13 +13,11 @@ buildah=(buildah --storage-driver vfs --root "$work/store" --runroot "$work/run"
 build() { "${buildah[@]}" build --isolation chroot --quiet --pull-never "$@" >/dev/null; }
 push() { "${buildah[@]}" push --quiet --tls-verify=false "localhost/$1" "$registry/$1"; }
 
-# The Dockerfile's last stage, with a given binary in place of its first.
 operator_image() {
   local context=$work/operator
   rm -rf "$context"
-  "$repository/scripts/image-root.sh" "$2" "$context/image"
+  "$repository/scripts/image-context.sh" "$2" "$context"
   strip "$context/image/usr/local/bin/fnsmith"
-  sed -n '/^FROM scratch/,$ { s/--from=build //; p }' "$repository/deploy/Dockerfile" >"$context/Dockerfile"
   build --tag "localhost/$1" "$context"
   push "$1"
 }
