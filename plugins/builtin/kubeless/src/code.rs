@@ -30,6 +30,11 @@ pub(crate) struct Code {
     pub(crate) bundles_deps: bool,
     /// In hex.
     pub(crate) checksum: Option<String>,
+    /// The name of the ConfigMap that pods get the code from. It follows the content, so that an edit leaves
+    /// the code of the old pods as it is, and they can start again until they are replaced.
+    pub(crate) revision_name: String,
+    /// That ConfigMap's data.
+    files: Value,
 }
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
@@ -37,7 +42,7 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
 }
 
 impl Code {
-    pub(crate) fn new(spec: &Spec, runtime: &Runtime) -> Result<Self> {
+    pub(crate) fn new(name: &str, spec: &Spec, runtime: &Runtime) -> Result<Self> {
         let handler = |cause: String, help: &str| Diagnostic::error(cause).at("spec.handler").help(help);
         let parts = spec.handler.split_once('.');
         let Some((module, entry)) =
@@ -68,6 +73,8 @@ impl Code {
             return Err(handler(format!("the file name `{file}` is taken in the ConfigMap"), "rename the module"));
         }
         let checksum = checksum(spec, origin)?;
+        let files = files(spec, runtime, &file);
+        let hash = sha256(files.to_string().as_bytes());
         Ok(Self {
             module: module.into(),
             entry: entry.into(),
@@ -76,6 +83,8 @@ impl Code {
             packing,
             bundles_deps: has("deps"),
             checksum,
+            revision_name: format!("{name}-code-{}", &hash[..10]),
+            files,
         })
     }
 }
@@ -110,9 +119,8 @@ fn checksum(spec: &Spec, origin: Origin) -> Result<Option<String>> {
     }
 }
 
-/// The handler, the code and the dependency file. Null without a handler.
-fn files(Blueprint { spec, runtime, code, .. }: &Blueprint) -> Value {
-    let Some(Code { file, .. }) = code else { return Value::Null };
+/// The handler, the code and the dependency file.
+fn files(spec: &Spec, runtime: &Runtime, file: &str) -> Value {
     let mut files = json!({"handler": spec.handler, file: spec.function});
     if !runtime.dep_name.is_empty() {
         files[&runtime.dep_name] = json!(spec.deps);
@@ -120,24 +128,18 @@ fn files(Blueprint { spec, runtime, code, .. }: &Blueprint) -> Value {
     files
 }
 
-/// The name of the ConfigMap that pods get their code from. It follows the content, so that an edit leaves
-/// the code of the old pods as it is, and they can start again until they are replaced.
-pub(crate) fn revision_name(blueprint: &Blueprint) -> String {
-    let hash = sha256(files(blueprint).to_string().as_bytes());
-    format!("{}-code-{}", blueprint.name, &hash[..10])
-}
-
 /// The revision's ConfigMap if `pod` mounts it. Kubeless names its one ConfigMap as the Function, so that
 /// one is made for a pod with an image of its own, and for any that names it.
 pub(crate) fn config_maps(blueprint: &Blueprint, pod: &Value) -> Vec<Value> {
-    let revision = Some(revision_name(blueprint)).filter(|name| names_config_map(pod, name));
+    let revision =
+        blueprint.code.as_ref().map(|code| code.revision_name.clone()).filter(|name| names_config_map(pod, name));
     let is_plain_wanted = revision.is_none() || names_config_map(pod, &blueprint.name);
     let plain = is_plain_wanted.then(|| blueprint.name.clone());
     let config_map = |name: String| {
         let mut object =
             json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": blueprint.labels}});
-        if blueprint.code.is_some() {
-            object["data"] = files(blueprint);
+        if let Some(code) = &blueprint.code {
+            object["data"] = code.files.clone();
         }
         object
     };

@@ -8,7 +8,7 @@ use fnsmith_sdk::{Diagnostic, Result, Value, json, list};
 
 use crate::{
     Blueprint,
-    code::{Code, Origin, Packing, revision_name, sha256},
+    code::{Code, Origin, Packing, sha256},
     items,
     runtime::Phase,
 };
@@ -50,7 +50,7 @@ pub(crate) fn containers(blueprint: &Blueprint, code: &Code, pod: &mut Value) ->
     let Blueprint { name, spec, runtime, settings, .. } = blueprint;
     let sources = format!("{name}-deps");
     add_volume(pod, json!({"name": name, "emptyDir": {}}))?;
-    add_volume(pod, json!({"name": sources, "configMap": {"name": revision_name(blueprint)}}))?;
+    add_volume(pod, json!({"name": sources, "configMap": {"name": code.revision_name}}))?;
     let (resources, user_env) =
         (pod["initContainers"][0].get("resources").cloned(), items(&pod["containers"][0]["env"]).to_vec());
     let container = |role: &str, image: &str, steps: &[String]| -> Result<Value> {

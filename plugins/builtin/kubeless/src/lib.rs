@@ -72,7 +72,7 @@ impl Plugin for Kubeless {
         let spec = Spec::read(step)?;
         let settings = Settings::look_up(config, step)?;
         let runtime = Runtime::find(&settings.runtimes, &spec.runtime);
-        let code = (!spec.handler.is_empty()).then(|| Code::new(&spec, &runtime)).transpose()?;
+        let code = (!spec.handler.is_empty()).then(|| Code::new(step.function.name(), &spec, &runtime)).transpose()?;
         let labels = step.function["metadata"]["labels"].clone();
         let mut blueprint = Blueprint { name: step.function.name().into(), labels, spec, settings, runtime, code };
         let selector = blueprint.selector();
