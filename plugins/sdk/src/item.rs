@@ -1,30 +1,19 @@
 //! What tells the items of a Kubernetes list apart.
 
+use std::fmt;
+
 use serde_json::Value;
 
-/// The field by which Kubernetes tells apart the items of the list named `list`, if it has one.
+use crate::schema::Schema;
+
+const DEFAULT_PROTOCOL: &str = "TCP";
+
+/// The field by which Kubernetes usually tells apart the items of a list named `list`, if it has one.
 /// `item` is any of them: a container's ports and a Service's have different keys.
+///
+/// It goes by the name alone. [`Schema::item_id`] knows the kind and the path.
 pub fn merge_key(list: &str, item: &Value) -> Option<&'static str> {
-    let key = match list {
-        "containers"
-        | "initContainers"
-        | "ephemeralContainers"
-        | "env"
-        | "volumes"
-        | "imagePullSecrets"
-        | "resourceClaims"
-        | "schedulingGates"
-        | "claims" => "name",
-        "volumeMounts" => "mountPath",
-        "volumeDevices" => "devicePath",
-        "hostAliases" => "ip",
-        "topologySpreadConstraints" => "topologyKey",
-        "ownerReferences" => "uid",
-        "ports" if item.get("containerPort").is_some() => "containerPort",
-        "ports" => "port",
-        _ => return None,
-    };
-    item.get(key).map(|_| key)
+    ItemId::of(list, item).map(|id| id.first.0)
 }
 
 /// Which item of its list an item is: its [`merge_key`], and the second key that some lists have.
@@ -38,24 +27,42 @@ pub fn merge_key(list: &str, item: &Value) -> Option<&'static str> {
 /// ```
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub struct ItemId<'a> {
-    key: &'a Value,
-    protocol: &'a str,
-    when_unsatisfiable: Option<&'a str>,
+    first: (&'static str, &'a Value),
+    /// `None` also if it has its default value.
+    second: Option<(&'static str, &'a Value)>,
+}
+
+impl Schema {
+    /// The identity of `item` in this list, or `None` if the list has no key or the item lacks it.
+    pub fn item_id(self, item: &Value) -> Option<ItemId<'_>> {
+        let keys = self.keys(item)?;
+        let second = keys.get(1).map(|key| (*key, &item[key]));
+        let second = second.filter(|(_, value)| !value.is_null() && *value != DEFAULT_PROTOCOL);
+        Some(ItemId { first: (keys[0], &item[keys[0]]), second })
+    }
 }
 
 impl<'a> ItemId<'a> {
-    /// The identity of `item` in the list named `list`, or `None` if it has no merge key.
+    /// The identity of `item` in a list named `list`, or `None` if it has no [`merge_key`].
     pub fn of(list: &str, item: &'a Value) -> Option<Self> {
-        Some(Self {
-            key: &item[merge_key(list, item)?],
-            protocol: item["protocol"].as_str().unwrap_or("TCP"),
-            when_unsatisfiable: item["whenUnsatisfiable"].as_str(),
-        })
+        Schema::of(&Value::Null).field(list).item_id(item)
+    }
+
+    /// Each key with its value. A `protocol` of TCP is left out, since that is the default.
+    pub fn keys(self) -> impl Iterator<Item = (&'static str, &'a Value)> {
+        [self.first].into_iter().chain(self.second)
     }
 
     /// Whether a patch's item means `other`. `whenUnsatisfiable` has no default, so either may leave it open.
     pub(crate) fn selects(self, other: Self) -> bool {
-        let is_open = self.when_unsatisfiable.is_none() || other.when_unsatisfiable.is_none();
-        self == other || is_open && self.key == other.key && self.protocol == other.protocol
+        let is_open = self.first.0 == "topologyKey" && (self.second.is_none() || other.second.is_none());
+        self == other || is_open && self.first == other.first
+    }
+}
+
+impl fmt::Display for ItemId<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let keys: Vec<_> = self.keys().map(|(key, value)| format!("{key} {value}")).collect();
+        f.write_str(&keys.join(" and "))
     }
 }

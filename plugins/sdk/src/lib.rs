@@ -53,6 +53,7 @@ mod observed;
 mod plugin;
 pub mod quantity;
 mod resource;
+mod schema;
 mod step;
 pub mod testing;
 
@@ -65,6 +66,7 @@ pub use merge::{list, merge};
 pub use observed::{Cause, LookedUp, Observed};
 pub use plugin::{NoConfig, Plugin};
 pub use resource::{CONTAINER_ANNOTATION, REPLICAS_ANNOTATION, Resource, Workload, pod_template};
+pub use schema::Schema;
 pub use serde_json::{Value, json};
 pub use step::{Report, Step};
 

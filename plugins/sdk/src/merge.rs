@@ -1,6 +1,18 @@
+//! The one merge, for patches, Profiles and configured defaults.
+
+use std::collections::HashMap;
+
 use serde_json::{Map, Value};
 
-use crate::item::{ItemId, merge_key};
+use crate::{
+    diagnostic::Diagnostic,
+    schema::{
+        Schema,
+        table::{Choice, List},
+    },
+};
+
+const DIRECTIVE: &str = "$patch";
 
 /// The list in `slot`, which is made if it is missing.
 ///
@@ -23,10 +35,12 @@ pub fn list(slot: &mut Value) -> &mut Vec<Value> {
 
 /// Merges `patch` into `target`, much as `kubectl patch` does.
 ///
-/// Maps merge by key and `null` removes one. Lists whose items have an [`ItemId`] merge item by item, and
-/// new items go last. Tolerations are added unless already there; other lists are replaced.
-/// `$patch: delete` removes a list item, and `$patch: replace` replaces a map or, as an item of
-/// its own, a list.
+/// Maps merge by key and `null` removes one. Lists whose items have an [`ItemId`](crate::ItemId) merge item by
+/// item, and new items go last. Tolerations and `envFrom` are added to; other lists are replaced. Where only one of
+/// several fields may be set, the patch's replaces the target's. `$patch: delete` removes the list items that it
+/// describes, and `$patch: replace` replaces a map or, as an item of its own, a list.
+///
+/// For a patch that a user wrote, use [`Schema::merge`], which also tells what is amiss with it.
 ///
 /// ```
 /// use fnsmith_sdk::{json, merge};
@@ -36,70 +50,189 @@ pub fn list(slot: &mut Value) -> &mut Vec<Value> {
 /// assert_eq!(container, json!({"env": [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]}));
 /// ```
 pub fn merge(target: &mut Value, patch: &Value) {
-    merge_field(target, patch, "");
+    let _warnings = Schema::of(target).merge(target, patch);
 }
 
-const DIRECTIVE: &str = "$patch";
-
-/// Fields of which the API server takes only one, so that setting one must remove the others.
-fn alternatives(parent: &str) -> &'static [&'static str] {
-    match parent {
-        "env" => &["value", "valueFrom"],
-        "livenessProbe" | "readinessProbe" | "startupProbe" => &["httpGet", "exec", "tcpSocket", "grpc"],
-        _ => &[],
+impl Schema {
+    /// As [`merge`], for a `target` at this place. Gives a warning for each part of `patch` that has no effect.
+    #[must_use]
+    pub fn merge(self, target: &mut Value, patch: &Value) -> Vec<Diagnostic> {
+        let mut merger = Merger::default();
+        merger.value(self, "", target, patch);
+        merger.warnings
     }
 }
 
-fn merge_field(target: &mut Value, patch: &Value, name: &str) {
-    match patch {
-        Value::Object(fields) => {
-            let mut merged = match target.take() {
-                Value::Object(existing) if patch[DIRECTIVE] != "replace" => existing,
-                _ => Map::new(),
-            };
-            let alternatives = alternatives(name);
-            if alternatives.iter().any(|key| !patch[key].is_null()) {
-                merged.retain(|key, _| !alternatives.contains(&key.as_str()) || fields.contains_key(key));
+#[derive(Default)]
+struct Merger {
+    /// Whether an earlier item of the patch had the same key as the one that is being merged.
+    is_in_repeat: bool,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Merger {
+    fn value(&mut self, schema: Schema, name: &str, target: &mut Value, patch: &Value) {
+        match patch {
+            Value::Object(fields) => self.map(schema, target, fields),
+            Value::Array(items) => self.list(schema, name, list(target), items),
+            scalar => *target = scalar.clone(),
+        }
+    }
+
+    fn map(&mut self, schema: Schema, target: &mut Value, patch: &Map<String, Value>) {
+        let directive = patch.get(DIRECTIVE).unwrap_or(&Value::Null);
+        if !directive.is_null() && !["delete", "merge", "replace"].iter().any(|known| directive == known) {
+            self.warn(format!("`$patch: {directive}` is unknown, and is ignored"), "write `delete` or `replace`");
+        }
+        let mut merged = match target.take() {
+            Value::Object(existing) if directive != "replace" => existing,
+            _ => Map::new(),
+        };
+        make_way(schema.node.choice, &mut merged, patch);
+        for (key, value) in patch.iter().filter(|(key, _)| *key != DIRECTIVE) {
+            if removes(value) {
+                merged.remove(key);
+            } else {
+                self.value(schema.field(key), key, merged.entry(key).or_insert(Value::Null), value);
             }
-            if name == "strategy" && patch["type"] == "Recreate" {
-                merged.remove("rollingUpdate");
-            }
-            for (key, value) in fields.iter().filter(|(key, _)| *key != DIRECTIVE) {
-                if value.is_null() || value.get(DIRECTIVE).is_some_and(|directive| directive == "delete") {
-                    merged.remove(key);
-                } else {
-                    merge_field(merged.entry(key).or_insert(Value::Null), value, key);
+        }
+        *target = Value::Object(merged);
+    }
+
+    fn list(&mut self, schema: Schema, name: &str, target: &mut Vec<Value>, patch: &[Value]) {
+        let is_keyed = target.iter().chain(patch).any(|item| schema.keys(item).is_some());
+        let is_joined = schema.node.list == List::Joined && self.is_in_repeat;
+        let is_added_to = schema.node.list == List::AddedTo || is_joined;
+        // Whoever deletes one item means to keep the others.
+        let has_deletion = patch.iter().any(|item| is_deletion(item) && !is_alone(item));
+        let is_edited = is_keyed || is_added_to || has_deletion;
+        let is_marker = |item: &Value| item[DIRECTIVE] == "replace" && is_alone(item);
+        if !is_edited || patch.iter().any(is_marker) {
+            target.clear();
+        }
+        // The patch's items so far, by their keys.
+        let mut given: HashMap<_, Vec<&Value>> = HashMap::new();
+        for item in patch.iter().filter(|item| !is_marker(item)) {
+            let id = schema.item_id(item);
+            match id {
+                _ if is_deletion(item) => {
+                    self.delete(schema, name, target, item);
+                    given.retain(|other, _| Some(*other) != id);
+                }
+                Some(id) => {
+                    let earlier = given.entry(id).or_default();
+                    self.keyed_item(schema, name, target, item, earlier);
+                    earlier.push(item);
+                }
+                // In a keyed list it is added too, so that the missing key is reported, not obeyed.
+                None => {
+                    let new = self.alone(schema, name, item);
+                    if is_keyed || !is_edited || !target.contains(&new) {
+                        target.push(new);
+                    }
                 }
             }
-            *target = Value::Object(merged);
         }
-        Value::Array(items) => merge_list(list(target), items, name),
-        scalar => *target = scalar.clone(),
+    }
+
+    fn delete(&mut self, schema: Schema, name: &str, target: &mut Vec<Value>, item: &Value) {
+        if let Some(index) = position(schema, target, item) {
+            target.remove(index);
+        } else if is_alone(item) && !target.is_empty() {
+            let cause = format!("`$patch: delete` in `{name}` describes no item, and is ignored");
+            self.warn(cause, "add the fields of the item to delete");
+        } else if schema.keys(item).is_none() {
+            target.retain(|other| !describes(item, other));
+        }
+    }
+
+    /// `earlier` are the patch's items before this one that have the same key.
+    fn keyed_item(&mut self, schema: Schema, name: &str, target: &mut Vec<Value>, item: &Value, earlier: &[&Value]) {
+        // Such a list may have no key. If it has, the API server refuses the repeat.
+        let stands_apart = schema.node.list == List::SomePorts && !earlier.is_empty();
+        let Some(index) = position(schema, target, item).filter(|_| !stands_apart) else {
+            let new = self.alone(schema, name, item);
+            if !target.contains(&new) {
+                target.push(new);
+            }
+            return;
+        };
+        let was_in_repeat = self.is_in_repeat;
+        self.is_in_repeat |= !earlier.is_empty();
+        let before = (!earlier.is_empty()).then(|| target[index].clone());
+        self.value(schema, name, &mut target[index], item);
+        self.is_in_repeat = was_in_repeat;
+
+        let Some((before, id)) = before.zip(schema.item_id(item)) else { return };
+        if earlier.iter().any(|other| describes(other, &before) && !describes(other, &target[index])) {
+            self.warn(format!("two items of `{name}` have the {id}, and the later overrides the earlier"), "keep one");
+        }
+    }
+
+    /// `item` as it is with nothing to merge into.
+    fn alone(&mut self, schema: Schema, name: &str, item: &Value) -> Value {
+        let mut new = Value::Null;
+        self.value(schema, name, &mut new, item);
+        new
+    }
+
+    fn warn(&mut self, cause: String, help: &str) {
+        self.warnings.push(Diagnostic::warning(cause).help(help));
     }
 }
 
-fn merge_list(target: &mut Vec<Value>, patch: &[Value], name: &str) {
-    let is_marker = |item: &Value| item[DIRECTIVE] == "replace" && item.as_object().is_some_and(|m| m.len() == 1);
-    let additive = matches!(name, "tolerations" | "envFrom");
-    // An item that lacks its key is added too, so that the mistake is reported, not obeyed.
-    let keyed = target.iter().chain(patch).any(|item| merge_key(name, item).is_some());
-    if patch.iter().any(is_marker) || !(keyed || additive) {
-        target.clear();
-    }
-    for item in patch.iter().filter(|item| !is_marker(item)) {
-        let mut fresh = Value::Null;
-        merge_field(&mut fresh, item, name);
-        let position = match ItemId::of(name, item) {
-            Some(id) => target.iter().position(|other| ItemId::of(name, other).is_some_and(|other| id.selects(other))),
-            None if additive => target.iter().position(|other| *other == fresh),
-            None => None,
-        };
-        match (position, item[DIRECTIVE] == "delete") {
-            (Some(index), true) => drop(target.remove(index)),
-            (Some(index), false) => merge_field(&mut target[index], item, name),
-            (None, true) => {}
-            (None, false) => target.push(fresh),
+fn is_deletion(value: &Value) -> bool {
+    value[DIRECTIVE] == "delete"
+}
+
+fn removes(value: &Value) -> bool {
+    value.is_null() || is_deletion(value)
+}
+
+/// Whether an item with a directive holds nothing else.
+fn is_alone(item: &Value) -> bool {
+    item.as_object().is_some_and(|fields| fields.len() == 1)
+}
+
+/// Where the item with the same key is.
+fn position(schema: Schema, target: &[Value], item: &Value) -> Option<usize> {
+    let id = schema.item_id(item)?;
+    target.iter().position(|other| schema.item_id(other).is_some_and(|other| id.selects(other)))
+}
+
+/// Whether `whole` has all that `part`, a piece of a patch, says.
+fn describes(part: &Value, whole: &Value) -> bool {
+    match (part, whole) {
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().all(|(key, value)| key == DIRECTIVE || describes(value, &whole[key]))
         }
+        (Value::Array(items), Value::Array(others)) => {
+            let mut given = items.iter().filter(|item| item[DIRECTIVE].is_null());
+            given.all(|item| others.iter().any(|other| describes(item, other)))
+        }
+        _ => part == whole || is_deletion(part) && whole.is_null(),
+    }
+}
+
+/// Removes from `target` what the API server would not take beside `patch`.
+fn make_way(choice: Choice, target: &mut Map<String, Value>, patch: &Map<String, Value>) {
+    let sets = |key: &str| patch.get(key).is_some_and(|value| !removes(value));
+    match choice {
+        Choice::OneOf(alternatives) if alternatives.iter().any(|key| sets(key)) => {
+            target.retain(|key, _| !alternatives.contains(&key.as_str()) || sets(key));
+        }
+        Choice::ByType { member, with, without } => {
+            let excludes_member = |map: &Map<String, Value>| {
+                map.get("type").is_some_and(|given| without.iter().any(|other| given == other))
+            };
+            if excludes_member(patch) {
+                target.remove(member);
+            } else if sets(member) && excludes_member(target) {
+                target.insert("type".into(), with.into());
+            }
+        }
+        Choice::Renamed { old, new } if sets(old) => drop(target.remove(new)),
+        Choice::None | Choice::OneOf(_) | Choice::Renamed { .. } => {}
     }
 }
 

@@ -44,6 +44,8 @@ const SDK: Files = sdk![
     "plugin",
     "quantity",
     "resource",
+    "schema",
+    "schema/table",
     "step",
     "testing"
 ];

@@ -1,6 +1,6 @@
 //! The three ways to change a resource.
 
-use fnsmith_sdk::{CONTAINER_ANNOTATION, Diagnostic, Resource, Result, Value};
+use fnsmith_sdk::{CONTAINER_ANNOTATION, Diagnostic, Resource, Result, Schema, Value};
 use json_patch::PatchOperation;
 
 const CONTAINERS: &str = "/spec/template/spec/containers";
@@ -14,8 +14,8 @@ fn own_container(resource: &Value) -> Option<(usize, Value)> {
     Some((index, containers.get(index)?["name"].clone()))
 }
 
-/// A container without a name is the function's own.
-pub(crate) fn merge(resource: &mut Resource, mut patch: Value) {
+/// A container without a name is the function's own. Gives the merge's warnings.
+pub(crate) fn merge(resource: &mut Resource, mut patch: Value) -> Vec<Diagnostic> {
     if let (Some(Value::Array(containers)), Some((_, name))) = (patch.pointer_mut(CONTAINERS), own_container(resource))
     {
         for container in
@@ -24,14 +24,14 @@ pub(crate) fn merge(resource: &mut Resource, mut patch: Value) {
             container.entry("name").or_insert_with(|| name.clone());
         }
     }
-    fnsmith_sdk::merge(resource, &patch);
+    Schema::of(resource).merge(resource, &patch)
 }
 
-pub(crate) fn merge_container(resource: &mut Resource, patch: &Value) -> Result<()> {
+pub(crate) fn merge_container(resource: &mut Resource, patch: &Value) -> Result<Vec<Diagnostic>> {
     let podless =
         Diagnostic::error(format!("a {} has no container", resource.kind())).help("leave `target` out, or use `merge`");
-    fnsmith_sdk::merge(resource.as_workload().ok_or(podless)?.container(), patch);
-    Ok(())
+    let schema = Schema::of(&Value::Null).field("containers");
+    Ok(schema.merge(resource.as_workload().ok_or(podless)?.container(), patch))
 }
 
 pub(crate) fn operation(operation: &Value) -> Result<PatchOperation> {

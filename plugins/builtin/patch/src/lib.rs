@@ -91,7 +91,8 @@ impl Patch {
         }
     }
 
-    fn apply(&self, step: &mut Step, templates: &Templates, evaluator: &mut Evaluator) -> Result<()> {
+    /// Gives the warnings of its merges.
+    fn apply(&self, step: &mut Step, templates: &Templates, evaluator: &mut Evaluator) -> Result<Vec<Diagnostic>> {
         let targets: Vec<_> =
             (0..step.resources.len()).filter(|index| self.targets(&mut step.resources[*index])).collect();
         let kind = self.target.as_ref().and_then(|target| target.kind.as_deref());
@@ -101,6 +102,7 @@ impl Patch {
                     .help("check its spelling"),
             );
         }
+        let mut warnings = Vec::new();
         for index in targets {
             let variable = |name: &str| match name {
                 "object" => Variable::One(&step.function),
@@ -116,8 +118,8 @@ impl Patch {
             for (name, mut part) in filled.collect::<Result<Vec<_>>>()? {
                 let target = &mut step.resources[index];
                 match name {
-                    "merge" => edit::merge(target, part),
-                    "container" => edit::merge_container(target, &part)?,
+                    "merge" => warnings.extend(edit::merge(target, part)),
+                    "container" => warnings.extend(edit::merge_container(target, &part)?),
                     "json" => edit::json(target, &part)?,
                     _ => {
                         if part["metadata"]["name"].is_null() {
@@ -128,7 +130,7 @@ impl Patch {
                 }
             }
         }
-        Ok(())
+        Ok(warnings)
     }
 }
 
@@ -150,12 +152,17 @@ impl Plugin for Patcher {
 
     fn run(Config { patches, templates }: &Config, step: &mut Step) -> Result<()> {
         let mut evaluator = Evaluator::default();
-        patches.iter().enumerate().try_for_each(|(index, patch)| {
-            patch.apply(step, templates, &mut evaluator).map_err(|mut error| {
-                error.message = format!("patches[{index}]: {}", error.message);
-                error.reason("PatchFailed")
-            })
-        })
+        for (index, patch) in patches.iter().enumerate() {
+            let placed = |mut finding: Diagnostic| {
+                finding.message = format!("patches[{index}]: {}", finding.message);
+                finding
+            };
+            let applied = patch.apply(step, templates, &mut evaluator);
+            for warning in applied.map_err(|error| placed(error).reason("PatchFailed"))? {
+                step.report(placed(warning));
+            }
+        }
+        Ok(())
     }
 }
 

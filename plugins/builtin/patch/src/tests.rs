@@ -46,5 +46,7 @@ fn mistakes_name_their_place() {
         let errors = patch(patches).errors();
         assert!(errors[0].starts_with(place), "{errors:?}");
     }
+    let twice = json!([{"container": {"env": [{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]}}]);
+    assert!(patch(twice).warnings()[0].starts_with("patches[0]: two items of `env`"));
     assert_eq!(patch(json!([{"target": {"kind": "deployment"}, "merge": {}}])).warnings().len(), 1);
 }

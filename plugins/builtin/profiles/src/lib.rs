@@ -55,8 +55,8 @@ impl Plugin for Profiles {
                 Lookup::Absent => missing("", "create it, or take it off the list"),
                 Lookup::Unknown => missing(" among the inputs", "pass its file too, or take it off the list"),
             };
-            if let Err(error) = added {
-                step.report(error.at(annotation_field(ANNOTATION)));
+            for finding in added.unwrap_or_else(|error| vec![error]) {
+                step.report(finding.at(annotation_field(ANNOTATION)));
             }
         }
         step.workloads()

@@ -1,7 +1,8 @@
 //! How Profiles combine with each other, and with what the Function asks for itself.
 
-use fnsmith_sdk::{Diagnostic, Result, Value, Workload, json, list, merge, quantity};
+use fnsmith_sdk::{Diagnostic, ItemId, Result, Schema, Value, Workload, json, list, merge, quantity};
 
+const SPREAD: &str = "topologySpreadConstraints";
 const REQUIRED_TERMS: &str = "/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
 
 /// All of a Function's Profiles, as one.
@@ -16,7 +17,9 @@ pub(crate) struct Combined {
 }
 
 impl Combined {
-    pub(crate) fn add(&mut self, name: &str, spec: &Value) -> Result<()> {
+    /// Gives the merge's warnings.
+    pub(crate) fn add(&mut self, name: &str, spec: &Value) -> Result<Vec<Diagnostic>> {
+        let mut warnings = Vec::new();
         let is_set = |value: &Value| !(value.is_null() || value == "" || *value == json!({}) || *value == json!([]));
         for (key, value) in spec.as_object().into_iter().flatten().filter(|(_, value)| is_set(value)) {
             match (key.as_str(), value) {
@@ -24,7 +27,12 @@ impl Combined {
                     merge(&mut self.pod, &json!({key: value}));
                 }
                 ("podSecurityContext", _) => merge(&mut self.pod, &json!({"securityContext": value})),
-                ("topologySpreadConstraints", Value::Array(constraints)) => add_spread(&mut self.spread, constraints),
+                (SPREAD, Value::Array(_)) => {
+                    // A merge into nothing joins the constraints that have the same keys.
+                    let mut pod = Value::Null;
+                    warnings = Schema::of(&pod).merge(&mut pod, &json!({SPREAD: value}));
+                    add_spread(&mut self.spread, list(&mut pod[SPREAD]));
+                }
                 ("affinity", Value::Object(_)) => self.affinity = Some(value.clone()),
                 ("resources", Value::Object(_)) => merge(&mut self.resources, value),
                 ("strategy", Value::Object(_)) => self.strategy = Some(value.clone()),
@@ -36,7 +44,10 @@ impl Combined {
                 }
             }
         }
-        Ok(())
+        for warning in &mut warnings {
+            warning.message = format!("in the Profile `{name}`, {}", warning.message);
+        }
+        Ok(warnings)
     }
 
     pub(crate) fn apply(&self, mut workload: Workload<'_>) -> Result<()> {
@@ -45,7 +56,7 @@ impl Combined {
             merge(pod, &self.pod);
         }
         if !self.spread.is_empty() {
-            add_spread(list(&mut pod["topologySpreadConstraints"]), &self.spread);
+            add_spread(list(&mut pod[SPREAD]), &self.spread);
         }
         if let Some(affinity) = &self.affinity {
             add_affinity(&mut pod["affinity"], affinity);
@@ -64,7 +75,7 @@ impl Combined {
 /// The API server takes one constraint for each pair of key and action.
 fn add_spread(existing: &mut Vec<Value>, added: &[Value]) {
     for constraint in added {
-        existing.retain(|other| ["topologyKey", "whenUnsatisfiable"].iter().any(|key| other[key] != constraint[key]));
+        existing.retain(|other| ItemId::of(SPREAD, other) != ItemId::of(SPREAD, constraint));
         existing.push(constraint.clone());
     }
 }

@@ -51,3 +51,11 @@ fn a_request_above_the_functions_limit_is_refused() {
     let errors = apply(pod, json!({"resources": {"requests": {"memory": "1Gi"}}})).errors();
     assert!(errors[0].contains("`1Gi` is above the limit `64Mi`"), "{errors:?}");
 }
+
+#[test]
+fn a_constraint_that_a_profile_gives_twice_is_reported() {
+    let constraint = |skew: u8| json!({"topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule", "maxSkew": skew});
+    let output = apply(json!({"containers": []}), json!({"topologySpreadConstraints": [constraint(1), constraint(2)]}));
+    assert_eq!(output.pod_spec()["topologySpreadConstraints"], json!([constraint(2)]));
+    assert!(output.warnings()[0].contains("in the Profile `p`, two items"), "{:?}", output.warnings());
+}

@@ -2,6 +2,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::merge;
+use crate::Schema;
 
 fn merged(mut target: Value, patch: Value) -> Value {
     merge(&mut target, &patch);
@@ -71,9 +72,92 @@ fn spread_constraints_are_told_apart_by_both_of_their_keys() {
     assert_eq!(merged(pod(json!([hard])), open), pod(json!([widened])));
 }
 
+fn warnings(mut target: Value, patch: Value) -> Vec<String> {
+    Schema::of(&target).merge(&mut target, &patch).iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_deletion_removes_the_items_that_it_describes_and_no_others() {
+    let options = json!([{"name": "ndots", "value": "2"}, {"name": "edns0"}]);
+    assert_eq!(
+        merged(
+            json!({"options": options}),
+            json!({"options": [{"name": "edns0", "$patch": "delete"}, {"name": "rotate"}]})
+        ),
+        json!({"options": [{"name": "ndots", "value": "2"}, {"name": "rotate"}]})
+    );
+    assert_eq!(
+        merged(
+            json!({
+                "tolerations": [{"key": "a", "effect": "NoSchedule"}, {"key": "b"}, {"key": "a"}],
+                "volumeMounts": [{"name": "v", "mountPath": "/a"}, {"name": "w", "mountPath": "/b"}],
+            }),
+            json!({"tolerations": [{"key": "a", "$patch": "delete"}], "volumeMounts": [{"name": "v", "$patch": "delete"}]})
+        ),
+        json!({"tolerations": [{"key": "b"}], "volumeMounts": [{"name": "w", "mountPath": "/b"}]})
+    );
+    let (env, bare) = (json!({"env": [{"name": "A"}]}), json!({"env": [{"$patch": "delete"}]}));
+    assert_eq!(merged(env.clone(), bare.clone()), env);
+    assert!(warnings(env, bare)[0].contains("describes no item"));
+}
+
+#[test]
+fn two_items_with_one_key_are_joined_or_reported() {
+    let aliases = json!({"hostAliases": [{"ip": "1", "hostnames": ["db"]}, {"ip": "1", "hostnames": ["cache"]}]});
+    let old = json!({"hostAliases": [{"ip": "1", "hostnames": ["old"]}]});
+    for target in [json!({}), old] {
+        let joined = json!({"hostAliases": [{"ip": "1", "hostnames": ["db", "cache"]}]});
+        assert_eq!(merged(target.clone(), aliases.clone()), joined);
+        assert_eq!(warnings(target, aliases.clone()), [""; 0]);
+    }
+    let halves = json!({"containers": [{"name": "c", "tty": true}, {"name": "c", "stdin": true}]});
+    assert_eq!(warnings(json!({}), halves), [""; 0]);
+    assert_eq!(
+        warnings(json!({}), json!({"env": [{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]})),
+        ["two items of `env` have the name \"A\", and the later overrides the earlier; keep one"]
+    );
+}
+
+#[test]
+fn every_choice_takes_the_patchs_side() {
+    let pod =
+        |spec: Value| json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"template": {"spec": spec}}});
+    let volume = |source: &str| pod(json!({"volumes": [{"name": "v", source: {}}]}));
+    let hook = |handler: &str| json!({"lifecycle": {"preStop": {handler: {}}}});
+    let source = |source: &str| json!({"env": [{"name": "A", "valueFrom": {source: {}}}]});
+    let budget = |key: &str| json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "spec": {key: 1}});
+    let seccomp = |profile: Value| json!({"seccompProfile": profile});
+    for (old, new) in [
+        (volume("emptyDir"), volume("persistentVolumeClaim")),
+        (hook("exec"), hook("sleep")),
+        (source("fieldRef"), source("secretKeyRef")),
+        (budget("minAvailable"), budget("maxUnavailable")),
+        (json!({"updateStrategy": {"rollingUpdate": {}}}), json!({"updateStrategy": {"type": "OnDelete"}})),
+        (seccomp(json!({"type": "Localhost", "localhostProfile": "p"})), seccomp(json!({"type": "Unconfined"}))),
+        (pod(json!({"serviceAccountName": "a"})), pod(json!({"serviceAccount": "b"}))),
+    ] {
+        assert_eq!(merged(old, new.clone()), new);
+    }
+    assert_eq!(
+        merged(json!({"strategy": {"type": "Recreate"}}), json!({"strategy": {"rollingUpdate": {}}})),
+        json!({"strategy": {"type": "RollingUpdate", "rollingUpdate": {}}})
+    );
+    let probe = json!({"livenessProbe": {"exec": {}}});
+    assert_eq!(merged(probe.clone(), json!({"livenessProbe": {"httpGet": {"$patch": "delete"}}})), probe);
+}
+
+#[test]
+fn ports_outside_a_service_or_a_container_may_repeat() {
+    let rules = json!({"ingress": [{"ports": [{"port": 80}, {"port": 80, "endPort": 90}]}]});
+    for (api_version, kind) in [("networking.k8s.io/v1", "NetworkPolicy"), ("example.com/v1", "Firewall")] {
+        let policy = merged(json!({"apiVersion": api_version, "kind": kind}), json!({"spec": rules}));
+        assert_eq!(policy["spec"], rules);
+    }
+}
+
 /// Any JSON, with the keys and words that mean something to `merge` in unlikely places.
 fn any_documents() -> impl Strategy<Value = Value> {
-    let key = || "(env|name|ports|port|protocol|tolerations|strategy|type|value|valueFrom|[$]patch|a)";
+    let key = || "(env|name|ports|port|protocol|tolerations|strategy|rollingUpdate|type|value|valueFrom|hostAliases|ip|hostnames|[$]patch|a)";
     let leaf =
         prop_oneof!["(a|b|delete|replace|Recreate|UDP)".prop_map(Value::from), Just(json!(1)), Just(Value::Null)];
     leaf.prop_recursive(4, 32, 4, move |inner| {
