@@ -110,6 +110,12 @@ pub(crate) fn merged(mut target: Value, patch: Value) -> Value {
     target
 }
 
+/// Where two objects differ, each place as `PATH: OLD -> NEW`.
+pub(crate) fn differing(old: &Value, new: &Value) -> Vec<String> {
+    let differences = fnsmith_object::compare::differences(old, new).into_iter();
+    differences.map(|place| format!("{}: {} -> {}", place.path, json!(place.old), json!(place.new))).collect()
+}
+
 pub(crate) const IMAGE: &str = "registry.example/echo:1.0";
 
 pub(crate) fn function(name: &str, spec: Value) -> Value {

@@ -1,6 +1,6 @@
 //! Where two documents differ.
 
-use fnsmith_sdk::{ItemId, merge_key};
+use fnsmith_sdk::Schema;
 use serde_json::Value;
 
 use crate::{
@@ -8,22 +8,30 @@ use crate::{
     path::{Path, Segment},
 };
 
-/// For each item of `new`, the index of its earlier self in `old`. `list` is the name of the list.
-pub fn pair_items(list: &str, old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
+/// One place at which two documents differ. A side is `None` if it has nothing there.
+#[derive(Debug)]
+pub struct Difference<'a> {
+    pub path: Path,
+    pub old: Option<&'a Value>,
+    pub new: Option<&'a Value>,
+}
+
+/// For each item of `new`, the index of its earlier self in `old`. `schema` is the place of the list.
+pub fn pair_items(schema: Schema, old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     let mut pairs = vec![None; new.len()];
     let mut taken = vec![false; old.len()];
 
     // First the items that are certainly the same: by identity where the list has one, else by content.
     for (position, item) in new.iter().enumerate() {
-        let id = ItemId::of(list, item);
-        let is_same = |other: &Value| if id.is_some() { ItemId::of(list, other) == id } else { other == item };
+        let id = schema.item_id(item);
+        let is_same = |other: &Value| if id.is_some() { schema.item_id(other) == id } else { other == item };
         pairs[position] = take(old, &mut taken, position, |_, other| is_same(other));
     }
     // Then those that were edited, such as a port whose protocol changed.
     for (position, item) in new.iter().enumerate() {
         if pairs[position].is_none() {
-            pairs[position] = match merge_key(list, item) {
-                Some(key) => take(old, &mut taken, position, |_, other| other[key] == item[key]),
+            pairs[position] = match schema.item_id(item).and_then(|id| id.keys().next()) {
+                Some((key, value)) => take(old, &mut taken, position, |_, other| other[key] == *value),
                 None => take(old, &mut taken, position, |index, _| index == position),
             };
         }
@@ -39,67 +47,77 @@ fn take(old: &[Value], taken: &mut [bool], likely: usize, fits: impl Fn(usize, &
     Some(found)
 }
 
-/// The innermost paths at which two documents differ.
-pub fn changes(old: &Value, new: &Value) -> Vec<Path> {
+/// The innermost places at which two objects differ.
+pub fn differences<'a>(old: &'a Value, new: &'a Value) -> Vec<Difference<'a>> {
+    differences_at(Schema::of(if new.is_null() { old } else { new }), old, new)
+}
+
+/// The same for two parts of objects, whose place is `schema`. The paths start there.
+pub fn differences_at<'a>(schema: Schema, old: &'a Value, new: &'a Value) -> Vec<Difference<'a>> {
     let mut found = Vec::new();
-    compare(old, new, &Path::default(), &mut found);
+    compare(schema, Difference { path: Path::default(), old: Some(old), new: Some(new) }, &mut found);
     found
 }
 
-fn compare(old: &Value, new: &Value, path: &Path, found: &mut Vec<Path>) {
+/// Adds the differences within `place`, or else `place` itself if its sides differ.
+fn compare<'a>(schema: Schema, place: Difference<'a>, found: &mut Vec<Difference<'a>>) {
+    let [old, new] = [place.old, place.new].map(|side| side.unwrap_or(&Value::Null));
     if old == new {
         return;
     }
     let before = found.len();
+    let mut is_reordered = false;
     match (old, new) {
-        (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => compare_maps(old, new, path, found),
+        (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
+            compare_maps(schema, old, new, &place.path, found);
+        }
         (Value::Array(_) | Value::Null, Value::Array(_) | Value::Null) => {
-            compare_lists(items(old), items(new), path, found)
+            let pairs = pair_items(schema, items(old), items(new));
+            compare_lists(schema, [items(old), items(new)], &pairs, &place.path, found);
+            is_reordered = !pairs.iter().flatten().is_sorted();
         }
         _ => {}
     }
-    if found.len() == before {
-        found.push(path.clone());
+    if found.len() == before || is_reordered {
+        found.push(place);
     }
 }
 
-fn compare_maps(old: &Value, new: &Value, path: &Path, found: &mut Vec<Path>) {
+fn compare_maps<'a>(schema: Schema, old: &'a Value, new: &'a Value, path: &Path, found: &mut Vec<Difference<'a>>) {
     let old_keys = old.as_object().into_iter().flat_map(|map| map.keys());
     let new_keys = new.as_object().into_iter().flat_map(|map| map.keys());
     for key in old_keys.chain(new_keys.filter(|key| old.get(key).is_none())) {
-        compare(&old[key], &new[key], &path.key(key), found);
+        compare(schema.field(key), Difference { path: path.key(key), old: old.get(key), new: new.get(key) }, found);
     }
 }
 
-fn compare_lists(old: &[Value], new: &[Value], path: &Path, found: &mut Vec<Path>) {
-    let list = path.last_key();
-    let pairs = pair_items(list, old, new);
-    for (index, (item, pair)) in new.iter().zip(&pairs).enumerate() {
-        let item_path = path.join(Segment::item(list, index, item));
-        match pair {
-            Some(earlier) => compare(&old[*earlier], item, &item_path, found),
-            None => found.push(item_path),
-        }
+fn compare_lists<'a>(
+    schema: Schema,
+    [old, new]: [&'a [Value]; 2],
+    pairs: &[Option<usize>],
+    path: &Path,
+    found: &mut Vec<Difference<'a>>,
+) {
+    let path_of = |index: usize, item: &Value| path.join(Segment::item(schema, index, item));
+    for (index, (item, pair)) in new.iter().zip(pairs).enumerate() {
+        let place = Difference { path: path_of(index, item), old: pair.map(|earlier| &old[earlier]), new: Some(item) };
+        if pair.is_some() { compare(schema, place, found) } else { found.push(place) }
     }
     let removed = old.iter().enumerate().filter(|(index, _)| !pairs.contains(&Some(*index)));
-    found.extend(removed.map(|(index, item)| path.join(Segment::item(list, index, item))));
-    let is_reordered = !pairs.iter().flatten().is_sorted();
-    if is_reordered {
-        found.push(path.clone());
-    }
+    found.extend(removed.map(|(index, item)| Difference { path: path_of(index, item), old: Some(item), new: None }));
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
-    use super::{Path, changes, pair_items};
+    use super::*;
 
     #[test]
     fn list_items_are_matched_by_merge_key() {
         let old = json!({"env": [{"name": "B", "value": "1"}, {"name": "C"}]});
         let new = json!({"env": [{"name": "A"}, {"name": "B", "value": "2"}], "m": {"k": 1}});
-        let found = changes(&old, &new);
+        let found: Vec<_> = differences(&old, &new).into_iter().map(|difference| difference.path).collect();
         assert_eq!(
             found.iter().map(Path::to_string).collect::<Vec<_>>(),
             ["env[name=A]", "env[name=B].value", "env[name=C]", "m.k"]
@@ -112,10 +130,24 @@ mod tests {
     }
 
     #[test]
+    fn the_second_of_two_spread_constraints_is_named_with_its_own_values() {
+        let constraint =
+            |action: &str, skew: u8| json!({"topologyKey": "zone", "whenUnsatisfiable": action, "maxSkew": skew});
+        let pod = |skew: u8| json!({"topologySpreadConstraints": [constraint("DoNotSchedule", 5), constraint("ScheduleAnyway", skew)]});
+        let (old, new) = (pod(1), pod(2));
+        let [Difference { path, old: before, new: after }] = &differences(&old, &new)[..] else { panic!() };
+        assert_eq!(
+            path.to_string(),
+            "topologySpreadConstraints[topologyKey=zone,whenUnsatisfiable=ScheduleAnyway].maxSkew"
+        );
+        assert_eq!([*before, *after, path.get(&new)], [Some(&json!(1)), Some(&json!(2)), Some(&json!(2))]);
+    }
+
+    #[test]
     fn a_port_is_paired_with_its_own_protocol_before_another() {
         let (tcp, udp) = (json!({"port": 53}), json!({"port": 53, "protocol": "UDP"}));
-        let old = [tcp.clone()];
-        assert_eq!(pair_items("ports", &old, &[udp.clone(), tcp]), [None, Some(0)]);
-        assert_eq!(pair_items("ports", &old, &[udp]), [Some(0)]);
+        let (old, ports) = ([tcp.clone()], Schema::of(&Value::Null).field("ports"));
+        assert_eq!(pair_items(ports, &old, &[udp.clone(), tcp]), [None, Some(0)]);
+        assert_eq!(pair_items(ports, &old, &[udp]), [Some(0)]);
     }
 }

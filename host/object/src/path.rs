@@ -2,38 +2,59 @@
 
 use std::{fmt, str::FromStr};
 
-use fnsmith_sdk::{field, merge_key};
+use fnsmith_sdk::{ItemId, Schema, field};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use crate::json::items;
+
+/// A list item's keys, each with its value as text.
+type Keys = Vec<(String, String)>;
 
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub enum Segment {
     Key(String),
-    /// A list item: its index, and its merge key with that key's value. A pattern may give neither.
+    /// A list item: its index, and all the keys that tell it from the others. A pattern may give neither, or
+    /// only some of the keys.
     Item {
         index: Option<usize>,
-        key: Option<(String, String)>,
+        keys: Keys,
     },
 }
 
 impl Segment {
     pub fn index(index: usize) -> Self {
-        Self::Item { index: Some(index), key: None }
+        Self::Item { index: Some(index), keys: Keys::new() }
     }
 
-    /// The item at `index` of the list named `list`.
-    pub fn item(list: &str, index: usize, item: &Value) -> Self {
-        let key = merge_key(list, item).map(|key| (key.to_owned(), scalar_text(&item[key])));
-        Self::Item { index: Some(index), key }
+    /// The item at `index` of a list whose place is `schema`.
+    pub fn item(schema: Schema, index: usize, item: &Value) -> Self {
+        Self::Item { index: Some(index), keys: keys_of(schema, item) }
     }
 
     fn accepts(&self, actual: &Self) -> bool {
         match (self, actual) {
             (Self::Key(wanted), Self::Key(key)) => wanted == key || wanted == "*",
-            (Self::Item { key: wanted @ Some(_), .. }, Self::Item { key, .. }) => wanted == key,
+            (Self::Item { keys: wanted, .. }, Self::Item { keys, .. }) if !wanted.is_empty() => {
+                wanted.iter().all(|key| keys.contains(key))
+            }
             (Self::Item { index: wanted, .. }, Self::Item { index, .. }) => wanted.is_none() || wanted == index,
             _ => false,
         }
+    }
+}
+
+fn keys_of(schema: Schema, item: &Value) -> Keys {
+    let keys = schema.item_id(item).into_iter().flat_map(ItemId::keys);
+    keys.map(|(key, value)| (key.into(), scalar_text(value))).collect()
+}
+
+/// Whether `item` is the one with these keys. In a list that has no keys of its own, any fields will do.
+fn has_keys(schema: Schema, item: &Value, wanted: &Keys) -> bool {
+    let own = keys_of(schema, item);
+    match own.first() {
+        Some((first, _)) if wanted.iter().any(|(key, _)| key == first) => own == *wanted,
+        _ => wanted.iter().all(|(key, value)| scalar_text(&item[key]) == *value),
     }
 }
 
@@ -63,14 +84,29 @@ impl Path {
             .unwrap_or_default()
     }
 
-    /// Follows the path, by merge key where it has one.
+    /// The place in Kubernetes's schema that the path leads to, in the object `root`.
+    pub fn schema(&self, root: &Value) -> Schema {
+        self.0.iter().fold(Schema::of(root), |schema, segment| match segment {
+            Segment::Key(key) => schema.field(key),
+            Segment::Item { .. } => schema,
+        })
+    }
+
+    /// The path of an item of the list that this path leads to, in the object `root`.
+    pub fn item(&self, root: &Value, index: usize, item: &Value) -> Self {
+        self.join(Segment::item(self.schema(root), index, item))
+    }
+
+    /// Follows the path, by keys where it has them.
     pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        let mut schema = Schema::of(root);
         self.0.iter().try_fold(root, |value, segment| match segment {
-            Segment::Key(key) => value.get(key),
-            Segment::Item { key: Some((key, wanted)), .. } => {
-                value.as_array()?.iter().find(|item| scalar_text(&item[key]) == *wanted)
+            Segment::Key(key) => {
+                schema = schema.field(key);
+                value.get(key)
             }
-            Segment::Item { index, .. } => value.get((*index)?),
+            Segment::Item { index, keys } if keys.is_empty() => value.get((*index)?),
+            Segment::Item { keys, .. } => items(value).iter().find(|item| has_keys(schema, item, keys)),
         })
     }
 
@@ -110,20 +146,16 @@ fn parse(text: &str) -> Option<Path> {
     let mut segments = Vec::new();
     let mut rest = text.strip_prefix('.').unwrap_or(text);
     loop {
-        let (segment, tail) = if rest.starts_with("[\"") {
-            let mut stream = serde_json::Deserializer::from_str(&rest[1..]).into_iter::<String>();
-            (Segment::Key(stream.next()?.ok()?), rest[1 + stream.byte_offset()..].strip_prefix(']')?)
-        } else if let Some(inner) = rest.strip_prefix('[') {
-            let (inner, tail) = inner.split_once(']')?;
-            let segment = match inner.split_once('=') {
-                Some((key, value)) => Segment::Item { index: None, key: Some((key.into(), value.into())) },
-                None if inner.is_empty() || inner == "*" => Segment::Item { index: None, key: None },
-                None => Segment::index(inner.parse().ok()?),
-            };
-            (segment, tail)
-        } else {
-            let (key, tail) = rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len()));
-            (Segment::Key(Some(key).filter(|key| !key.is_empty() && !key.contains([' ', ']']))?.into()), tail)
+        let (segment, tail) = match rest.strip_prefix('[') {
+            Some(inner) => {
+                let (segment, tail) = parse_bracketed(inner)?;
+                (segment, tail.strip_prefix(']')?)
+            }
+            None => {
+                let (key, tail) = rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len()));
+                let is_plain = !key.is_empty() && !key.contains([' ', ']']);
+                (is_plain.then(|| Segment::Key(key.into()))?, tail)
+            }
         };
         segments.push(segment);
         if tail.is_empty() {
@@ -131,6 +163,52 @@ fn parse(text: &str) -> Option<Path> {
         }
         rest = tail.strip_prefix('.').unwrap_or(tail);
     }
+}
+
+/// Reads what follows a `[`, and gives the rest from the `]` on.
+fn parse_bracketed(text: &str) -> Option<(Segment, &str)> {
+    if let Some((key, tail)) = parse_quoted(text) {
+        return Some((Segment::Key(key), tail));
+    }
+    let (inner, tail) = text.split_at(text.find(']')?);
+    match inner {
+        "" | "*" => Some((Segment::Item { index: None, keys: Keys::new() }, tail)),
+        _ if starts_with_key(inner) => parse_keys(text).map(|(keys, tail)| (Segment::Item { index: None, keys }, tail)),
+        _ => Some((Segment::index(inner.parse().ok()?), tail)),
+    }
+}
+
+fn parse_quoted(text: &str) -> Option<(String, &str)> {
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<String>();
+    let quoted = stream.next().filter(|_| text.starts_with('"'))?.ok()?;
+    Some((quoted, &text[stream.byte_offset()..]))
+}
+
+fn starts_with_key(text: &str) -> bool {
+    text.split_once('=').is_some_and(|(key, _)| !key.is_empty() && key.bytes().all(|b| b.is_ascii_alphanumeric()))
+}
+
+/// Reads `KEY=VALUE,KEY=VALUE`. A comma that no key follows is part of a value.
+fn parse_keys(mut text: &str) -> Option<(Keys, &str)> {
+    let mut keys = Keys::new();
+    loop {
+        let (key, rest) = text.split_once('=').filter(|_| starts_with_key(text))?;
+        let (value, tail) = parse_quoted(rest).or_else(|| {
+            let ends_value = |(at, mark): &(usize, &str)| *mark == "]" || starts_with_key(&rest[at + 1..]);
+            let (end, _) = rest.match_indices([',', ']']).find(ends_value)?;
+            Some((rest[..end].into(), &rest[end..]))
+        })?;
+        keys.push((key.into(), value));
+        match tail.strip_prefix(',') {
+            Some(more) => text = more,
+            None => return Some((keys, tail)),
+        }
+    }
+}
+
+fn key_text((key, value): &(String, String)) -> String {
+    let needs_quotes = value.contains([',', ']']) || value.starts_with('"');
+    if needs_quotes { format!("{key}={}", Value::from(value.as_str())) } else { format!("{key}={value}") }
 }
 
 impl TryFrom<String> for Path {
@@ -151,7 +229,9 @@ impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.iter().fold(String::new(), |path, segment| match segment {
             Segment::Key(key) => field(&path, key),
-            Segment::Item { key: Some((key, value)), .. } => format!("{path}[{key}={value}]"),
+            Segment::Item { keys, .. } if !keys.is_empty() => {
+                format!("{path}[{}]", keys.iter().map(key_text).collect::<Vec<_>>().join(","))
+            }
             Segment::Item { index: Some(index), .. } => format!("{path}[{index}]"),
             Segment::Item { .. } => format!("{path}[*]"),
         }))
@@ -159,45 +239,4 @@ impl fmt::Display for Path {
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
-    use super::{Path, Segment};
-
-    #[test]
-    fn paths_read_back_as_written() {
-        for text in ["a.b[0].c", r#"a["x.y/z"].b"#, "a[name=n].b", "a[*]", r#"["]"]"#] {
-            assert_eq!(text.parse::<Path>().unwrap().to_string(), text);
-        }
-        for text in ["", "a..b", "a[", "a[x]", "a.", "a b"] {
-            assert!(text.parse::<Path>().is_err(), "{text}");
-        }
-    }
-
-    fn segments() -> impl Strategy<Value = Segment> {
-        prop_oneof![
-            any::<String>().prop_map(Segment::Key),
-            r#"[a.*"=\[\]\\ ]{0,4}"#.prop_map(Segment::Key),
-            any::<usize>().prop_map(Segment::index),
-            Just(Segment::Item { index: None, key: None }),
-            ("[a-z]{1,4}", "[a-z/.=]{0,4}").prop_map(|key| Segment::Item { index: None, key: Some(key) }),
-        ]
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..ProptestConfig::default() })]
-
-        #[test]
-        fn any_path_is_parsed_from_its_own_text(segments in prop::collection::vec(segments(), 1..5)) {
-            let path = Path(segments);
-            prop_assert_eq!(path.to_string().parse(), Ok(path));
-        }
-
-        #[test]
-        fn any_text_is_refused_or_means_one_path(text in r#"[ab1é.*"=\[\]\\ ]{0,10}"#) {
-            if let Ok(path) = text.parse::<Path>() {
-                prop_assert_eq!(path.to_string().parse(), Ok(path));
-            }
-        }
-    }
-}
+mod tests;

@@ -2,7 +2,7 @@
 
 use fnsmith_object::{
     GroupKind,
-    compare::changes,
+    compare::differences,
     path::{Path, Segment},
 };
 use fnsmith_sdk::{Diagnostic, names};
@@ -108,7 +108,8 @@ pub(crate) fn within_writes(
             .help(format!("add `{kind}` to `writes`")));
     };
     let [old, new] = [old, new].map(|json| serde_json::from_str::<Value>(json).unwrap_or_default());
-    match changes(&old, &new).iter().find(|change| !writes.iter().any(|allowed| allowed.covers(change))) {
+    let mut changed = differences(&old, &new).into_iter().map(|difference| difference.path);
+    match changed.find(|change| !writes.iter().any(|allowed| allowed.covers(change))) {
         Some(change) => {
             let error =
                 Diagnostic::error(format!("the plugin changed `{change}` of {name}, which is outside its `writes`"));

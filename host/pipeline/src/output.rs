@@ -6,7 +6,7 @@ use fnsmith_object::{
     shape::{Problem, Shape},
     text,
 };
-use fnsmith_sdk::{Diagnostic, ItemId, REPLICAS_ANNOTATION};
+use fnsmith_sdk::{Diagnostic, REPLICAS_ANNOTATION, Schema};
 use serde_json::Value;
 
 use crate::source::PLUGIN_LABEL;
@@ -57,8 +57,8 @@ pub(crate) fn finish(resource: &mut Value, namespace: &str) -> Vec<(Path, Diagno
             ("unknown mode".into(), "write `floor`, `declared` or `exact`".into()),
         );
     }
-    if let Some(path) = standard.and_then(|_| repeated_item(resource.spec(), "spec")) {
-        let path = Path(path.into_iter().chain([Segment::Key("spec".into())]).rev().collect());
+    if let Some(path) = standard.and_then(|_| repeated_item(resource, Schema::of(resource))) {
+        let path = Path(path.into_iter().rev().collect());
         fault(path, ("the list has this item twice".into(), "keep one".into()));
     }
     faults
@@ -69,24 +69,24 @@ fn keyed(path: &Path, root: &Value) -> Path {
     path.0.iter().fold(Path::default(), |so_far, segment| match segment {
         Segment::Item { index: Some(index), .. } => {
             let item = so_far.get(root).map_or(&Value::Null, |list| &list[index]);
-            so_far.join(Segment::item(so_far.last_key(), *index, item))
+            so_far.item(root, *index, item)
         }
         other => so_far.join(other.clone()),
     })
 }
 
 /// Server-side apply refuses a list that has a key twice. The path comes innermost first.
-fn repeated_item(value: &Value, name: &str) -> Option<Vec<Segment>> {
+fn repeated_item(value: &Value, schema: Schema) -> Option<Vec<Segment>> {
     if let Some(fields) = value.as_object() {
-        return fields
-            .iter()
-            .find_map(|(key, value)| Some([repeated_item(value, key)?, vec![Segment::Key(key.clone())]].concat()));
+        return fields.iter().find_map(|(key, value)| {
+            Some([repeated_item(value, schema.field(key))?, vec![Segment::Key(key.clone())]].concat())
+        });
     }
     let list = items(value);
     let mut seen = std::collections::HashSet::new();
     list.iter().enumerate().find_map(|(index, item)| {
-        let is_repeat = list.len() > 1 && ItemId::of(name, item).is_some_and(|id| !seen.insert(id));
-        let inner = if is_repeat { Vec::new() } else { repeated_item(item, name)? };
-        Some([inner, vec![Segment::item(name, index, item)]].concat())
+        let is_repeat = list.len() > 1 && schema.item_id(item).is_some_and(|id| !seen.insert(id));
+        let inner = if is_repeat { Vec::new() } else { repeated_item(item, schema)? };
+        Some([inner, vec![Segment::item(schema, index, item)]].concat())
     })
 }

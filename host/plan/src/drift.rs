@@ -8,11 +8,12 @@ use std::fmt;
 
 use fnsmith_object::{
     Object,
-    compare::changes,
+    compare::differences_at,
     items,
     path::{Path, Segment},
     text,
 };
+use fnsmith_sdk::Schema;
 use serde_json::Value;
 
 use crate::fields::{self, find_item};
@@ -51,7 +52,8 @@ impl fmt::Display for Drift {
 /// How `live` has drifted from `body`, which is what we would apply.
 pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift> {
     let mut drifts = Vec::new();
-    lost(body, live, fields::ours(live), &Path::default(), &mut drifts);
+    let root = Place { path: Path::default(), schema: Schema::of(body) };
+    lost(body, live, fields::ours(live), &root, &mut drifts);
     for drift in drifts.iter_mut().filter(|drift| drift.difference == Difference::Changed) {
         let mut others = live.managed_fields().iter().filter(|entry| !fields::is_ours(entry));
         let holder = others.find(|entry| fields::holds(&entry["fieldsV1"], live, &drift.path));
@@ -60,7 +62,7 @@ pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift>
     for entry in live.managed_fields() {
         let Some(division) = fields::divide(entry, live, editors, false) else { continue };
         let mut paths = Vec::new();
-        added(&division.taken, body, live, &Path::default(), &mut paths);
+        added(&division.taken, body, live, &root, &mut paths);
         for path in paths {
             drifts.push(Drift { path, difference: Difference::Added, manager: Some(text(&entry["manager"]).into()) });
         }
@@ -68,35 +70,62 @@ pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift>
     drifts
 }
 
+/// Where in a child the search is.
+struct Place {
+    path: Path,
+    schema: Schema,
+}
+
+impl Place {
+    fn field(&self, key: &str) -> Self {
+        Self { path: self.path.key(key), schema: self.schema.field(key) }
+    }
+
+    fn item(&self, index: usize, item: &Value) -> Self {
+        Self { path: self.path.join(Segment::item(self.schema, index, item)), schema: self.schema }
+    }
+}
+
+fn is_empty_map(value: &Value) -> bool {
+    value.as_object().is_some_and(|map| map.is_empty())
+}
+
+/// Whether there is nothing to look for in `live`, or below it.
+fn is_intact(wanted: &Value, live: &Value, own: &Value) -> bool {
+    let is_owned_whole = is_empty_map(own);
+    // The server drops an empty list, and fills an empty map with defaults.
+    let wants_no_items = wanted.as_array().is_some_and(Vec::is_empty);
+    let wants_any_map = is_empty_map(wanted) && !live.is_null();
+    wanted == live || is_owned_whole || wants_no_items || wants_any_map
+}
+
 /// Finds the fields of `wanted` that differ in `live` and are not in `own`, our field set.
-fn lost(wanted: &Value, live: &Value, own: &Value, path: &Path, found: &mut Vec<Drift>) {
-    let is_empty = |value: &Value| {
-        value.as_object().is_some_and(|map| map.is_empty()) || value.as_array().is_some_and(Vec::is_empty)
-    };
-    // An empty set is a value that we own whole.
-    if wanted == live || is_empty(own) || is_empty(wanted) && (wanted.is_array() || !live.is_null()) {
+fn lost(wanted: &Value, live: &Value, own: &Value, place: &Place, found: &mut Vec<Drift>) {
+    if is_intact(wanted, live, own) {
         return;
     }
     match (wanted, own.as_object()) {
-        (_, None) if live.is_null() => found.push(Drift::new(path.clone(), Difference::Removed)),
+        (_, None) if live.is_null() => found.push(Drift::new(place.path.clone(), Difference::Removed)),
         (_, None) => {
-            let inner =
-                changes(wanted, live).into_iter().min_by_key(|inner| inner.get(wanted).is_none()).unwrap_or_default();
-            let difference = if inner.get(live).is_some() { Difference::Changed } else { Difference::Removed };
-            found.push(Drift::new(Path([path.0.clone(), inner.0].concat()), difference));
+            // What the server has added is named only if nothing else differs.
+            let inner = differences_at(place.schema, wanted, live).into_iter().min_by_key(|inner| inner.old.is_none());
+            found.extend(inner.map(|inner| {
+                let difference = if inner.new.is_some() { Difference::Changed } else { Difference::Removed };
+                Drift::new(Path([place.path.0.clone(), inner.path.0].concat()), difference)
+            }));
         }
         (Value::Object(fields), Some(_)) => {
             for (key, value) in fields.iter().filter(|(key, value)| live[key] != **value) {
-                lost(value, &live[key], &own[format!("f:{key}")], &path.key(key), found);
+                lost(value, &live[key], &own[format!("f:{key}")], &place.field(key), found);
             }
         }
-        (Value::Array(_), Some(_)) => lost_items(wanted, live, own, path, found),
+        (Value::Array(_), Some(_)) => lost_items(wanted, live, own, place, found),
         _ => {}
     }
 }
 
 /// The same for the items of a list.
-fn lost_items(wanted: &Value, live: &Value, own: &Value, path: &Path, found: &mut Vec<Drift>) {
+fn lost_items(wanted: &Value, live: &Value, own: &Value, place: &Place, found: &mut Vec<Drift>) {
     // For each wanted item, its member of our field set.
     let mut members = vec![None; items(wanted).len()];
     for (member, inner) in own.as_object().into_iter().flatten() {
@@ -106,41 +135,39 @@ fn lost_items(wanted: &Value, live: &Value, own: &Value, path: &Path, found: &mu
     }
     let mut live_positions = Vec::new();
     for (index, item) in items(wanted).iter().enumerate() {
-        let item_path = path.join(Segment::item(path.last_key(), index, item));
+        let item_place = place.item(index, item);
         match members[index] {
             Some((member, inner)) => {
                 if let Some((position, counterpart)) = find_item(live, member) {
                     live_positions.push(position);
-                    lost(item, counterpart, inner, &item_path, found);
+                    lost(item, counterpart, inner, &item_place, found);
                 }
             }
-            None if !items(live).contains(item) => found.push(Drift::new(item_path, Difference::Removed)),
+            None if !items(live).contains(item) => found.push(Drift::new(item_place.path, Difference::Removed)),
             None => {}
         }
     }
     // Order belongs to nobody, and matters: `$(VAR)` sees only earlier variables.
     if !live_positions.is_sorted() {
-        found.push(Drift::new(path.clone(), Difference::Reordered));
+        found.push(Drift::new(place.path.clone(), Difference::Reordered));
     }
 }
 
 /// Finds the members of an editor's field set that are live and not wanted.
-fn added(set: &Value, wanted: &Value, live: &Value, path: &Path, found: &mut Vec<Path>) {
+fn added(set: &Value, wanted: &Value, live: &Value, place: &Place, found: &mut Vec<Path>) {
     for (member, inner) in set.as_object().into_iter().flatten() {
-        let (segment, wanted, live) = match (member.strip_prefix("f:"), find_item(live, member)) {
-            (Some(key), _) => (Segment::Key(key.into()), &wanted[key], &live[key]),
+        let (place, wanted, live, is_unit) = match (member.strip_prefix("f:"), find_item(live, member)) {
+            (Some(key), _) => (place.field(key), &wanted[key], &live[key], is_empty_map(inner)),
             (None, Some((index, item))) => {
                 let counterpart = find_item(wanted, member).map_or(&Value::Null, |(_, item)| item);
-                (Segment::item(path.last_key(), index, item), counterpart, item)
+                (place.item(index, item), counterpart, item, true)
             }
             (None, None) => continue,
         };
-        let is_unit =
-            matches!(segment, Segment::Item { .. }) || inner.as_object().is_some_and(|members| members.is_empty());
         match (live.is_null(), is_unit && wanted.is_null()) {
             (true, _) => {}
-            (false, true) => found.push(path.join(segment)),
-            (false, false) => added(inner, wanted, live, &path.join(segment), found),
+            (false, true) => found.push(place.path),
+            (false, false) => added(inner, wanted, live, &place, found),
         }
     }
 }

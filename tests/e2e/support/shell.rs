@@ -12,7 +12,9 @@ const ROOTS: [&str; 4] = ["/tmp/", "/src/", "/kubeless", "/pulsar/"];
 
 pub(crate) fn awkward_text() -> impl Strategy<Value = String> {
     prop::collection::vec(
-        prop::sample::select(&["'", "\"", " ", "&", "`id`", "\n", "$(id)", "$HOME", ";", "\\", "*", "!", "é", "a"][..]),
+        prop::sample::select(
+            &["'", "\"", " ", "&", "`id`", "\n", "$(id)", "$HOME", "$$", ";", "\\", "*", "!", "é", "a"][..],
+        ),
         1..8,
     )
     .prop_map(|parts| parts.concat())

@@ -10,7 +10,7 @@ use std::{
 use fnsmith_object::{Object, items, text};
 use serde_json::{Value, json};
 
-use super::{Cluster, Operator, Output, eventually, fnsmith, linger, merged, object, render, stream};
+use super::{Cluster, Operator, Output, differing, eventually, fnsmith, linger, merged, object, render, stream};
 
 /// One test's corner of a cluster: a namespace for Functions, one for the operator, and its user.
 pub(crate) struct World {
@@ -199,9 +199,7 @@ impl World {
         for (resource, expected) in rendered.iter().zip(self.as_stored(&rendered)) {
             let (what, expected) =
                 (format!("{}/{}", text(&resource["kind"]), text(&resource["metadata"]["name"])), unscaled(expected));
-            let differences =
-                || fnsmith_object::compare::changes(&expected, &unscaled(Self::comparable(&self.get(&what))));
-            eventually(|| differences().iter().map(ToString::to_string).collect::<Vec<_>>(), Vec::is_empty);
+            eventually(|| differing(&expected, &unscaled(Self::comparable(&self.get(&what)))), Vec::is_empty);
         }
     }
 

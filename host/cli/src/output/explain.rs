@@ -5,13 +5,14 @@ use std::{collections::BTreeMap, fmt::Write};
 use clap::builder::styling::{AnsiColor, Style};
 use fnsmith_object::{
     Object, ObjectRef,
-    compare::{changes, pair_items},
+    compare::{differences, pair_items},
     items,
     path::{Path, Segment},
     printable,
     yaml::{self, Step},
 };
 use fnsmith_pipeline::Rendered;
+use fnsmith_sdk::Schema;
 use serde_json::{Value, json};
 
 /// Stands for fnsmith itself, which sets the namespace.
@@ -30,7 +31,7 @@ struct Blame<'a> {
 }
 
 impl<'a> Blame<'a> {
-    fn after(mut self, old: &Value, new: &Value, plugin: &'a str, name: &str) -> Self {
+    fn after(mut self, old: &Value, new: &Value, plugin: &'a str, schema: Schema) -> Self {
         if old == new {
             return self;
         }
@@ -39,14 +40,17 @@ impl<'a> Blame<'a> {
             self = Self { plugin, overrode: self.overrode, ..Self::default() };
         }
         let fields = new.as_object().into_iter().flatten().map(|(key, value)| {
-            (key.clone(), self.fields.remove(key).unwrap_or_default().after(&old[key], value, plugin, key))
+            (
+                key.clone(),
+                self.fields.remove(key).unwrap_or_default().after(&old[key], value, plugin, schema.field(key)),
+            )
         });
         self.fields = fields.collect();
-        let pairs = pair_items(name, items(old), items(new)).into_iter().zip(items(new));
+        let pairs = pair_items(schema, items(old), items(new)).into_iter().zip(items(new));
         let blamed =
             pairs.map(|(pair, item)| match pair.and_then(|index| Some((self.items.get(index)?, &old[index]))) {
-                Some((earlier, was)) => earlier.clone().after(was, item, plugin, name),
-                None => Self::default().after(&Value::Null, item, plugin, name),
+                Some((earlier, was)) => earlier.clone().after(was, item, plugin, schema),
+                None => Self::default().after(&Value::Null, item, plugin, schema),
             });
         self.items = blamed.collect();
         self
@@ -71,16 +75,16 @@ fn history<'a>(rendered: &'a Rendered, resource: &Value, only: &Path) -> (Blame<
     let versions = rendered.trace.iter().map(|snapshot| (snapshot.plugin.as_str(), snapshot.version_of(resource)));
     let (mut blame, mut removals, mut earlier) = (Blame::default(), Vec::new(), Value::Null);
     for (plugin, version) in versions.chain([(HOST, resource.clone())]) {
-        for path in changes(&earlier, &version).into_iter().filter(|path| {
-            plugin != HOST && only.meets(path) && path.get(resource).is_none() && path.get(&version).is_none()
-        }) {
+        let removed = differences(&earlier, &version).into_iter().filter(|difference| difference.new.is_none());
+        let paths = removed.map(|difference| difference.path);
+        for path in paths.filter(|path| plugin != HOST && only.meets(path) && path.get(resource).is_none()) {
             let found = path.0.iter().try_fold(&blame, |blame: &Blame<'_>, segment| match segment {
                 Segment::Key(key) => blame.fields.get(key),
                 Segment::Item { index, .. } => blame.items.get((*index)?),
             });
             removals.push(Removal { set_by: found.unwrap_or(&blame).plugin, path, plugin });
         }
-        blame = blame.after(&earlier, &version, plugin, "");
+        blame = blame.after(&earlier, &version, plugin, Schema::of(resource));
         earlier = version;
     }
     (blame, removals)
@@ -94,9 +98,10 @@ fn lines<'a>(resource: &'a Value, root: &'a Blame<'a>, only: &Path) -> Vec<Line<
         for step in way {
             let (segment, inner) = match *step {
                 Step::Key(key) => (Segment::Key(key.into()), (&value[key], blame.fields.get(key))),
-                Step::Index(index) => {
-                    (Segment::item(path.last_key(), index, &value[index]), (&value[index], blame.items.get(index)))
-                }
+                Step::Index(index) => (
+                    Segment::item(path.schema(resource), index, &value[index]),
+                    (&value[index], blame.items.get(index)),
+                ),
             };
             path.0.push(segment);
             (value, blame) = (inner.0, inner.1.unwrap_or(blame));
@@ -116,8 +121,8 @@ fn narrow(lines: &mut Vec<Line<'_>>, wanted: &[Path]) {
     let leads_there = |segments: &[Segment]| wanted.iter().any(|path| path.0.starts_with(segments));
     let mut dash = None;
     lines.retain_mut(|line| {
-        // An item's name is kept to tell the items apart, and its dash moves to its first line that is kept.
-        let is_name = matches!(&line.path.0[..], [.., Segment::Item { key: Some((key, _)), .. }, Segment::Key(last)] if key == last);
+        // An item's keys are kept to tell the items apart, and its dash moves to its first line that is kept.
+        let is_name = matches!(&line.path.0[..], [.., Segment::Item { keys, .. }, Segment::Key(last)] if keys.iter().any(|(key, _)| key == last));
         let in_wanted_item = leads_there(&line.path.0[..line.path.0.len().saturating_sub(1)]);
         let kept = leads_there(&line.path.0) || is_name && in_wanted_item;
         let indent = line.text.len() - line.text.trim_start().len();

@@ -6,7 +6,11 @@ use std::{
 };
 
 use fnsmith_cluster::{Api, ApiError, Availability, Filter, Forecast, ForecastError, LiveChild, LiveView, Resource};
-use fnsmith_object::{Cause, Object, ObjectRef, compare::changes, path::Path};
+use fnsmith_object::{
+    Cause, Object, ObjectRef,
+    compare::{Difference, differences},
+    path::Path,
+};
 use fnsmith_pipeline::{AllowedKinds, Rendered, for_plugins};
 use fnsmith_plan::{Action, Claim, DriftMode, OPERATOR_ANNOTATION, PodEffect, Preview, editors, suspension};
 use serde_json::{Value, json};
@@ -134,8 +138,8 @@ fn describe(Preview { step, stored }: &Preview<'_>) -> Option<ChildChange> {
         return Some(ChildChange { id, effect: Effect::Create(visible(step.child.rendered)) });
     };
     let (old, new) = (visible(live), visible(stored));
-    let field = |path: Path| FieldChange { old: path.get(&old).cloned(), new: path.get(&new).cloned(), path };
-    let fields: Vec<_> = changes(&old, &new).into_iter().map(field).collect();
+    let field = |Difference { path, old, new }| FieldChange { path, old: old.cloned(), new: new.cloned() };
+    let fields: Vec<_> = differences(&old, &new).into_iter().map(field).collect();
     let is_takeover = step.change.action == Action::TakeOver;
     (is_takeover || !fields.is_empty()).then_some(ChildChange { id, effect: Effect::Change { is_takeover, fields } })
 }
