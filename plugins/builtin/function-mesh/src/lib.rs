@@ -6,6 +6,7 @@ mod details;
 mod download;
 mod faults;
 mod golang;
+mod ignored;
 mod logging;
 mod pod;
 mod spec;

@@ -129,3 +129,21 @@ fn every_runtime_is_ready_only_while_it_serves_its_metrics() {
         assert_eq!(request, json!({"path": path, "port": 9094, "scheme": "HTTP"}));
     }
 }
+
+#[test]
+fn a_value_that_does_not_reach_the_pods_is_named() {
+    let env = |name: &str| json!({"env": [{"name": name, "value": "v"}]});
+    let rules = json!({"builtinAutoscaler": ["AverageUtilizationCPUPercent20"], "autoScalingBehavior": {}});
+    for (spec, field) in [
+        (json!({"secretsMap": {"A": {"path": "s", "key": "k"}}, "pod": env("A")}), "secretsMap.A"),
+        (
+            json!({"java": null, "golang": {"go": "f", "log": {"level": "warn"}}, "pod": env("LOGGING_LEVEL")}),
+            "pod.env[0]",
+        ),
+        (json!({"maxReplicas": 3, "pod": rules}), "pod.autoScalingBehavior"),
+        (json!({"pod": {"liveness": {"initialDelaySeconds": 9}}}), "pod.liveness"),
+    ] {
+        let warnings = render(spec).warnings();
+        assert!(matches!(&warnings[..], [only] if only.starts_with(&format!("spec.{field}: "))), "{warnings:?}");
+    }
+}

@@ -5,7 +5,7 @@ use fnsmith_sdk::{Diagnostic, Function, field, names};
 use crate::{
     autoscaler,
     faults::Faults,
-    golang,
+    golang, ignored,
     spec::{Guarantee, Language, Package, Spec},
 };
 
@@ -62,15 +62,7 @@ pub(crate) fn all(spec: &Spec, function: &Function) -> Vec<Diagnostic> {
         "this annotation has no effect",
         "use `fnsmith.dev/suspend`",
     );
-    for (key, fixed) in crate::labels(function) {
-        let is_overridden = spec.pod.labels.get(&key).is_some_and(|own| *own != fixed);
-        faults.warn_if(
-            is_overridden,
-            &field("spec.pod.labels", &key),
-            "this label selects the pods, so it keeps its own value",
-            "use another key",
-        );
-    }
+    ignored::warn(spec, function, &mut faults);
     faults.0
 }
 

@@ -21,7 +21,9 @@ pub(crate) fn render(written: &Value, step: &mut Step) -> Option<Value> {
         }
         return None;
     }
-    if spec["scaleTargetRef"]["kind"] == "Deployment" {
+    // The versions that Kubeless's CLI writes are served no longer.
+    let group = text(&spec["scaleTargetRef"]["apiVersion"]).split_once('/').map_or("apps", |(group, _)| group);
+    if spec["scaleTargetRef"]["kind"] == "Deployment" && ["apps", "extensions"].contains(&group) {
         spec["scaleTargetRef"]["apiVersion"] = json!("apps/v1");
     }
     for (index, metric) in spec.get_mut("metrics").map(list).into_iter().flatten().enumerate() {

@@ -1,39 +1,78 @@
-//! Fills the gaps in a Function's Deployment from the configured one.
+//! Lays a Function's Deployment over the configured one.
 
-use fnsmith_sdk::{Value, json, merge_key};
+use fnsmith_container::env::refers_to_itself;
+use fnsmith_sdk::{Diagnostic, Schema, Value, json};
 
 use crate::items;
 
-/// The Deployment's labels, annotations and spec.
-pub(crate) fn fill(own: &Value, configured: &Value) -> Value {
-    let whole = merged(own, configured, "", false);
-    let metadata = &whole["metadata"];
-    json!({"metadata": {"labels": metadata["labels"], "annotations": metadata["annotations"]}, "spec": whole["spec"]})
+/// The whole Deployment, and the merge's warnings.
+pub(crate) fn fill(own: &Value, configured: &Value) -> (Value, Vec<Diagnostic>) {
+    let mut layers = Layers::default();
+    let schema = Schema::of(&json!({"apiVersion": "apps/v1", "kind": "Deployment"}));
+    let whole = layers.merged(schema, own, configured);
+    (whole, layers.warnings)
 }
 
-fn merged(own: &Value, configured: &Value, name: &str, in_container: bool) -> Value {
-    match (own, configured) {
-        (Value::Null, _) => configured.clone(),
-        (Value::Object(fields), Value::Object(others)) => {
-            let keys = fields.keys().chain(others.keys());
-            keys.map(|key| (key.clone(), merged(&own[key], &configured[key], key, in_container))).collect()
+/// Maps go through the SDK's merge. Kubeless has rules of its own for lists, which running pods rely on.
+#[derive(Default)]
+struct Layers {
+    warnings: Vec<Diagnostic>,
+}
+
+impl Layers {
+    fn merged(&mut self, schema: Schema, own: &Value, configured: &Value) -> Value {
+        let mut whole = configured.clone();
+        if !own.is_null() {
+            // Each list is judged below, where it is merged for good.
+            let _warnings = schema.merge(&mut whole, own);
+            self.settle_lists(schema, own, configured, &mut whole);
         }
-        (Value::Array(list), Value::Array(others)) => match name {
+        whole
+    }
+
+    fn settle_lists(&mut self, schema: Schema, own: &Value, configured: &Value, whole: &mut Value) {
+        for (name, value) in own.as_object().into_iter().flatten() {
+            let Some(slot) = whole.get_mut(name) else { continue };
+            match value {
+                Value::Array(_) => *slot = self.list(schema, name, value, &configured[name]),
+                _ => self.settle_lists(schema.field(name), value, &configured[name], slot),
+            }
+        }
+    }
+
+    /// `parent` is the place of the map that holds the list.
+    fn list(&mut self, parent: Schema, name: &str, own: &Value, configured: &Value) -> Value {
+        let schema = parent.field(name);
+        let is_own = |item: &Value| {
+            let id = schema.item_id(item);
+            id.is_some() && items(own).iter().any(|other| schema.item_id(other) == id)
+        };
+        let own_and = |keeps: &dyn Fn(&Value) -> bool| -> Value {
+            items(own).iter().chain(items(configured).iter().filter(|item| keeps(item))).cloned().collect()
+        };
+        match name {
             "containers" => {
-                let indexes = 0..list.len().max(others.len());
-                indexes.map(|index| merged(&own[index], &configured[index], name, true)).collect()
+                let indexes = 0..items(own).len().max(items(configured).len());
+                indexes.map(|index| self.merged(schema, &own[index], &configured[index])).collect()
             }
-            // A variable's later value wins, as it did when both were passed on.
-            "env" | "envFrom" if in_container => list.iter().chain(others).cloned().collect(),
-            "volumes" | "volumeMounts" | "ports" => {
-                let is_new = |item: &&Value| {
-                    merge_key(name, item).is_none_or(|key| items(own).iter().all(|other| other[key] != item[key]))
-                };
-                list.iter().chain(others.iter().filter(is_new)).cloned().collect()
-            }
-            _ if list.is_empty() => configured.clone(),
-            _ => own.clone(),
-        },
-        _ => own.clone(),
+            // A configured `PATH=$(PATH):/more` builds on the Function's value. Repeats are folded later.
+            "env" => own_and(&|variable| !is_own(variable) || refers_to_itself(variable)),
+            "envFrom" => own_and(&|_| true),
+            "volumes" | "volumeMounts" | "ports" => self.once_each(parent, name, own_and(&|item| !is_own(item))),
+            _ if items(own).is_empty() && configured.is_array() => configured.clone(),
+            _ => self.once_each(parent, name, own.clone()),
+        }
+    }
+
+    /// A merge into nothing joins the items that have the same key.
+    fn once_each(&mut self, parent: Schema, name: &str, list: Value) -> Value {
+        let schema = parent.field(name);
+        let ids: Vec<_> = items(&list).iter().filter_map(|item| schema.item_id(item)).collect();
+        if ids.iter().enumerate().all(|(index, id)| !ids[..index].contains(id)) {
+            return list;
+        }
+        let mut holder = Value::Null;
+        self.warnings.extend(parent.merge(&mut holder, &json!({name: list})));
+        holder[name].take()
     }
 }

@@ -1,61 +1,106 @@
 //! The Deployment, built on what the Function and the configuration give.
 
 use fnsmith_container::env::once_each;
-use fnsmith_sdk::{
-    CONTAINER_ANNOTATION, Diagnostic, Function, REPLICAS_ANNOTATION, Result, Value, json, list, merge, quantity,
-};
+use fnsmith_sdk::{CONTAINER_ANNOTATION, Diagnostic, REPLICAS_ANNOTATION, Result, Value, field, json, list, merge};
 
 use crate::{
     Blueprint,
     code::{Code, sha256},
-    init::{self, INSTALL_VOLUME, variable},
-    items, runtime, text,
+    env::{self, INSTALL_VOLUME},
+    init, items,
+    overrides::{Overrides, POD},
+    runtime, text,
 };
 
 /// Changes with the code, so that an edit reaches the pods.
 const SOURCE_ANNOTATION: &str = "kubeless.fnsmith.dev/source-hash";
 /// Leaves room for `-deps` in a volume's name.
 const MAX_SOURCE_NAME: usize = 58;
+pub(crate) const SELECTS_PODS: &str = "the pods are selected by `created-by` and `function`";
 
+/// `given` is the Function's Deployment, laid over the configured one.
 pub(crate) fn render(
     blueprint: &Blueprint,
-    mut deployment: Value,
+    mut given: Value,
     port: i64,
     is_scaled: bool,
-    function: &Function,
+    overrides: &mut Overrides,
 ) -> Result<Value> {
-    let name = &blueprint.name;
-    let annotations = function["metadata"].get("annotations").cloned().unwrap_or_else(|| json!({}));
-    let marks = json!({"labels": blueprint.labels, "annotations": annotations});
-    merge(&mut deployment, &json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": marks}));
-    merge(&mut deployment["metadata"], &json!({"name": name, "annotations": {CONTAINER_ANNOTATION: name}}));
+    let mut metadata = metadata(blueprint, &given, overrides);
+    let mut spec = given["spec"].take();
     if is_scaled {
-        merge(&mut deployment, &json!({"spec": {"replicas": null}}));
-    } else if !deployment["spec"]["replicas"].is_null() {
-        deployment["metadata"]["annotations"][REPLICAS_ANNOTATION] = json!("declared");
+        merge(&mut spec, &json!({"replicas": null}));
+        if !blueprint.spec.deployment["spec"]["replicas"].is_null() {
+            overrides.note("spec.deployment.spec.replicas", "this count", "the autoscaler sets it");
+        }
+    } else if !spec["replicas"].is_null() {
+        set_if_unset(&mut metadata["annotations"][REPLICAS_ANNOTATION], "declared");
     }
-    let spec = &mut deployment["spec"];
-    spec["selector"] = json!({"matchLabels": blueprint.selector()});
-    let strategy = &mut spec["strategy"];
-    let rolling = &strategy["rollingUpdate"];
-    if strategy["type"] != "Recreate" && rolling["maxUnavailable"].is_null() && rolling["maxSurge"] != 0 {
-        merge(strategy, &json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0}}));
-    }
+    let selector = json!({"matchLabels": blueprint.selector()});
+    overrides.force(&mut spec["selector"], selector, "spec.deployment.spec.selector", SELECTS_PODS);
+    keep_all_pods_serving(&mut spec["strategy"]);
+
     let template = &mut spec["template"];
-    merge(&mut template["metadata"], &marks);
-    merge(
-        &mut template["metadata"]["annotations"],
-        &json!({"prometheus.io/scrape": "true", "prometheus.io/path": "/metrics", "prometheus.io/port": port.to_string()}),
-    );
-    if fill_pod(blueprint, &mut template["spec"], port)? {
+    mark(blueprint, &mut template["metadata"], "spec.deployment.spec.template.metadata", overrides);
+    for (key, value) in [("scrape", "true"), ("path", "/metrics"), ("port", &port.to_string())] {
+        set_if_unset(&mut template["metadata"]["annotations"][format!("prometheus.io/{key}")], value);
+    }
+    if fill_pod(blueprint, &mut template["spec"], port, overrides)? {
         let source = json!([blueprint.spec.function, blueprint.spec.deps]).to_string();
         template["metadata"]["annotations"][SOURCE_ANNOTATION] = json!(sha256(source.as_bytes()));
     }
-    Ok(deployment)
+    Ok(json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}))
+}
+
+fn set_if_unset(slot: &mut Value, value: &str) {
+    if slot.is_null() {
+        *slot = value.into();
+    }
+}
+
+fn metadata(blueprint: &Blueprint, given: &Value, overrides: &mut Overrides) -> Value {
+    const AT: &str = "spec.deployment.metadata";
+    let known = ["apiVersion", "kind", "metadata", "spec", "status"];
+    for key in
+        given.as_object().into_iter().flat_map(|fields| fields.keys()).filter(|key| !known.contains(&key.as_str()))
+    {
+        overrides.note(&field("spec.deployment", key), "this field", "a Deployment has none of that name");
+    }
+    let given = &given["metadata"];
+    for key in ["finalizers", "ownerReferences"].into_iter().filter(|key| !items(&given[key]).is_empty()) {
+        overrides.note(&field(AT, key), "this list", "only labels and annotations are taken");
+    }
+    if given["namespace"].as_str().is_some_and(|own| !own.is_empty() && own != blueprint.namespace) {
+        overrides.note(&field(AT, "namespace"), "this namespace", "the Deployment is in the Function's");
+    }
+    let mut metadata = json!({"name": given["name"], "labels": given["labels"], "annotations": given["annotations"]});
+    overrides.force(&mut metadata["name"], json!(blueprint.name), &field(AT, "name"), "it is named as the Function");
+    mark(blueprint, &mut metadata, AT, overrides);
+    set_if_unset(&mut metadata["annotations"][CONTAINER_ANNOTATION], &blueprint.name);
+    metadata
+}
+
+/// Lays the Function's labels and annotations over those of the Deployment or its pods.
+fn mark(blueprint: &Blueprint, metadata: &mut Value, at: &str, overrides: &mut Overrides) {
+    let labels_at = field(at, "labels");
+    overrides.force_each(&mut metadata["labels"], &blueprint.selector(), &labels_at, SELECTS_PODS);
+    let why = "the Function's own `metadata` sets it too";
+    overrides.force_each(&mut metadata["labels"], &blueprint.labels, &labels_at, why);
+    overrides.force_each(&mut metadata["annotations"], &blueprint.annotations, &field(at, "annotations"), why);
+}
+
+/// Unless the user's strategy says otherwise, or leaves no other way to roll.
+fn keep_all_pods_serving(strategy: &mut Value) {
+    let rolling = &strategy["rollingUpdate"];
+    let is_rolling = ["", "RollingUpdate"].contains(&text(&strategy["type"]));
+    let may_surge = rolling["maxSurge"] != 0 && rolling["maxSurge"] != "0%";
+    if is_rolling && may_surge && rolling["maxUnavailable"].is_null() {
+        merge(strategy, &json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0}}));
+    }
 }
 
 /// Whether the pod runs from source.
-fn fill_pod(blueprint: &Blueprint, pod: &mut Value, port: i64) -> Result<bool> {
+fn fill_pod(blueprint: &Blueprint, pod: &mut Value, port: i64, overrides: &mut Overrides) -> Result<bool> {
     let containers = list(&mut pod["containers"]);
     if containers.is_empty() {
         containers.push(json!({}));
@@ -64,7 +109,7 @@ fn fill_pod(blueprint: &Blueprint, pod: &mut Value, port: i64) -> Result<bool> {
     let code = blueprint.code.as_ref().filter(|_| !blueprint.spec.function.is_empty());
     let mut init_containers = match (code, has_image) {
         (_, true) => Vec::new(),
-        (Some(code), false) => from_source(blueprint, code, pod)?,
+        (Some(code), false) => from_source(blueprint, code, pod, overrides)?,
         (None, false) => {
             let missing = if blueprint.code.is_none() { "spec.handler" } else { "spec.function" };
             let error = Diagnostic::error("there is neither code nor an image to run").at(missing);
@@ -78,7 +123,10 @@ fn fill_pod(blueprint: &Blueprint, pod: &mut Value, port: i64) -> Result<bool> {
     for secret in global.chain(blueprint.runtime.pull_secrets().filter(|_| !has_image)) {
         merge(pod, &json!({"imagePullSecrets": [{"name": secret}]}));
     }
-    fill_container(blueprint, code, &mut pod["containers"][0], port);
+    let container = &mut pod["containers"][0];
+    let variables = env::of_function(blueprint, code, container, port, !has_image);
+    container["env"] = env::combine(items(&container["env"]), variables, overrides);
+    fill_container(blueprint, container, port, overrides);
     for sidecar in list(&mut pod["containers"]).iter_mut().skip(1).filter(|sidecar| sidecar["env"].is_array()) {
         sidecar["env"] = once_each(items(&sidecar["env"]).to_vec()).into();
     }
@@ -95,7 +143,7 @@ fn fill_pod(blueprint: &Blueprint, pod: &mut Value, port: i64) -> Result<bool> {
 }
 
 /// Gives the init containers.
-fn from_source(blueprint: &Blueprint, code: &Code, pod: &mut Value) -> Result<Vec<Value>> {
+fn from_source(blueprint: &Blueprint, code: &Code, pod: &mut Value, overrides: &mut Overrides) -> Result<Vec<Value>> {
     let Blueprint { name, spec, runtime, settings, .. } = blueprint;
     if name.len() > MAX_SOURCE_NAME {
         let error =
@@ -107,37 +155,27 @@ fn from_source(blueprint: &Blueprint, code: &Code, pod: &mut Value) -> Result<Ve
         let error = Diagnostic::error(format!("the runtime table has no image that runs `{}`", spec.runtime));
         error.at("spec.runtime").help(format!("use one of {known}, or add it to `runtime-images` in kubeless-config"))
     })?;
-    merge(
-        &mut pod["containers"][0],
-        &json!({"image": phase.image, "volumeMounts": [{"name": name, "mountPath": INSTALL_VOLUME}]}),
-    );
-    init::containers(blueprint, code, pod)
+    let container = &mut pod["containers"][0];
+    container["image"] = json!(phase.image);
+    let mounts = list(&mut container["volumeMounts"]);
+    let ours = json!({"name": name, "mountPath": INSTALL_VOLUME});
+    match mounts.iter_mut().find(|mount| mount["mountPath"] == INSTALL_VOLUME) {
+        Some(mount) if mount["name"] == *name => {}
+        Some(mount) => overrides.force(mount, ours, &format!("{POD}.containers[0].volumeMounts"), "the code is there"),
+        None => mounts.push(ours),
+    }
+    init::containers(blueprint, code, pod, overrides)
 }
 
 fn fill_container(
-    Blueprint { name, spec, runtime, .. }: &Blueprint,
-    code: Option<&Code>,
+    Blueprint { name, runtime, .. }: &Blueprint,
     container: &mut Value,
     port: i64,
+    overrides: &mut Overrides,
 ) {
-    merge(container, &json!({"name": name, "ports": [{"containerPort": port}]}));
-    let mut env = items(&container["env"]).to_vec();
-    if let Some(code) = code {
-        let memory = canonical(&container["resources"]["limits"]["memory"]);
-        env.extend([
-            variable("FUNC_HANDLER", &code.entry),
-            variable("MOD_NAME", &code.module),
-            variable("FUNC_TIMEOUT", if spec.timeout.is_empty() { "180" } else { &spec.timeout }),
-            variable("FUNC_RUNTIME", &spec.runtime),
-            variable("FUNC_MEMORY_LIMIT", &memory),
-        ]);
-    }
-    env.push(variable("FUNC_PORT", &port.to_string()));
-    if runtime.is_known() {
-        env.push(variable("KUBELESS_INSTALL_VOLUME", INSTALL_VOLUME));
-        env.extend(runtime.phase("runtime").into_iter().flat_map(|phase| phase.env));
-    }
-    container["env"] = once_each(env).into();
+    let why = "plugins and Kubeless's tools find the container by the Function's name";
+    overrides.force(&mut container["name"], json!(name), &format!("{POD}.containers[0].name"), why);
+    merge(container, &json!({"ports": [{"containerPort": port}]}));
     if container["livenessProbe"].is_null() {
         container["livenessProbe"] = match &runtime.liveness {
             Value::Null => {
@@ -162,19 +200,4 @@ fn readiness(liveness: &Value) -> Value {
         }
     }
     probe
-}
-
-/// An amount of memory as Kubernetes writes it back: `1024Mi` is `1Gi`.
-fn canonical(amount: &Value) -> String {
-    let written = amount.as_str().map_or_else(|| amount.to_string(), str::to_owned);
-    let Some(millis) = quantity::millis(&written).filter(|millis| *millis > 0) else { return "0".into() };
-    let (step, units, mut number) = match written.ends_with('i') && millis % 1000 == 0 {
-        true => (1024, &["", "Ki", "Mi", "Gi", "Ti", "Pi"][..], millis / 1000),
-        false => (1000, &["m", "", "k", "M", "G", "T", "P"][..], millis),
-    };
-    let mut unit = 0;
-    while number % step == 0 && unit + 1 < units.len() {
-        (number, unit) = (number / step, unit + 1);
-    }
-    format!("{number}{}", units[unit])
 }

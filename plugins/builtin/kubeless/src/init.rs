@@ -1,23 +1,16 @@
 //! The init containers that fetch the code, install its dependencies and compile it.
 
-use fnsmith_container::{
-    env::once_each,
-    shell::{quote, script},
-};
+use fnsmith_container::shell::{quote, script};
 use fnsmith_sdk::{Diagnostic, Result, Value, json, list};
 
 use crate::{
     Blueprint,
     code::{Code, Origin, Packing, sha256},
+    env::{self, INSTALL_VOLUME, Variable},
     items,
+    overrides::Overrides,
     runtime::Phase,
 };
-
-pub(crate) const INSTALL_VOLUME: &str = "/kubeless";
-
-pub(crate) fn variable(name: &str, value: &str) -> Value {
-    json!({"name": name, "value": value})
-}
 
 fn verify(hex: &str, path: &str, record: &str) -> [String; 2] {
     [format!("printf '%s  %s\\n' {hex} {path} > {record}"), format!("sha256sum -c {record}")]
@@ -46,7 +39,12 @@ fn prepare_steps(Blueprint { spec, runtime, .. }: &Blueprint, code: &Code) -> Ve
 }
 
 /// Also adds the volumes that they mount to `pod`.
-pub(crate) fn containers(blueprint: &Blueprint, code: &Code, pod: &mut Value) -> Result<Vec<Value>> {
+pub(crate) fn containers(
+    blueprint: &Blueprint,
+    code: &Code,
+    pod: &mut Value,
+    overrides: &mut Overrides,
+) -> Result<Vec<Value>> {
     let Blueprint { name, spec, runtime, settings, .. } = blueprint;
     let sources = format!("{name}-deps");
     add_volume(pod, json!({"name": name, "emptyDir": {}}))?;
@@ -68,14 +66,14 @@ pub(crate) fn containers(blueprint: &Blueprint, code: &Code, pod: &mut Value) ->
     list(&mut prepare["volumeMounts"]).push(json!({"name": sources, "mountPath": "/src"}));
     let mut containers = vec![prepare];
 
-    let mut add = |role: &str, phase: Phase, mut steps: Vec<String>, own: Value| -> Result<()> {
+    let mut add = |role: &str, phase: Phase, mut steps: Vec<String>, own: Variable| -> Result<()> {
         // The table's command is shell text, and may hold `;` or `||`.
         let command = if phase.command.trim().is_empty() { "true" } else { &phase.command };
         steps.push(if steps.is_empty() { command.into() } else { format!("{{ {command}\n}}") });
         let mut container = container(role, &phase.image, &steps)?;
         container["workingDir"] = json!(INSTALL_VOLUME);
-        let env = [user_env.clone(), vec![variable("KUBELESS_INSTALL_VOLUME", INSTALL_VOLUME), own], phase.env];
-        container["env"] = once_each(env.concat()).into();
+        let variables = [Variable::install_volume(), own].into_iter().chain(phase.env.into_iter().map(Variable::from));
+        container["env"] = env::combine(&user_env, variables.collect(), overrides);
         for secret in &phase.secrets {
             add_volume(pod, json!({"name": secret, "secret": {"secretName": secret}}))?;
             let mount = json!({"name": secret, "mountPath": format!("/var/run/secrets/kubeless.io/{secret}"), "readOnly": true});
@@ -88,10 +86,12 @@ pub(crate) fn containers(blueprint: &Blueprint, code: &Code, pod: &mut Value) ->
         let file = format!("{INSTALL_VOLUME}/{}", runtime.dep_name);
         let check =
             (!spec.deps.is_empty()).then(|| verify(&sha256(spec.deps.as_bytes()), &quote(&file), "/tmp/deps.sha256"));
-        add("install", phase, check.into_iter().flatten().collect(), variable("KUBELESS_DEPS_FILE", &file))?;
+        let deps_file = Variable::fixed("KUBELESS_DEPS_FILE", &file, "the runtime table names that file");
+        add("install", phase, check.into_iter().flatten().collect(), deps_file)?;
     }
     if let Some(phase) = runtime.phase("compilation") {
-        add("compile", phase, Vec::new(), variable("KUBELESS_FUNC_NAME", &code.entry))?;
+        let entry = Variable::fixed("KUBELESS_FUNC_NAME", &code.entry, "`spec.handler` names the function");
+        add("compile", phase, Vec::new(), entry)?;
     }
     Ok(containers)
 }

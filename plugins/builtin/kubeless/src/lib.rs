@@ -4,7 +4,9 @@ mod autoscaler;
 mod code;
 mod defaults;
 mod deployment;
+mod env;
 mod init;
+mod overrides;
 mod runtime;
 mod service;
 mod settings;
@@ -14,7 +16,7 @@ use fnsmith_sdk::{Description, LookupRule, Observed, Plugin, Result, Step, Value
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{code::Code, runtime::Runtime, settings::Settings, spec::Spec};
+use crate::{code::Code, overrides::Overrides, runtime::Runtime, settings::Settings, spec::Spec};
 
 /// Where the controller's ConfigMap is.
 #[derive(Deserialize, JsonSchema, Serialize)]
@@ -33,7 +35,10 @@ impl Default for Config {
 /// All that the objects are made from.
 struct Blueprint {
     name: String,
+    namespace: String,
+    /// The Function's, with those of the selector.
     labels: Value,
+    annotations: Value,
     spec: Spec,
     settings: Settings,
     runtime: Runtime,
@@ -73,17 +78,28 @@ impl Plugin for Kubeless {
         let settings = Settings::look_up(config, step)?;
         let runtime = Runtime::find(&settings.runtimes, &spec.runtime);
         let code = (!spec.handler.is_empty()).then(|| Code::new(step.function.name(), &spec, &runtime)).transpose()?;
-        let labels = step.function["metadata"]["labels"].clone();
-        let mut blueprint = Blueprint { name: step.function.name().into(), labels, spec, settings, runtime, code };
+        let metadata = &step.function["metadata"];
+        let mut blueprint = Blueprint {
+            name: step.function.name().into(),
+            namespace: step.function.namespace().into(),
+            labels: metadata["labels"].clone(),
+            annotations: metadata["annotations"].clone(),
+            spec,
+            settings,
+            runtime,
+            code,
+        };
+        let (start, warnings) = defaults::fill(&blueprint.spec.deployment, &blueprint.settings.deployment);
+        let mut overrides = Overrides(warnings);
         let selector = blueprint.selector();
-        fnsmith_sdk::merge(&mut blueprint.labels, &selector);
+        overrides.force_each(&mut blueprint.labels, &selector, "metadata.labels", deployment::SELECTS_PODS);
 
-        let start = defaults::fill(&blueprint.spec.deployment, &blueprint.settings.deployment);
         let (service, port) = service::render(&blueprint, &start)?;
         let autoscaler = autoscaler::render(&blueprint.spec.autoscaler, step);
         let is_scaled =
             autoscaler.as_ref().is_some_and(|scaler| scaler["spec"]["scaleTargetRef"]["name"] == blueprint.name);
-        let deployment = deployment::render(&blueprint, start, port, is_scaled, &step.function)?;
+        let deployment = deployment::render(&blueprint, start, port, is_scaled, &mut overrides)?;
+        overrides.0.into_iter().for_each(|warning| step.report(warning));
         // The code comes first, so that new pods find it.
         let config_maps = code::config_maps(&blueprint, &deployment["spec"]["template"]["spec"]);
         for resource in config_maps.into_iter().chain([deployment, service]).chain(autoscaler) {

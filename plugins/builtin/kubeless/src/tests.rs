@@ -1,3 +1,5 @@
+mod overrides;
+
 use fnsmith_sdk::{
     Value, json, merge,
     testing::{Output, Test},

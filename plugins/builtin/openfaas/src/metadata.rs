@@ -92,5 +92,10 @@ fn floor(spec: &Spec, step: &mut Step) -> i32 {
             0
         })
     });
-    minimum.max(spec.replicas.unwrap_or(0)).max(1)
+    let floor = minimum.max(spec.replicas.unwrap_or(0)).max(1);
+    if let Some(replicas) = spec.replicas.filter(|replicas| *replicas != floor) {
+        let warning = Diagnostic::warning(format!("`{replicas}` is below the least count, so {floor} is used"));
+        step.report(warning.at("spec.replicas").help("remove it"));
+    }
+    floor
 }

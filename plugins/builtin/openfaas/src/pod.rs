@@ -1,5 +1,6 @@
 //! The pod spec and the function's container.
 
+use fnsmith_container::expansion::expandable;
 use fnsmith_openfaas_common::{annotation_field, seconds};
 use fnsmith_sdk::{Diagnostic, Result, Step, Value, field, json, list, names};
 
@@ -61,7 +62,7 @@ fn env(spec: &Spec, step: &mut Step) -> Vec<Value> {
             step.report(error.at(field("spec.environment", name)).help("use printable ASCII other than `=`"));
         }
     }
-    env.into_iter().map(|(name, value)| json!({"name": name, "value": value})).collect()
+    env.into_iter().map(|(name, value)| json!({"name": name, "value": expandable(&value)})).collect()
 }
 
 fn grace_period(spec: &Spec, step: &mut Step) -> i64 {

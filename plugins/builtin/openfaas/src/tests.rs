@@ -49,3 +49,9 @@ fn settings_in_the_wrong_map_are_pointed_out() {
     assert!(warnings[0].ends_with("move it to `spec.annotations`"), "{warnings:?}");
     assert!(warnings[1].ends_with("move it to `spec.labels`"), "{warnings:?}");
 }
+
+#[test]
+fn two_dollars_survive_the_kubelet_and_references_stay() {
+    let env = render(json!({"environment": {"A": "a$$b", "B": "$(A) $$(A)"}})).container()["env"].take();
+    assert_eq!(env, json!([{"name": "A", "value": "a$$$$b"}, {"name": "B", "value": "$(A) $$(A)"}]));
+}

@@ -6,6 +6,11 @@ fn reference(variable: &Value) -> String {
     format!("$({})", variable["name"].as_str().unwrap_or_default())
 }
 
+/// Whether the variable builds on an earlier value of its own, as `PATH=$(PATH):/more` does.
+pub fn refers_to_itself(variable: &Value) -> bool {
+    variable["value"].as_str().is_some_and(|value| value.contains(&reference(variable)))
+}
+
 /// Each name once, with its last value, and after the variables that its `$(VAR)` could see.
 pub fn once_each(written: Vec<Value>) -> Vec<Value> {
     let mut variables: Vec<Option<(Value, Vec<usize>)>> = Vec::new();

@@ -2,24 +2,34 @@
 
 use fnsmith_sdk::{Diagnostic, Result};
 
+use crate::expansion::starts_with_name;
+
 /// One word that reaches the program unchanged.
 pub fn quote(text: &str) -> String {
-    // An empty pair of quotes after `$` hides it from the kubelet, and means nothing to the shell.
-    let quoted = quote_expandable(text);
-    let mut word = String::with_capacity(quoted.len());
-    for c in quoted.chars() {
-        if word.ends_with('$') && matches!(c, '$' | '(') {
-            word.push_str("''");
-        }
-        word.push(c);
-    }
-    word
+    hide_dollars(&for_shell(text), |after| after.starts_with(['$', '(']))
 }
 
-/// One word, in which the kubelet still expands `$(VAR)`.
+/// The same, except that the kubelet still expands `$(VAR)`.
 pub fn quote_expandable(text: &str) -> String {
+    hide_dollars(&for_shell(text), |after| after.starts_with('$') && !starts_with_name(after.trim_start_matches('$')))
+}
+
+fn for_shell(text: &str) -> String {
     let is_plain = !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-./:=+,@%".contains(&b));
     if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+/// An empty pair of quotes after `$` hides it from the kubelet, and means nothing to the shell.
+/// `is_hidden` is given the text after each.
+fn hide_dollars(word: &str, is_hidden: impl Fn(&str) -> bool) -> String {
+    let mut hidden = String::with_capacity(word.len());
+    for (index, c) in word.char_indices() {
+        hidden.push(c);
+        if c == '$' && is_hidden(&word[index + 1..]) {
+            hidden.push_str("''");
+        }
+    }
+    hidden
 }
 
 /// Runs `steps` in order, and stops at the first that fails.
@@ -36,6 +46,6 @@ mod tests {
     #[test]
     fn the_kubelet_finds_nothing_to_expand() {
         assert_eq!(super::quote("$$(A) it's"), r"'$''$''(A) it'\''s'");
-        assert_eq!(super::quote_expandable("$(A)"), "'$(A)'");
+        assert_eq!(super::quote_expandable("$(A) $$(A) a$$b"), "'$(A) $$(A) a$''$b'");
     }
 }
