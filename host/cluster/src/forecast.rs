@@ -99,6 +99,21 @@ impl<'a> Forecast<'a> {
         served.expect("each child's kind was looked up").within(namespace)
     }
 
+    /// Asks the server which of the suspected leftovers a new child would not have, and plans their removal.
+    /// It comes before any dry run or write. Without a suspect, it sends nothing.
+    pub async fn settle_leftovers(&mut self, api: &Api) -> Result<(), ForecastError> {
+        let steps: Vec<_> = self.plan.steps_with_leftovers().collect();
+        let mut fresh = Vec::new();
+        for step in steps {
+            match api.send(preview::fresh_request(&self.collection_of(step.child), step)).await {
+                Ok(reply) => fresh.push(Some(reply.json()?)),
+                // A quota may have no room for a second one, which says nothing against the update.
+                Err(error) => fresh.push(error.into_refusal(&step.child.id).map(|_| None)?),
+            }
+        }
+        Ok(self.plan.settle_leftovers(&fresh)?)
+    }
+
     /// Has the server judge each planned write, and writes nothing. `owned` are the children that fnsmith
     /// manages for the Function now.
     pub async fn dry_run(&self, api: &Api, owned: &[Value]) -> Result<Impact<'_>, ForecastError> {
@@ -108,7 +123,7 @@ impl<'a> Forecast<'a> {
             let answer = api.send(preview::request(&self.collection_of(step.child), step)).await;
             match answer.and_then(|reply| reply.json()) {
                 Ok(stored) => previews.push(Preview { step, stored }),
-                Err(error) => return Err(Obstacle::Refused(error.into_refusal(&step.child.id)?).into()),
+                Err(error) => return Err(Obstacle::Refused(error.into_refusal_of(step)?).into()),
             }
         }
         Ok(Impact::of(&self.plan, previews, owned))

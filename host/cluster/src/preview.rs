@@ -1,4 +1,4 @@
-//! The dry run that shows what one planned write would store.
+//! The dry runs that show what one planned write would store, and what a new child would be.
 
 use fnsmith_object::Object;
 use fnsmith_plan::{Step, without_our_fields};
@@ -6,6 +6,9 @@ use fnsmith_sdk::merge;
 use serde_json::{Value, json};
 
 use crate::resource::{Collection, Request};
+
+/// With the five letters that the server adds, the name still suits every kind.
+const MAX_PREFIX: usize = 40;
 
 pub(crate) fn request(collection: &Collection, Step { child, change }: Step<'_>) -> Request {
     let mut body = change.body.clone();
@@ -16,9 +19,24 @@ pub(crate) fn request(collection: &Collection, Step { child, change }: Step<'_>)
     };
     // Absorbing and applying are two writes, and dry runs do not build on each other. So their sum is
     // worked out here, and the server defaults and judges that.
-    let mut sum = without_our_fields(live, managed_fields);
+    let mut sum = without_our_fields(live, managed_fields, &body);
     merge(&mut sum, &body);
     collection.dry_run_patch(&child.id, replacing_content(&sum))
+}
+
+/// Creates the step's child under another name. It asks for no node port, since the live child has it.
+pub(crate) fn fresh_request(collection: &Collection, step: Step<'_>) -> Request {
+    let mut body = step.change.body.clone();
+    let prefix: String = step.child.id.name.chars().take(MAX_PREFIX).collect();
+    let unnamed = json!({"name": null, "generateName": prefix, "uid": null, "resourceVersion": null});
+    merge(&mut body, &json!({"metadata": unnamed}));
+    if body.api_version() == "v1" && body.kind() == "Service" {
+        merge(&mut body, &json!({"spec": {"healthCheckNodePort": null}}));
+        for port in body.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten() {
+            merge(port, &json!({"nodePort": null}));
+        }
+    }
+    collection.dry_run_create(&body)
 }
 
 /// The JSON patch that gives an object the content, labels and annotations of `wanted`.

@@ -85,6 +85,21 @@ fn as_apply() -> PatchParams {
     as_us().force().validation_ignore()
 }
 
+/// The server reads an apply as YAML, which refuses these characters or takes them for line breaks. Others stay
+/// as they are, since it also refuses the surrogate pairs by which JSON escapes some.
+fn json_for_yaml(object: &Value) -> String {
+    let mut json = String::new();
+    for c in object.to_string().chars() {
+        match c {
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+                json += &format!("\\u{:04x}", u32::from(c));
+            }
+            _ => json.push(c),
+        }
+    }
+    json
+}
+
 impl Collection {
     pub fn config_maps(namespace: &str) -> Self {
         Resource::assumed("v1", "ConfigMap").within(namespace)
@@ -104,6 +119,11 @@ impl Collection {
 
     pub fn create(&self, object: &Value) -> Request {
         Request(self.requests.create(&PostParams::default(), object.to_string().into_bytes()))
+    }
+
+    pub fn dry_run_create(&self, object: &Value) -> Request {
+        let params = PostParams { dry_run: true, ..PostParams::default() };
+        Request(self.requests.create(&params, object.to_string().into_bytes()))
     }
 
     /// Fails with a conflict unless `object` has the current resourceVersion.
@@ -126,11 +146,16 @@ impl Collection {
 
     /// A server-side apply that takes fields from other managers.
     pub fn apply(&self, object: &Value) -> Request {
-        Request(self.requests.patch(object.name(), &as_apply(), &Patch::Apply(object)))
+        self.apply_with(&as_apply(), object)
     }
 
     pub fn dry_run_apply(&self, object: &Value) -> Request {
-        Request(self.requests.patch(object.name(), &as_apply().dry_run(), &Patch::Apply(object)))
+        self.apply_with(&as_apply().dry_run(), object)
+    }
+
+    fn apply_with(&self, params: &PatchParams, object: &Value) -> Request {
+        let request = self.requests.patch(object.name(), params, &Patch::Apply(()));
+        Request(request.map(|request| request.map(|_| json_for_yaml(object).into_bytes())))
     }
 
     /// `operations` is a JSON patch.

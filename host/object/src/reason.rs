@@ -29,6 +29,8 @@ pub enum Reason {
     StatusNotWritten,
 
     // What became of the children.
+    Corrected,
+    CorrectionPending,
     DriftDetected,
     DriftRepaired,
     Pruned,

@@ -1,14 +1,16 @@
 //! What to do about one child, decided from its rendered and live forms alone.
 
-use fnsmith_object::{Object, Workload, selector::Selector};
+use fnsmith_object::{Object, Workload, items, path::Path, selector::Selector};
 use fnsmith_sdk::{REPLICAS_ANNOTATION, merge};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::{
+    absorb,
     claim::Claim,
     drift::{self, Drift},
     fields,
+    leftover::{self, Leftover, Remedy},
     marks::{APPLIED_ANNOTATION, FLOOR_ANNOTATION, KEPT_SELECTOR_ANNOTATION, OPERATOR_ANNOTATION, SHARD_ANNOTATION},
     outcome::Obstacle,
     ownership::{self, Standing},
@@ -21,6 +23,8 @@ pub enum Action {
     Update,
     /// What is live has changed.
     Repair(Vec<Drift>),
+    /// Nothing has changed, but the child has leftovers of an earlier state.
+    Correct,
     /// From another operator, or from nobody.
     TakeOver,
 }
@@ -32,6 +36,35 @@ pub struct Change {
     pub body: Value,
     /// The managedFields to set first, so that the apply also removes what others added.
     pub managed_fields: Option<Value>,
+    /// The write removes them only once they are [settled](Self::settle_leftovers).
+    pub(crate) leftovers: Vec<Leftover>,
+}
+
+impl Change {
+    /// The paths of what an earlier state has left in the child.
+    pub fn leftovers(&self) -> impl Iterator<Item = &Path> {
+        self.leftovers.iter().map(|leftover| &leftover.path)
+    }
+
+    /// Keeps the leftovers that `fresh` confirms, and has the write remove them.
+    pub(crate) fn settle_leftovers(&mut self, live: &Value, fresh: Option<&Value>) -> Result<(), Obstacle> {
+        self.leftovers.retain(|leftover| leftover.is_confirmed(live, fresh));
+        if let Some(cause) = self.leftovers.iter().find_map(|leftover| leftover.obstacle(&live.id(), live)) {
+            return Err(Obstacle::Refused(cause));
+        }
+        let mut removed = Vec::new();
+        for Leftover { path, remedy } in &self.leftovers {
+            match remedy {
+                Remedy::SetInSpec(value) => self.body["spec"][path.last_key()] = value.clone(),
+                _ => removed.push(fields::members(live, path)),
+            }
+        }
+        if !removed.is_empty() {
+            let entries = self.managed_fields.as_ref().map_or(live.managed_fields(), items);
+            self.managed_fields = Some(absorb::take(entries, live, &removed));
+        }
+        Ok(())
+    }
 }
 
 /// Names what was rendered for this object, be it live or about to be applied.
@@ -45,30 +78,32 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
     let Some(live) = live else {
         // No object has this version, so the apply can only create.
         body["metadata"]["resourceVersion"] = "1".into();
-        return Ok(Some(Change { action: Action::Create, body, managed_fields: None }));
+        return Ok(Some(Change { action: Action::Create, body, managed_fields: None, leftovers: Vec::new() }));
     };
     let is_takeover = ownership::standing(live, claim)? == Standing::Inherited;
     if !has_exact_replicas(rendered) {
         keep_scale(&mut body, live, is_takeover);
     }
     keep_selector(&mut body, live, is_takeover);
+    let managed_fields = absorb::absorb(live, claim.editors, is_takeover);
+    let leftovers = leftover::suspects(&body, live, managed_fields.as_ref().map_or(live.managed_fields(), items));
 
     let action = if is_takeover {
         Action::TakeOver
     } else if applied_hash(&body) != applied_hash(live) || !fields::apply_is_complete(live) {
         Action::Update
     } else {
-        let drifts = drift::find(&body, live, claim.editors);
-        if drifts.is_empty() {
-            return Ok(None);
+        match drift::find(&body, live, claim.editors) {
+            drifts if !drifts.is_empty() => Action::Repair(drifts),
+            _ if !leftovers.is_empty() => Action::Correct,
+            _ => return Ok(None),
         }
-        Action::Repair(drifts)
     };
     // With both, a write can neither undo a concurrent scale nor bring back a deleted or orphaned child.
     for precondition in ["uid", "resourceVersion"] {
         body["metadata"][precondition] = live.metadata()[precondition].clone();
     }
-    Ok(Some(Change { action, body, managed_fields: fields::absorb(live, claim.editors, is_takeover) }))
+    Ok(Some(Change { action, body, managed_fields, leftovers }))
 }
 
 /// The child as this operator would create it.

@@ -16,7 +16,10 @@ use fnsmith_object::{
 use fnsmith_sdk::Schema;
 use serde_json::Value;
 
-use crate::fields::{self, find_item};
+use crate::{
+    absorb,
+    fields::{self, find_item},
+};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -60,7 +63,7 @@ pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift>
         drift.manager = holder.map(|entry| text(&entry["manager"]).into());
     }
     for entry in live.managed_fields() {
-        let Some(division) = fields::divide(entry, live, editors, false) else { continue };
+        let Some(division) = absorb::divide(entry, live, editors, false) else { continue };
         let mut paths = Vec::new();
         added(&division.taken, body, live, &root, &mut paths);
         for path in paths {

@@ -19,6 +19,8 @@ pub struct Facts<'a> {
     pub drift_mode: DriftMode,
     /// The operator has a backlog, and manages no child of this Function yet.
     pub is_new_in_backlog: bool,
+    /// Removing the workload's leftovers would restart its pods, and it is not its turn yet.
+    pub correction_waits: bool,
     /// Names the plugin that set a path of a rendered resource.
     pub authors: Authors<'a>,
     pub now: Instant,
@@ -36,6 +38,7 @@ pub struct Writes<'a> {
     /// If so, a refusal must be followed by deleting what was made before it.
     pub skips_dry_runs: bool,
     reported_drift: Option<Cause>,
+    correction_waits: bool,
 }
 
 /// What the operator remembers of one Function's writes. Losing it costs at most a repeated event or retry.
@@ -55,7 +58,7 @@ pub struct History {
 struct Applied {
     child: ObjectKey,
     rendered: LocalHash,
-    /// Of its content straight after our last write.
+    /// Of its content straight after our last write, or when it last needed none.
     stored: Option<LocalHash>,
 }
 
@@ -76,8 +79,8 @@ fn fields_of(repairs: &[Repair]) -> Vec<LocalHash> {
 }
 
 impl History {
-    /// Whether the child is just as our own last write left it. What still differs then is the doing of
-    /// an admission controller, and no further write would mend it.
+    /// Whether the child is just as our own last write left it, or as it was when it last needed none. What
+    /// still differs then is the doing of an admission controller, and no further write would mend it.
     pub fn is_as_written(&self, child: &Child<'_>) -> bool {
         let stored = self.applied(child).and_then(|applied| applied.stored);
         stored.is_some() && stored == child.live_hash
@@ -88,7 +91,7 @@ impl History {
         let mut steps = Vec::new();
         let mut repairs = Vec::new();
         let mut reported = Vec::new();
-        for step in plan.steps() {
+        for step in plan.steps().filter(|step| !(facts.correction_waits && step.is_correction())) {
             // A missing child is made again in any mode: after a restart it looks like one that never was.
             let is_only_reported = facts.drift_mode == DriftMode::Report && step.change.action != Action::Create;
             match self.as_repair(step, facts.authors) {
@@ -114,7 +117,8 @@ impl History {
             steps.sort_by_key(|step| step.child.is_workload());
         }
         let drift = || Cause::new(Reason::DriftDetected, format!("{}; drift is only reported", reported.join("; ")));
-        Decision::Write(Writes { steps, skips_dry_runs, reported_drift: (!reported.is_empty()).then(drift) })
+        let reported_drift = (!reported.is_empty()).then(drift);
+        Decision::Write(Writes { steps, skips_dry_runs, reported_drift, correction_waits: facts.correction_waits })
     }
 
     /// Records one write that went through. `stored` is the hash of the content that came back.
@@ -156,6 +160,10 @@ impl History {
             self.backoff.retry_in(TRUCE);
             return Outcome::Failed(cause.clone());
         }
+        if writes.correction_waits {
+            let message = "its pods have a value that is no longer rendered, and wait for their turn to restart; see `fnsmith diff` and `fnsmith rollout status`";
+            return Outcome::Waiting(Cause::new(Reason::CorrectionPending, message));
+        }
         writes.reported_drift.map_or(Outcome::Applied, Outcome::Drifted)
     }
 
@@ -172,7 +180,7 @@ impl History {
     fn note_unchanged(&mut self, plan: &Plan<'_>) {
         for child in plan.unchanged() {
             let rendered = LocalHash::of(child.live.as_ref().map_or("", applied_hash));
-            let stored = self.applied(child).and_then(|applied| applied.stored);
+            let stored = child.live_hash.or_else(|| self.applied(child)?.stored);
             self.note(Applied { child: child.id.key(), rendered, stored });
         }
     }
@@ -183,6 +191,7 @@ impl History {
         let was_applied = self.applied(child).is_some_and(|applied| applied.rendered == step.rendered_hash());
         match &step.change.action {
             Action::Repair(drifts) => Some(Repair::of_fields(child, drifts, authors)),
+            Action::Correct => None,
             _ if !was_applied => None,
             Action::Create => Some(Repair::of_whole(child, authors)),
             Action::Update | Action::TakeOver => {

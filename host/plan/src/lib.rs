@@ -9,6 +9,7 @@
 //! live workloads and their pods -> health::judge -> Report
 //! ```
 
+mod absorb;
 mod backoff;
 mod change;
 mod claim;
@@ -18,6 +19,7 @@ pub mod health;
 mod history;
 mod impact;
 mod instance;
+mod leftover;
 mod marks;
 mod missing;
 mod outcome;
@@ -32,10 +34,10 @@ pub mod rollout;
 #[cfg(test)]
 mod samples;
 
+pub use absorb::without_our_fields;
 pub use backoff::{Backoff, Failure};
 pub use change::{Action, Change};
 pub use claim::{Claim, editors};
-pub use fields::without_our_fields;
 pub use history::{Decision, Facts, History, Writes};
 pub use impact::{Impact, PodEffect, Preview};
 pub use instance::Instance;

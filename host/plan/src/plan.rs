@@ -8,7 +8,9 @@ use crate::{
     claim::Claim,
     fields,
     health::{REVISION_ANNOTATION, has_rolled},
+    leftover::Leftover,
     outcome::Obstacle,
+    refusal::unnamed_changes,
 };
 
 /// One rendered resource, and the object of that name in the cluster.
@@ -28,15 +30,6 @@ impl Child<'_> {
     pub(crate) fn other_managers(&self) -> Vec<&str> {
         self.live.as_ref().map(fields::other_managers).unwrap_or_default()
     }
-
-    /// Adds a remedy to the server's verdict that this child is invalid, if others have fields in it.
-    pub fn blame_other_managers(&self, cause: &mut Cause) {
-        let others = self.other_managers();
-        if cause.reason == Reason::Rejected && !others.is_empty() {
-            cause.message +=
-                &format!("; if a field set by {} is in the way, name that manager with --editor", others.join(", "));
-        }
-    }
 }
 
 /// One write of a plan.
@@ -47,8 +40,33 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
+    /// Adds to the server's refusal of this write what the server does not say.
+    pub fn explain(&self, cause: &mut Cause, is_invalid: bool) {
+        let others = self.child.other_managers();
+        match (&cause.reason, &self.child.live) {
+            (Reason::ImmutableField, Some(live)) if cause.message.contains(" spec: Forbidden") => {
+                let first_line = cause.message.lines().next().unwrap_or_default();
+                let changed = unnamed_changes(first_line, &self.change.body, live);
+                if !changed.is_empty() {
+                    cause.message = format!("{} cannot change: {}", changed.join(", "), cause.message);
+                }
+            }
+            (Reason::Rejected, _) if is_invalid && !others.is_empty() => {
+                let others = others.join(", ");
+                cause.message +=
+                    &format!("; if a field set by {others} is in the way, name that manager with --editor");
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether it brings nothing newly rendered.
     pub(crate) fn is_repair(&self) -> bool {
-        matches!(self.change.action, Action::Repair(_))
+        matches!(self.change.action, Action::Repair(_) | Action::Correct)
+    }
+
+    pub(crate) fn is_correction(&self) -> bool {
+        self.change.action == Action::Correct
     }
 
     /// The same for every write of the same rendered child.
@@ -82,11 +100,49 @@ impl<'a> Plan<'a> {
         self.0.iter().filter_map(|(child, change)| Some(Step { child, change: change.as_ref()? }))
     }
 
-    /// Leaves the drift of the children that `picks` as it is.
-    pub fn skip_repairs(&mut self, picks: impl Fn(&Child<'_>) -> bool) {
+    /// Leaves out the steps that `picks`.
+    fn skip(&mut self, picks: impl Fn(Step<'_>) -> bool) {
         for (child, change) in &mut self.0 {
-            change.take_if(|change| matches!(change.action, Action::Repair(_)) && picks(child));
+            change.take_if(|change| picks(Step { child, change }));
         }
+    }
+
+    /// Leaves the drift and the leftovers of the children that `picks` as they are.
+    pub fn skip_repairs(&mut self, picks: impl Fn(&Child<'_>) -> bool) {
+        self.skip(|step| step.is_repair() && picks(step.child));
+    }
+
+    /// For when drift is only reported.
+    pub fn skip_drift(&mut self) {
+        self.skip(|step| step.is_repair() && !step.is_correction());
+    }
+
+    /// Leaves out the writes that would only remove leftovers.
+    pub fn skip_corrections(&mut self) {
+        self.skip(|step| step.is_correction());
+    }
+
+    /// The steps that wait for [`settle_leftovers`](Self::settle_leftovers).
+    pub fn steps_with_leftovers(&self) -> impl Iterator<Item = Step<'_>> {
+        self.steps().filter(|step| !step.change.leftovers.is_empty())
+    }
+
+    /// `fresh` has, for each of the [steps with leftovers](Self::steps_with_leftovers), its child as the server
+    /// would create it now, or `None` if the server would not say.
+    pub fn settle_leftovers(&mut self, fresh: &[Option<Value>]) -> Result<(), Obstacle> {
+        let changes = self.0.iter_mut().filter_map(|(child, change)| child.live.as_ref().zip(change.as_mut()));
+        for ((live, change), fresh) in changes.filter(|(_, change)| !change.leftovers.is_empty()).zip(fresh) {
+            change.settle_leftovers(live, fresh.as_ref())?;
+        }
+        self.skip(|step| step.is_correction() && step.change.leftovers.is_empty());
+        Ok(())
+    }
+
+    /// Whether pods would restart only to lose a leftover. Nobody has asked for that now, so it waits for its turn.
+    pub fn restarts_only_to_correct(&self) -> bool {
+        let restarts =
+            |step: Step<'_>| step.is_correction() && step.change.leftovers.iter().any(Leftover::is_in_pod_template);
+        self.steps().any(restarts) && !self.updates_workload()
     }
 
     /// Whether `owned`, all of the Function's children, come from this very render, whatever has drifted since.
@@ -104,7 +160,7 @@ impl<'a> Plan<'a> {
         self.steps().any(|step| match step.change.action {
             Action::TakeOver => true,
             Action::Create => !is_new_function,
-            Action::Update | Action::Repair(_) => false,
+            Action::Update | Action::Repair(_) | Action::Correct => false,
         })
     }
 

@@ -7,7 +7,7 @@ use fnsmith_cluster::{
     cache::{Purpose, WatchState},
 };
 use fnsmith_object::{Cause, Object, Reason};
-use fnsmith_plan::{Action, Child, Event, Failure, History, Outcome, Plan, Step, Writes};
+use fnsmith_plan::{Action, Event, Failure, History, Outcome, Plan, Step, Writes};
 use serde_json::{Value, json};
 
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 
 /// A write that did not go through.
 struct FailedWrite<'a> {
-    child: &'a Child<'a>,
+    step: Step<'a>,
     error: ApiError,
 }
 
@@ -41,8 +41,8 @@ impl Applier {
         writes: Writes<'_>,
         history: &mut History,
     ) -> Result<Outcome, ApiError> {
-        if let Err(failed) = self.write_all(function, forecast, &writes, history).await {
-            let cause = refusal(failed)?;
+        if let Err(FailedWrite { step, error }) = self.write_all(function, forecast, &writes, history).await {
+            let cause = error.into_refusal_of(step)?;
             if writes.skips_dry_runs && cause.reason != Reason::NamespaceTerminating {
                 self.prune(function, &Plan::empty(), "was made before a sibling was refused", history).await?;
             }
@@ -65,7 +65,7 @@ impl Applier {
         writes: &Writes<'a>,
         history: &mut History,
     ) -> Result<(), FailedWrite<'a>> {
-        let failed = |step: Step<'a>| move |error| FailedWrite { child: step.child, error };
+        let failed = |step: Step<'a>| move |error| FailedWrite { step, error };
         let mut ready = Vec::new();
         for &step in &writes.steps {
             ready.push((step, self.absorb(forecast, step).await.map_err(failed(step))?));
@@ -83,7 +83,7 @@ impl Applier {
         Ok(())
     }
 
-    /// Makes editors' fields ours if the step needs that, and gives the body to apply afterwards.
+    /// Makes editors' fields and leftovers ours if the step needs that, and gives the body to apply afterwards.
     async fn absorb(&self, forecast: &Forecast<'_>, Step { child, change }: Step<'_>) -> Result<Value, ApiError> {
         let mut body = change.body.clone();
         let Some(managed_fields) = &change.managed_fields else { return Ok(body) };
@@ -118,6 +118,11 @@ impl Applier {
             Action::Update => tracing::info!(function = function.key.name, "updated {id}"),
             Action::TakeOver => {
                 self.events.record(&function.object, &Event::normal(Reason::TookOver, format!("took over {id}"))).await
+            }
+            Action::Correct => {
+                let paths: Vec<_> = step.change.leftovers().map(ToString::to_string).collect();
+                let message = format!("{id}: reset {}, which an earlier state had left", paths.join(", "));
+                self.events.record(&function.object, &Event::normal(Reason::Corrected, message)).await;
             }
             Action::Repair(_) => {}
         }
@@ -175,14 +180,4 @@ impl Applier {
         }
         Ok(None)
     }
-}
-
-/// Why the server refused the write, or its error again if that is no verdict on the child.
-fn refusal(FailedWrite { child, error }: FailedWrite<'_>) -> Result<Cause, ApiError> {
-    let is_invalid = error.is(422);
-    let mut cause = error.into_refusal(&child.id)?;
-    if is_invalid {
-        child.blame_other_managers(&mut cause);
-    }
-    Ok(cause)
 }

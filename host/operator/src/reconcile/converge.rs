@@ -70,11 +70,10 @@ impl Converger {
     ) -> Result<Converged, ApiError> {
         let is_new = !memory.announced.has_reported() && function.has_no_status();
         let history = &mut memory.history;
-        let mut forecast = match self.forecaster.forecast(function, rendered, reading).await {
+        let forecast = match self.forecast(function, rendered, reading, history).await {
             Ok(forecast) => forecast,
             Err(error) => return self.stop(function, error, history).await.map(Into::into),
         };
-        forecast.plan.skip_repairs(|child| history.is_as_written(child));
         if let Some(held) = self.hold_takeover(function, &forecast, history).await? {
             return Ok(held);
         }
@@ -88,6 +87,19 @@ impl Converger {
         Ok(outcome.into())
     }
 
+    async fn forecast<'a>(
+        &self,
+        function: &Function,
+        rendered: &'a Rendered,
+        reading: Reading,
+        history: &History,
+    ) -> Result<Forecast<'a>, ForecastError> {
+        let mut forecast = self.forecaster.forecast(function, rendered, reading).await?;
+        forecast.plan.skip_repairs(|child| history.is_as_written(child));
+        forecast.settle_leftovers(&self.api).await?;
+        Ok(forecast)
+    }
+
     fn decide<'a>(
         &self,
         function: &Function,
@@ -98,10 +110,17 @@ impl Converger {
         let facts = Facts {
             drift_mode: DriftMode::of(&function.object).unwrap_or(self.watches.config.drift),
             is_new_in_backlog: self.queue.depth() > BACKLOG && !self.watches.has_children(function.object.uid()),
+            correction_waits: self.correction_waits(function, plan),
             authors: &|resource, path| rendered.author(resource, path).unwrap_or("fnsmith").into(),
             now: Instant::now(),
         };
         history.decide(plan, &facts)
+    }
+
+    /// An upgrade may find leftovers in the whole fleet, so they go through the same waves as takeovers.
+    fn correction_waits(&self, function: &Function, plan: &Plan<'_>) -> bool {
+        let is_paced = self.watches.config.pace.is_some() && plan.restarts_only_to_correct();
+        is_paced && !self.takeovers.ask(function, &self.watches.children_of(function.object.uid()))
     }
 
     /// The outcome of a forecast that did not get through.

@@ -31,7 +31,7 @@ impl Controller {
         state.message.clear();
         if !state.stuck.is_empty() {
             state.message = format!(
-                "Functions that were taken over were not healthy within {:?}; correct them, or go on with `fnsmith rollout resume`",
+                "Functions that were taken over or corrected were not healthy within {:?}; correct them, or go on with `fnsmith rollout resume`",
                 pace.deadline
             );
         }

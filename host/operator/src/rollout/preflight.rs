@@ -87,11 +87,14 @@ impl Preflight {
     }
 
     async fn dry_run(&self, function: &Function, rendered: &Rendered) -> Result<Verdict, ForecastError> {
-        let forecast = self.forecaster.forecast(function, rendered, Reading::Cache).await?;
+        let mut forecast = self.forecaster.forecast(function, rendered, Reading::Cache).await?;
         // A takeover has waves of its own.
         if forecast.plan.takes_over_workload() {
             return Ok(Verdict::Skipped);
         }
+        forecast.settle_leftovers(&self.api).await?;
+        // So has a correction, which is no doing of the revision's.
+        forecast.plan.skip_corrections();
         let owned = self.watches.children_of(function.object.uid());
         let impact = forecast.dry_run(&self.api, &owned).await?;
         Ok(Verdict::of_impact(&impact))

@@ -1,4 +1,5 @@
-//! The gate at which workers ask to take over another operator's workloads, and the controller lets them in.
+//! The gate at which workers ask to take over another operator's workloads, or to restart pods for a correction,
+//! and the controller lets them in.
 
 use std::{sync::Arc, time::Instant};
 

@@ -11,7 +11,13 @@ use crate::{
 };
 
 fn facts(now: Instant) -> Facts<'static> {
-    Facts { drift_mode: DriftMode::Repair, is_new_in_backlog: false, authors: &|_, _| "maker".into(), now }
+    Facts {
+        drift_mode: DriftMode::Repair,
+        is_new_in_backlog: false,
+        correction_waits: false,
+        authors: &|_, _| "maker".into(),
+        now,
+    }
 }
 
 /// What a reconcile did, on a server that takes every write.
@@ -124,4 +130,19 @@ fn a_child_is_as_written_until_its_content_changes() {
     assert!(history.is_as_written(step.child));
     history.wrote(step, Some(LocalHash::of("other content")));
     assert!(!history.is_as_written(step.child));
+}
+
+#[test]
+fn a_correction_that_waits_holds_up_no_repair() {
+    let rendered = [deployment("f", "a"), deployment("g", "a")];
+    let mut live = [applied(&rendered[0]), drifted(&rendered[1])];
+    live[0]["spec"]["template"]["spec"]["serviceAccount"] = "old".into();
+    assert!(plan(&rendered, &live).restarts_only_to_correct());
+
+    let waiting =
+        reconcile(&mut History::default(), &rendered, &live, &Facts { correction_waits: true, ..facts(start()) });
+    assert_eq!((waiting.written.len(), waiting.repairs.len()), (1, 1));
+    assert!(matches!(waiting.outcome, Outcome::Waiting(Cause { reason: Reason::CorrectionPending, .. })));
+    let in_turn = reconcile(&mut History::default(), &rendered, &live, &facts(start()));
+    assert_eq!((in_turn.written.len(), in_turn.repairs.len(), in_turn.outcome), (2, 1, Outcome::Applied));
 }

@@ -1,4 +1,5 @@
-//! The Functions that wait to take over another operator's workloads, and those that were let in.
+//! The Functions that wait to take over another operator's workloads or to correct their own, and those that
+//! were let in.
 
 use std::{
     collections::BTreeMap,
@@ -64,7 +65,7 @@ impl Gate {
 
     pub fn reconciled(&mut self, function: &ObjectRef, outcome: &Outcome) {
         let stage = match outcome.why_not_applied().map(|cause| &cause.reason) {
-            Some(Reason::TakeoverPending) => return,
+            Some(Reason::TakeoverPending | Reason::CorrectionPending) => return,
             // The old operator may still be running, but our write went through.
             None | Some(Reason::RivalController) => TakeoverStage::Applied,
             Some(_) => TakeoverStage::Failed,

@@ -91,8 +91,9 @@ impl<'a> Forecaster<'a> {
         let claim = Claim::of_any_operator(function, &self.editors);
         let mut forecast = Forecast::new(&ServerView { api, owned }, &rendered.resources, &claim).await?;
         if DriftMode::of(function) == Some(DriftMode::Report) {
-            forecast.plan.skip_repairs(|_| true);
+            forecast.plan.skip_drift();
         }
+        forecast.settle_leftovers(api).await?;
         let impact = forecast.dry_run(api, owned).await?;
         let written = impact.previews.iter().filter_map(describe);
         let pruned = impact.pruned.into_iter().map(|id| ChildChange { id, effect: Effect::Prune });

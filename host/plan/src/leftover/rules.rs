@@ -1,0 +1,176 @@
+//! The fields that Kubernetes derives from others, or keeps on update.
+//!
+//! A default that is always the same needs no rule. The property test in `tests/e2e/cluster/history.rs` finds
+//! those that are missing here.
+
+use fnsmith_object::{
+    Object, items,
+    path::{Path, Segment},
+    text,
+};
+use fnsmith_sdk::Schema;
+use serde_json::{Value, json};
+
+use super::{Leftover, Remedy};
+
+const HEADLESS: &str = "None";
+
+pub(super) struct Suspect {
+    pub(super) leftover: Leftover,
+    /// What it is derived from. If another manager sets one of these, the field is theirs too.
+    pub(super) sources: Vec<Path>,
+}
+
+/// The same place in the body that we apply and in the live child.
+struct Site<'a> {
+    wanted: &'a Value,
+    live: &'a Value,
+    path: Path,
+    schema: Schema,
+}
+
+impl Site<'_> {
+    fn field(&self, key: &str) -> Self {
+        Self {
+            wanted: &self.wanted[key],
+            live: &self.live[key],
+            path: self.path.key(key),
+            schema: self.schema.field(key),
+        }
+    }
+
+    /// The items of a keyed list that both sides have.
+    fn items(&self) -> impl Iterator<Item = Self> {
+        items(self.live).iter().enumerate().filter_map(|(index, live)| {
+            let id = self.schema.item_id(live)?;
+            let wanted = items(self.wanted).iter().find(|item| self.schema.item_id(item) == Some(id))?;
+            Some(Self {
+                wanted,
+                live,
+                path: self.path.join(Segment::item(self.schema, index, live)),
+                schema: self.schema,
+            })
+        })
+    }
+
+    /// Whether `key` is not rendered, and is live with another value than the `fresh` one.
+    fn is_stale(&self, key: &str, fresh: &Value) -> bool {
+        self.wanted[key].is_null() && !self.live[key].is_null() && self.live[key] != *fresh
+    }
+
+    fn suspect(&self, key: &str, remedy: Remedy, sources: &[&str]) -> Suspect {
+        let sources = sources.iter().map(|source| self.path.key(source)).collect();
+        Suspect { leftover: Leftover { path: self.path.key(key), remedy }, sources }
+    }
+
+    /// For a field that the server derives from `sources` when it is unset. `fresh` is what that gives now.
+    fn derived(&self, key: &str, fresh: &Value, sources: &[&str]) -> Option<Suspect> {
+        self.is_stale(key, fresh).then(|| self.suspect(key, Remedy::Remove, sources))
+    }
+}
+
+/// `is_ours` tells whether we set a path at the last apply.
+pub(super) fn apply(body: &Value, live: &Value, is_ours: &dyn Fn(&Path) -> bool) -> Vec<Suspect> {
+    let root = Site { wanted: body, live, path: Path::default(), schema: Schema::of(body) };
+    let spec = root.field("spec");
+    match (body.api_version(), body.kind()) {
+        ("apps/v1", _) => pod(&spec).into_iter().chain(strategy(&spec, body.kind())).collect(),
+        ("batch/v1", "CronJob") => pod(&spec.field("jobTemplate").field("spec")),
+        ("batch/v1", "Job") => pod(&spec),
+        ("networking.k8s.io/v1", "NetworkPolicy") => policy_types(&spec).into_iter().collect(),
+        ("route.openshift.io/v1", "Route") => route_host(&spec, live, is_ours).into_iter().collect(),
+        ("v1", "Secret") => secret_keys(&root),
+        ("v1", "Service") => service(&spec, is_ours),
+        _ => Vec::new(),
+    }
+}
+
+/// `workload` is the spec that holds the pod template.
+fn pod(workload: &Site<'_>) -> Vec<Suspect> {
+    let pod = workload.field("template").field("spec");
+    let mut found = Vec::new();
+    // Each of the two names is filled in from the other, and the newer one wins.
+    if text(&pod.wanted["serviceAccountName"]).is_empty() {
+        let fresh = &pod.wanted["serviceAccount"];
+        found.extend(pod.derived("serviceAccountName", fresh, &["serviceAccount"]));
+        found.extend(pod.derived("serviceAccount", fresh, &["serviceAccountName"]));
+    }
+    for list in ["initContainers", "containers"] {
+        found.extend(
+            pod.field(list).items().filter_map(|container| pull_policy(&container, "imagePullPolicy", "image")),
+        );
+    }
+    found.extend(
+        pod.field("volumes")
+            .items()
+            .filter_map(|volume| pull_policy(&volume.field("image"), "pullPolicy", "reference")),
+    );
+    found
+}
+
+fn pull_policy(site: &Site<'_>, key: &str, image_key: &str) -> Option<Suspect> {
+    let image = site.wanted[image_key].as_str()?;
+    let (name, has_digest) = image.split_once('@').map_or((image, false), |(name, _)| (name, true));
+    let tag = name.rsplit('/').next()?.split_once(':').map(|(_, tag)| tag);
+    let is_latest = tag.map_or(!has_digest, |tag| tag == "latest");
+    site.derived(key, &json!(if is_latest { "Always" } else { "IfNotPresent" }), &[])
+}
+
+fn strategy(spec: &Site<'_>, kind: &str) -> Option<Suspect> {
+    let strategy = spec.field(if kind == "Deployment" { "strategy" } else { "updateStrategy" });
+    let gets_defaults = match text(&strategy.wanted["type"]) {
+        "" => true,
+        "RollingUpdate" => kind != "StatefulSet",
+        _ => false,
+    };
+    strategy.derived("rollingUpdate", &Value::Null, &[]).filter(|_| !gets_defaults)
+}
+
+fn policy_types(spec: &Site<'_>) -> Option<Suspect> {
+    let fresh =
+        if items(&spec.wanted["egress"]).is_empty() { json!(["Ingress"]) } else { json!(["Ingress", "Egress"]) };
+    spec.derived("policyTypes", &fresh, &["egress"])
+}
+
+/// The server moves `stringData` into `data`.
+fn secret_keys(root: &Site<'_>) -> Vec<Suspect> {
+    let (data, texts) = (root.field("data"), root.field("stringData"));
+    let keys = data.live.as_object().into_iter().flat_map(|entries| entries.keys());
+    let dropped = keys.filter(|key| texts.wanted[key].is_null() && data.wanted[key].is_null());
+    let suspect =
+        |key: &String| Suspect { sources: vec![texts.path.key(key)], ..data.suspect(key, Remedy::Remove, &[]) };
+    dropped.map(suspect).collect()
+}
+
+/// OpenShift makes up a host for a new Route, and ignores an update that leaves the host out.
+fn route_host(spec: &Site<'_>, live: &Value, is_ours: &dyn Fn(&Path) -> bool) -> Option<Suspect> {
+    let was_chosen = is_ours(&spec.path.key("host")) || live.annotation("openshift.io/host.generated") != Some("true");
+    (was_chosen && spec.is_stale("host", &Value::Null)).then(|| spec.suspect("host", Remedy::RecreateIfAssigned, &[]))
+}
+
+fn service(spec: &Site<'_>, is_ours: &dyn Fn(&Path) -> bool) -> Vec<Suspect> {
+    let mut found = Vec::new();
+    if spec.wanted["type"] == "ExternalName" {
+        return found;
+    }
+    let address = spec.wanted["clusterIP"].as_str().unwrap_or(text(&spec.wanted["clusterIPs"][0]));
+    if address.is_empty() && spec.live["clusterIP"] == HEADLESS {
+        found.push(spec.suspect("clusterIP", Remedy::Recreate, &["clusterIPs"]));
+    }
+    let selects_pods = spec.wanted["selector"].as_object().is_some_and(|labels| !labels.is_empty());
+    let policy = json!(if address == HEADLESS && !selects_pods { "RequireDualStack" } else { "SingleStack" });
+    if spec.is_stale("ipFamilyPolicy", &policy) {
+        found.push(spec.suspect("ipFamilyPolicy", Remedy::SetInSpec(policy), &["ipFamilies", "clusterIPs"]));
+    }
+    // The first family cannot change. It may be another than the cluster's only if we chose it.
+    let families = spec.field("ipFamilies");
+    let was_chosen = || ["ipFamilies", "clusterIP", "clusterIPs"].iter().any(|key| is_ours(&spec.path.key(key)));
+    if address.is_empty() && spec.is_stale("ipFamilies", &Value::Null) && was_chosen() {
+        let leftover = Leftover { path: families.path.join(Segment::index(0)), remedy: Remedy::RecreateIfAssigned };
+        found.push(Suspect { leftover, sources: vec![families.path] });
+    }
+    if spec.wanted["allocateLoadBalancerNodePorts"] == false {
+        found.extend(spec.field("ports").items().filter_map(|port| port.derived("nodePort", &Value::Null, &[])));
+    }
+    found
+}
