@@ -8,10 +8,13 @@ mod cluster {
     mod drift;
     mod examples;
     mod failures;
+    mod history;
     mod install;
     mod kinds;
     mod leadership;
+    mod leftovers;
     mod main_path;
+    mod merge;
     mod monitoring;
     mod ownership;
     mod pod_security;
@@ -22,6 +25,7 @@ mod cluster {
     mod status;
     mod upgrade;
 }
+mod drawing;
 mod offline {
     mod checks;
     mod containment;

@@ -1,5 +1,6 @@
 //! Commands, fixtures and waiting.
 
+mod admission;
 mod cluster;
 mod operator;
 mod registry;

@@ -1,7 +1,6 @@
 //! Why a request did not succeed.
 
 use fnsmith_object::{Cause, ObjectRef};
-use fnsmith_plan::Step;
 use kube::core::Status;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -28,14 +27,6 @@ impl ApiError {
     pub fn into_refusal(self, id: &ObjectRef) -> Result<Cause, Self> {
         let Self::Refused { code, message } = &self else { return Err(self) };
         fnsmith_plan::refusal(id, *code, message).ok_or(self)
-    }
-
-    /// The same for a planned write, with what its plan can add.
-    pub fn into_refusal_of(self, step: Step<'_>) -> Result<Cause, Self> {
-        let is_invalid = self.is(422);
-        let mut cause = self.into_refusal(&step.child.id)?;
-        step.explain(&mut cause, is_invalid);
-        Ok(cause)
     }
 
     /// Reads the body of a failure. A proxy in between may answer with text of its own.

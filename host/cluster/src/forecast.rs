@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use fnsmith_object::{Cause, LocalHash, Object, ObjectRef, Reason};
-use fnsmith_plan::{Child, Claim, Impact, Obstacle, Plan, Preview};
+use fnsmith_plan::{Child, Claim, Impact, Obstacle, Plan, Preview, Step, blames_whole_spec};
 use serde_json::Value;
 
 use crate::{
@@ -105,13 +105,32 @@ impl<'a> Forecast<'a> {
         let steps: Vec<_> = self.plan.steps_with_leftovers().collect();
         let mut fresh = Vec::new();
         for step in steps {
-            match api.send(preview::fresh_request(&self.collection_of(step.child), step)).await {
-                Ok(reply) => fresh.push(Some(reply.json()?)),
-                // A quota may have no room for a second one, which says nothing against the update.
-                Err(error) => fresh.push(error.into_refusal(&step.child.id).map(|_| None)?),
-            }
+            fresh.push(self.fresh(api, step).await?);
         }
         Ok(self.plan.settle_leftovers(&fresh)?)
+    }
+
+    /// The step's child as the server would create it now. `None` if it refuses that, as a full quota does.
+    async fn fresh(&self, api: &Api, step: Step<'_>) -> Result<Option<Value>, ApiError> {
+        match api.send(preview::fresh_request(&self.collection_of(step.child), step)).await {
+            Ok(reply) => reply.json().map(Some),
+            Err(error) => error.into_refusal(&step.child.id).map(|_| None),
+        }
+    }
+
+    /// Why the server refused the step or its dry run, or `error` again if that is no verdict on the child.
+    pub async fn refusal(&self, api: &Api, step: Step<'_>, error: ApiError) -> Result<Cause, ApiError> {
+        let is_invalid = error.is(422);
+        let mut cause = error.into_refusal(&step.child.id)?;
+        if is_invalid {
+            step.blame_other_managers(&mut cause);
+        }
+        if blames_whole_spec(&cause)
+            && let Some(fresh) = self.fresh(api, step).await?
+        {
+            step.name_changed_fields(&mut cause, &fresh);
+        }
+        Ok(cause)
     }
 
     /// Has the server judge each planned write, and writes nothing. `owned` are the children that fnsmith
@@ -123,7 +142,7 @@ impl<'a> Forecast<'a> {
             let answer = api.send(preview::request(&self.collection_of(step.child), step)).await;
             match answer.and_then(|reply| reply.json()) {
                 Ok(stored) => previews.push(Preview { step, stored }),
-                Err(error) => return Err(Obstacle::Refused(error.into_refusal_of(step)?).into()),
+                Err(error) => return Err(Obstacle::Refused(self.refusal(api, step, error).await?).into()),
             }
         }
         Ok(Impact::of(&self.plan, previews, owned))

@@ -4,7 +4,7 @@ use fnsmith_object::{Object, items, text};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    fields::{applied_key, find_item, is_ours, ours},
+    fields::{applied_key, find_item, is_ours, ours, ours_among},
     marks::FIELD_MANAGER,
 };
 
@@ -100,7 +100,7 @@ pub(crate) fn absorb(live: &Value, editors: &[String], is_takeover: bool) -> Opt
 
 /// `entries`, in which these fields of nobody's have become ours too. Each is given by its members.
 pub(crate) fn take(entries: &[Value], live: &Value, fields: &[Vec<String>]) -> Value {
-    let mut own = entries.iter().find(|entry| is_ours(entry)).map_or(json!({}), |entry| entry["fieldsV1"].clone());
+    let mut own = ours_among(entries).clone();
     for members in fields {
         *members.iter().fold(&mut own, |set, member| &mut set[member]) = json!({});
     }

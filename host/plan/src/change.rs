@@ -14,6 +14,7 @@ use crate::{
     marks::{APPLIED_ANNOTATION, FLOOR_ANNOTATION, KEPT_SELECTOR_ANNOTATION, OPERATOR_ANNOTATION, SHARD_ANNOTATION},
     outcome::Obstacle,
     ownership::{self, Standing},
+    update_quirks,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -86,7 +87,8 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
     }
     keep_selector(&mut body, live, is_takeover);
     let managed_fields = absorb::absorb(live, claim.editors, is_takeover);
-    let leftovers = leftover::suspects(&body, live, managed_fields.as_ref().map_or(live.managed_fields(), items));
+    let entries = managed_fields.as_ref().map_or(live.managed_fields(), items);
+    let leftovers = leftover::suspects(&body, live, entries);
 
     let action = if is_takeover {
         Action::TakeOver
@@ -99,6 +101,7 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
             _ => return Ok(None),
         }
     };
+    update_quirks::make_up_for(&mut body, live, entries);
     // With both, a write can neither undo a concurrent scale nor bring back a deleted or orphaned child.
     for precondition in ["uid", "resourceVersion"] {
         body["metadata"][precondition] = live.metadata()[precondition].clone();

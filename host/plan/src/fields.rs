@@ -23,7 +23,11 @@ pub(crate) fn is_ours(entry: &Value) -> bool {
 }
 
 pub(crate) fn ours(live: &Value) -> &Value {
-    live.managed_fields().iter().find(|entry| is_ours(entry)).map_or(&Value::Null, |entry| &entry["fieldsV1"])
+    ours_among(live.managed_fields())
+}
+
+pub(crate) fn ours_among(entries: &[Value]) -> &Value {
+    entries.iter().find(|entry| is_ours(entry)).map_or(&Value::Null, |entry| &entry["fieldsV1"])
 }
 
 pub(crate) fn applied_key() -> String {

@@ -10,6 +10,7 @@
 //! ```
 
 mod absorb;
+mod addresses;
 mod backoff;
 mod change;
 mod claim;
@@ -33,6 +34,7 @@ mod rivalry;
 pub mod rollout;
 #[cfg(test)]
 mod samples;
+mod update_quirks;
 
 pub use absorb::without_our_fields;
 pub use backoff::{Backoff, Failure};
@@ -46,5 +48,5 @@ pub use missing::MissingObject;
 pub use outcome::{Obstacle, Outcome};
 pub use owner_annotations::{DriftMode, is_active, suspension};
 pub use plan::{Child, Plan, Step};
-pub use refusal::refusal;
+pub use refusal::{blames_whole_spec, refusal};
 pub use report::{Announced, Event, FunctionState, Level, Report};

@@ -10,7 +10,7 @@ use crate::{
     health::{REVISION_ANNOTATION, has_rolled},
     leftover::Leftover,
     outcome::Obstacle,
-    refusal::unnamed_changes,
+    refusal::name_changed_fields,
 };
 
 /// One rendered resource, and the object of that name in the cluster.
@@ -40,23 +40,20 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
-    /// Adds to the server's refusal of this write what the server does not say.
-    pub fn explain(&self, cause: &mut Cause, is_invalid: bool) {
+    /// Adds a remedy to the server's verdict that this child is invalid, if others have fields in it.
+    pub fn blame_other_managers(&self, cause: &mut Cause) {
         let others = self.child.other_managers();
-        match (&cause.reason, &self.child.live) {
-            (Reason::ImmutableField, Some(live)) if cause.message.contains(" spec: Forbidden") => {
-                let first_line = cause.message.lines().next().unwrap_or_default();
-                let changed = unnamed_changes(first_line, &self.change.body, live);
-                if !changed.is_empty() {
-                    cause.message = format!("{} cannot change: {}", changed.join(", "), cause.message);
-                }
-            }
-            (Reason::Rejected, _) if is_invalid && !others.is_empty() => {
-                let others = others.join(", ");
-                cause.message +=
-                    &format!("; if a field set by {others} is in the way, name that manager with --editor");
-            }
-            _ => {}
+        if cause.reason == Reason::Rejected && !others.is_empty() {
+            cause.message +=
+                &format!("; if a field set by {} is in the way, name that manager with --editor", others.join(", "));
+        }
+    }
+
+    /// For a refusal that [blames a whole spec](crate::blames_whole_spec). `fresh` is the child as the server
+    /// would create it.
+    pub fn name_changed_fields(&self, cause: &mut Cause, fresh: &Value) {
+        if let Some(live) = &self.child.live {
+            name_changed_fields(cause, &self.change.body, live, fresh);
         }
     }
 

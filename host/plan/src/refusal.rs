@@ -1,18 +1,19 @@
 //! What the API server means when it refuses a write.
 
-use fnsmith_object::{Cause, Object, ObjectRef, Reason, compare::differences_at, path::Path};
-use serde_json::Value;
+use std::collections::BTreeSet;
+
+use fnsmith_object::{Cause, Object, ObjectRef, Reason};
+use serde_json::{Map, Value};
 
 use crate::fields;
 
 /// The API server's wordings for a field that cannot change.
-const IMMUTABLE: [&str; 6] = [
+const IMMUTABLE: [&str; 5] = [
     "is immutable",
     "may not change once set",
     "updates to statefulset spec",
     "can not be less than",
     "pvc can be resized",
-    "can only be modified",
 ];
 pub(crate) const IMMUTABLE_REMEDY: &str =
     "; fnsmith never deletes to update, so undo the change or delete the object yourself";
@@ -33,21 +34,26 @@ pub fn refusal(id: &ObjectRef, code: u16, message: &str) -> Option<Cause> {
     Some(Cause::new(reason, format!("the API server refused {id}: {message}{remedy}")))
 }
 
-/// The fields of the spec that `body` changes, for when the server blames a whole spec. It then lists those
-/// that may change, so any that `message` mentions is left out.
-pub(crate) fn unnamed_changes(message: &str, body: &Value, live: &Value) -> Vec<String> {
-    let spec = Path::default().key("spec");
+/// Whether the server says that a spec cannot change, and not which of its fields.
+pub fn blames_whole_spec(cause: &Cause) -> bool {
+    cause.reason == Reason::ImmutableField && cause.message.contains("spec: Forbidden")
+}
+
+/// Puts those fields in front. `fresh` is `body` as the server would create it.
+pub(crate) fn name_changed_fields(cause: &mut Cause, body: &Value, live: &Value, fresh: &Value) {
     let own = &fields::ours(live)["f:spec"];
-    let mut keys: Vec<_> = Vec::new();
-    for difference in differences_at(spec.schema(body), live.spec(), body.spec()) {
-        let key = Path(difference.path.0.iter().take(1).cloned().collect()).last_key().to_owned();
-        // What only the live side has is a default, unless we set it.
-        let is_dropped = body.spec()[&key].is_null() && own.get(format!("f:{key}")).is_some();
-        if (difference.new.is_some() || is_dropped) && !message.contains(&key) && !keys.contains(&key) {
-            keys.push(key);
-        }
+    let keys: BTreeSet<_> =
+        [live, fresh].into_iter().filter_map(|side| side.spec().as_object()).flat_map(Map::keys).collect();
+    let is_ours = |key: &str| body.spec().get(key).is_some() || own.get(format!("f:{key}")).is_some();
+    let changed = keys.into_iter().filter(|key| live.spec()[key] != fresh.spec()[key] && is_ours(key));
+    // The server lists the fields that may change, at least in part.
+    let first_line = cause.message.lines().next().unwrap_or_default();
+    let (listed, others): (Vec<_>, Vec<_>) = changed.partition(|key| first_line.contains(*key));
+    let culprits = if others.is_empty() { listed } else { others };
+    if !culprits.is_empty() {
+        let paths: Vec<_> = culprits.iter().map(|key| format!("spec.{key}")).collect();
+        cause.message = format!("{} cannot change: {}", paths.join(", "), cause.message);
     }
-    keys.iter().map(|key| spec.key(key).to_string()).collect()
 }
 
 #[cfg(test)]

@@ -6,12 +6,6 @@ use crate::support::*;
 
 const MESH: &str = "functions.compute.functionmesh.io";
 
-fn world_with_settings(name: &str) -> World {
-    let world = World::new(name);
-    world.install(&plugin("settings", json!({"replaces": "kubeless", "config": {"namespace": world.home}})));
-    world
-}
-
 fn autoscaled(name: &str) -> Value {
     let metrics = json!([{"type": "Resource", "resource": {"name": "cpu", "targetAverageUtilization": 70}}]);
     let scaling = json!({"maxReplicas": 3, "metrics": metrics, "scaleTargetRef": {"apiVersion": "apps/v1beta1", "kind": "Deployment", "name": name}});
@@ -20,7 +14,7 @@ fn autoscaled(name: &str) -> Value {
 
 #[test]
 fn one_operator_serves_a_function_of_each_kind() {
-    let world = world_with_settings("kinds");
+    let world = World::for_kubeless("kinds");
     let _operator = world.operator("");
     let sidecar = json!({"sidecars": [{"name": "side", "image": "s"}]});
     let functions = [
@@ -79,7 +73,7 @@ fn one_operator_serves_a_function_of_each_kind() {
 
 #[test]
 fn old_installations_keep_their_selectors_and_lose_their_finalizers() {
-    let world = world_with_settings("heirs");
+    let world = World::for_kubeless("heirs");
     let marked = |function: Value, finalizer: &str| {
         merged(
             function,
@@ -172,7 +166,7 @@ fn transforms_fit_every_kind_and_the_server_admits_the_pods() {
 
 #[test]
 fn kubeless_code_is_kept_for_as_long_as_it_has_pods() {
-    let world = world_with_settings("old-code");
+    let world = World::for_kubeless("old-code");
     let revision = |code: &str| kubeless("k", json!({"function": code}));
     let stored = || {
         world.kubectl("get configmaps -l function=k --sort-by .data.hello\\.py -o jsonpath={.items[*].data.hello\\.py}")

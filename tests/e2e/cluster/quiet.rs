@@ -7,23 +7,10 @@ use crate::support::*;
 #[test]
 fn nothing_is_written_when_idle_restarted_or_rewritten_by_admission() {
     let world = World::new("quiet");
-    let admission = "admissionregistration.k8s.io/v1beta1";
     // It rewrites a field of ours, and stamps the template afresh on every write.
     let patch = "[JSONPatch{op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'mirror.example/echo:1.0'}, \
         JSONPatch{op: 'add', path: '/spec/template/metadata/annotations/stamp', value: oldObject == null ? '0' : oldObject.metadata.resourceVersion}]";
-    let policy = json!({"spec": {
-        "reinvocationPolicy": "Never",
-        "matchConstraints": {
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": world.namespace}},
-            "resourceRules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": ["deployments"]}],
-        },
-        "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}}],
-    }});
-    let binding =
-        object(admission, "MutatingAdmissionPolicyBinding", "mirror", json!({"spec": {"policyName": "mirror"}}));
-    world.apply(&[object(admission, "MutatingAdmissionPolicy", "mirror", policy), binding]);
-    let sample = render(&[function("sample", json!({}))], &[]);
-    eventually(|| world.as_stored(&sample), |stored| stored[0].to_string().contains("mirror.example"));
+    world.mutate_deployments(&["CREATE", "UPDATE"], patch, "mirror.example");
 
     let operator = world.operator("");
     let env = json!({"g": "1", "f": "2", "e": "3", "d": "4", "c": "5", "b": "", "a": "7"});

@@ -2,16 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
-
-struct Dice(u64);
-
-impl Dice {
-    fn roll(&mut self, sides: u64) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) % sides
-    }
-}
+use crate::{
+    drawing::{Dice, setting},
+    support::*,
+};
 
 fn hand_edit(world: &World, name: &str, dice: &mut Dice) {
     let n = dice.roll(1000);
@@ -40,7 +34,6 @@ fn hand_edit(world: &World, name: &str, dice: &mut Dice) {
 
 #[test]
 fn any_history_ends_as_rendered_with_every_service_and_scale_kept() {
-    let setting = |name: &str, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let mut dice = Dice(setting("FNSMITH_SEED", 1));
     let world = World::on(Cluster::start("", "openfaas", ""), "random");
     let names = ["f0", "f1", "f2", "f3", "f4", "f5"];

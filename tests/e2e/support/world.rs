@@ -10,7 +10,9 @@ use std::{
 use fnsmith_object::{Object, items, text};
 use serde_json::{Value, json};
 
-use super::{Cluster, Operator, Output, differing, eventually, fnsmith, linger, merged, object, render, stream};
+use super::{
+    Cluster, Operator, Output, differing, eventually, fnsmith, linger, merged, object, plugin, render, stream,
+};
 
 /// One test's corner of a cluster: a namespace for Functions, one for the operator, and its user.
 pub(crate) struct World {
@@ -23,6 +25,13 @@ pub(crate) struct World {
 impl World {
     pub(crate) fn new(name: &str) -> Self {
         Self::on(Cluster::shared(), name)
+    }
+
+    /// Its operator looks for `kubeless-config` in its own namespace.
+    pub(crate) fn for_kubeless(name: &str) -> Self {
+        let world = Self::new(name);
+        world.install(&plugin("settings", json!({"replaces": "kubeless", "config": {"namespace": world.home}})));
+        world
     }
 
     pub(crate) fn on(cluster: Arc<Cluster>, name: &str) -> Self {
@@ -40,7 +49,8 @@ impl World {
     }
 
     pub(crate) fn grant(&self, namespace: &str, except: &[&str]) {
-        let all = "functions functions/status greeters greeters/status profiles deployments statefulsets services configmaps secrets events pods replicasets leases horizontalpodautoscalers poddisruptionbudgets routes";
+        let all = "functions functions/status greeters greeters/status profiles deployments statefulsets services configmaps secrets events pods replicasets leases horizontalpodautoscalers poddisruptionbudgets routes \
+            cronjobs daemonsets ingresses jobs networkpolicies persistentvolumeclaims serviceaccounts";
         let resources: Vec<_> = all.split(' ').filter(|resource| !except.contains(resource)).collect();
         let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"namespace": namespace}));
         let rules = json!([{"apiGroups": ["*"], "resources": resources, "verbs": ["*"]}]);

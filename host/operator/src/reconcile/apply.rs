@@ -42,7 +42,7 @@ impl Applier {
         history: &mut History,
     ) -> Result<Outcome, ApiError> {
         if let Err(FailedWrite { step, error }) = self.write_all(function, forecast, &writes, history).await {
-            let cause = error.into_refusal_of(step)?;
+            let cause = forecast.refusal(&self.writer.api, step, error).await?;
             if writes.skips_dry_runs && cause.reason != Reason::NamespaceTerminating {
                 self.prune(function, &Plan::empty(), "was made before a sibling was refused", history).await?;
             }

@@ -12,8 +12,7 @@ use fnsmith_sdk::Schema;
 use serde_json::{Value, json};
 
 use super::{Leftover, Remedy};
-
-const HEADLESS: &str = "None";
+use crate::addresses::{HEADLESS, family_policy, first_address, has_free_families};
 
 pub(super) struct Suspect {
     pub(super) leftover: Leftover,
@@ -100,11 +99,12 @@ fn pod(workload: &Site<'_>) -> Vec<Suspect> {
             pod.field(list).items().filter_map(|container| pull_policy(&container, "imagePullPolicy", "image")),
         );
     }
-    found.extend(
-        pod.field("volumes")
-            .items()
-            .filter_map(|volume| pull_policy(&volume.field("image"), "pullPolicy", "reference")),
-    );
+    for volume in pod.field("volumes").items() {
+        found.extend(pull_policy(&volume.field("image"), "pullPolicy", "reference"));
+        // A volume with only a name is an `emptyDir`.
+        let has_source = volume.wanted.as_object().is_some_and(|fields| fields.len() > 1);
+        found.extend(volume.derived("emptyDir", &Value::Null, &[]).filter(|_| has_source));
+    }
     found
 }
 
@@ -153,24 +153,36 @@ fn service(spec: &Site<'_>, is_ours: &dyn Fn(&Path) -> bool) -> Vec<Suspect> {
     if spec.wanted["type"] == "ExternalName" {
         return found;
     }
-    let address = spec.wanted["clusterIP"].as_str().unwrap_or(text(&spec.wanted["clusterIPs"][0]));
-    if address.is_empty() && spec.live["clusterIP"] == HEADLESS {
+    let address = first_address(spec.wanted);
+    let live_address = text(&spec.live["clusterIP"]);
+    let is_another = if address.is_empty() { live_address == HEADLESS } else { live_address != address };
+    if is_another && !live_address.is_empty() {
         found.push(spec.suspect("clusterIP", Remedy::Recreate, &["clusterIPs"]));
     }
-    let selects_pods = spec.wanted["selector"].as_object().is_some_and(|labels| !labels.is_empty());
-    let policy = json!(if address == HEADLESS && !selects_pods { "RequireDualStack" } else { "SingleStack" });
+    let policy = json!(family_policy(spec.wanted));
     if spec.is_stale("ipFamilyPolicy", &policy) {
         found.push(spec.suspect("ipFamilyPolicy", Remedy::SetInSpec(policy), &["ipFamilies", "clusterIPs"]));
     }
-    // The first family cannot change. It may be another than the cluster's only if we chose it.
-    let families = spec.field("ipFamilies");
-    let was_chosen = || ["ipFamilies", "clusterIP", "clusterIPs"].iter().any(|key| is_ours(&spec.path.key(key)));
-    if address.is_empty() && spec.is_stale("ipFamilies", &Value::Null) && was_chosen() {
-        let leftover = Leftover { path: families.path.join(Segment::index(0)), remedy: Remedy::RecreateIfAssigned };
-        found.push(Suspect { leftover, sources: vec![families.path] });
-    }
+    found.extend(first_family(spec, address, is_ours).filter(|_| !has_free_families(spec.wanted)));
     if spec.wanted["allocateLoadBalancerNodePorts"] == false {
         found.extend(spec.field("ports").items().filter_map(|port| port.derived("nodePort", &Value::Null, &[])));
     }
     found
+}
+
+/// A Service's first IP family cannot change.
+fn first_family(spec: &Site<'_>, address: &str, is_ours: &dyn Fn(&Path) -> bool) -> Option<Suspect> {
+    let families = spec.field("ipFamilies");
+    let live = families.live.get(0)?;
+    let remedy = match families.wanted.get(0) {
+        Some(wanted) => (wanted != live).then_some(Remedy::Recreate)?,
+        None => {
+            // It may be another than the cluster's only if we chose it. An address that we still give settles it.
+            let was_chosen = ["ipFamilies", "clusterIP", "clusterIPs"].iter().any(|key| is_ours(&spec.path.key(key)));
+            let is_open = address.is_empty() || address == HEADLESS && is_ours(&families.path);
+            (was_chosen && is_open).then_some(Remedy::RecreateIfAssigned)?
+        }
+    };
+    let leftover = Leftover { path: families.path.join(Segment::index(0)), remedy };
+    Some(Suspect { leftover, sources: vec![families.path] })
 }

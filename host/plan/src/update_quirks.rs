@@ -1,0 +1,88 @@
+//! Where the server reads a body differently in an update than in a create, the body makes up for it.
+
+use fnsmith_object::{Object, items, shape::Shape};
+use serde_json::{Value, json};
+
+use crate::{
+    addresses::family_policy,
+    fields::{self, find_item},
+};
+
+/// `entries` are the managed fields that the apply meets.
+pub(crate) fn make_up_for(body: &mut Value, live: &Value, entries: &[Value]) {
+    if let Some(shape) = Shape::standard(body.api_version(), body.kind()) {
+        keep_empty_structs(shape, body, live, fields::ours_among(entries));
+    }
+    if body.api_version() == "v1" && body.kind() == "Service" {
+        keep_second_family(&mut body["spec"], live.spec());
+    }
+}
+
+/// An apply that removes the last field of a struct removes the struct, even if the body has it as `{}`.
+/// With one of its fields as null, the struct stays, and is empty.
+fn keep_empty_structs(shape: &Shape, body: &mut Value, live: &Value, own: &Value) {
+    match (shape, body) {
+        (Shape::Fields(..), Value::Object(fields)) if fields.is_empty() => {
+            let live_fields = live.as_object().into_iter().flatten();
+            let ours = live_fields.filter(|(key, _)| own.get(format!("f:{key}")).is_some());
+            // Null clears a scalar for certain. Of a map it clears only what is ours.
+            if let Some((key, _)) = ours.min_by_key(|(_, value)| value.is_object()) {
+                fields.insert(key.clone(), Value::Null);
+            }
+        }
+        (Shape::Fields(shapes, _), Value::Object(fields)) => {
+            for (key, value) in fields {
+                if let Some(shape) = shapes.get(key) {
+                    keep_empty_structs(shape, value, &live[key], &own[format!("f:{key}")]);
+                }
+            }
+        }
+        (Shape::List(shape), list) => {
+            for (member, inner) in own.as_object().into_iter().flatten() {
+                let index = find_item(list, member).map(|(index, _)| index);
+                if let Some((index, (_, live))) = index.zip(find_item(live, member)) {
+                    keep_empty_structs(shape, &mut list[index], live, inner);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A new dual-stack Service may name only its first family or address. In an update that asks to release the second.
+fn keep_second_family(spec: &mut Value, live: &Value) {
+    if family_policy(spec) == "SingleStack" {
+        return;
+    }
+    for (key, alone) in [("ipFamilies", Value::Null), ("clusterIPs", spec["clusterIP"].clone())] {
+        let named = match items(&spec[key]) {
+            [] => &alone,
+            [only] => only,
+            _ => continue,
+        };
+        spec[key] = match items(&live[key]) {
+            [first, second] if named == first => json!([first, second]),
+            [first, second] if named == second => json!([second, first]),
+            _ => continue,
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::make_up_for;
+
+    #[test]
+    fn an_emptied_struct_gets_a_null_and_an_emptied_map_does_not() {
+        let object =
+            |spec| json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": {"template": {"spec": spec}}});
+        let live = object(json!({"dnsConfig": {"searches": ["a"]}, "nodeSelector": {"a": "b"}}));
+        let own = json!({"f:dnsConfig": {"f:searches": {}}, "f:nodeSelector": {"f:a": {}}});
+        let entry = json!({"manager": "fnsmith", "operation": "Apply", "fieldsV1": {"f:spec": {"f:template": {"f:spec": own}}}});
+        let mut body = object(json!({"dnsConfig": {}, "nodeSelector": {}}));
+        make_up_for(&mut body, &live, &[entry]);
+        assert_eq!(body, object(json!({"dnsConfig": {"searches": null}, "nodeSelector": {}})));
+    }
+}
