@@ -1,9 +1,11 @@
 //! Seeded objects, drawn from an API server's own schemas.
 
+mod coverage;
 mod hints;
 mod objects;
 mod server;
 
+pub(crate) use coverage::Coverage;
 pub(crate) use objects::Drawer;
 pub(crate) use server::Server;
 

@@ -1,9 +1,11 @@
 //! The dry runs that show what one planned write would store, and what a new child would be.
 
+use std::collections::BTreeSet;
+
 use fnsmith_object::Object;
 use fnsmith_plan::{Step, without_our_fields};
 use fnsmith_sdk::merge;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::resource::{Collection, Request};
 
@@ -21,7 +23,7 @@ pub(crate) fn request(collection: &Collection, Step { child, change }: Step<'_>)
     // worked out here, and the server defaults and judges that.
     let mut sum = without_our_fields(live, managed_fields, &body);
     merge(&mut sum, &body);
-    collection.dry_run_patch(&child.id, replacing_content(&sum))
+    collection.dry_run_patch(&child.id, replacing_content(live, &sum))
 }
 
 /// Creates the step's child under another name. It asks for no node port, since the live child has it.
@@ -39,11 +41,11 @@ pub(crate) fn fresh_request(collection: &Collection, step: Step<'_>) -> Request 
     collection.dry_run_create(&body)
 }
 
-/// The JSON patch that gives an object the content, labels and annotations of `wanted`.
-fn replacing_content(wanted: &Value) -> Value {
+/// The JSON patch that gives `live` the content, labels and annotations of `wanted`.
+fn replacing_content(live: &Value, wanted: &Value) -> Value {
     let set = |path: &str, value: &Value| json!({"op": "add", "path": path, "value": value});
-    let fields = wanted.as_object().into_iter().flatten();
-    let content = fields.filter(|(key, _)| !["metadata", "status"].contains(&key.as_str()));
+    let keys = [live, wanted].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+    let content = keys.filter(|key| !["metadata", "status"].contains(&key.as_str())).collect::<BTreeSet<_>>();
     let marks = [set("/metadata/labels", wanted.labels()), set("/metadata/annotations", wanted.annotations())];
-    content.map(|(key, value)| set(&format!("/{key}"), value)).chain(marks).collect()
+    content.into_iter().map(|key| set(&format!("/{key}"), &wanted[key])).chain(marks).collect()
 }

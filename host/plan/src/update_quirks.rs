@@ -13,8 +13,18 @@ pub(crate) fn make_up_for(body: &mut Value, live: &Value, entries: &[Value]) {
     if let Some(shape) = Shape::standard(body.api_version(), body.kind()) {
         keep_empty_structs(shape, body, live, fields::ours_among(entries));
     }
-    if body.api_version() == "v1" && body.kind() == "Service" {
-        keep_second_family(&mut body["spec"], live.spec());
+    match (live.api_version(), live.kind()) {
+        ("v1", "Service") => keep_second_family(&mut body["spec"], live.spec()),
+        ("batch/v1", "Job") => keep_generated_label(&mut body["spec"], live.spec()),
+        _ => {}
+    }
+}
+
+/// The server adds a label to a new Job's selector, and refuses an update whose selector lacks it.
+fn keep_generated_label(spec: &mut Value, live: &Value) {
+    const LABEL: &str = "batch.kubernetes.io/controller-uid";
+    if let Some(uid) = live["selector"]["matchLabels"].get(LABEL).filter(|_| spec["selector"].is_object()) {
+        spec["selector"]["matchLabels"][LABEL] = uid.clone();
     }
 }
 

@@ -136,7 +136,8 @@ impl Merger {
     }
 
     fn delete(&mut self, schema: Schema, name: &str, target: &mut Vec<Value>, item: &Value) {
-        if let Some(index) = position(schema, target, item) {
+        let position = positions(schema, target, item).next();
+        if let Some(index) = position {
             target.remove(index);
         } else if is_alone(item) && !target.is_empty() {
             let cause = format!("`$patch: delete` in `{name}` describes no item, and is ignored");
@@ -148,14 +149,11 @@ impl Merger {
 
     /// `earlier` are the patch's items before this one that have the same key.
     fn keyed_item(&mut self, schema: Schema, name: &str, target: &mut Vec<Value>, item: &Value, earlier: &[&Value]) {
-        // Such a list may have no key. If it has, the API server refuses the repeat.
-        let stands_apart = schema.node.list == List::SomePorts && !earlier.is_empty();
-        let Some(index) = position(schema, target, item).filter(|_| !stands_apart) else {
-            let new = self.alone(schema, name, item);
-            if !target.contains(&new) {
-                target.push(new);
-            }
-            return;
+        // Such a list may have no key, so a repeat stays apart. If it has one, the API server refuses that.
+        let (skipped, earlier) =
+            if schema.node.list == List::SomePorts { (earlier.len(), &[][..]) } else { (0, earlier) };
+        let Some(index) = positions(schema, target, item).nth(skipped) else {
+            return target.push(self.alone(schema, name, item));
         };
         let was_in_repeat = self.is_in_repeat;
         self.is_in_repeat |= !earlier.is_empty();
@@ -194,10 +192,11 @@ fn is_alone(item: &Value) -> bool {
     item.as_object().is_some_and(|fields| fields.len() == 1)
 }
 
-/// Where the item with the same key is.
-fn position(schema: Schema, target: &[Value], item: &Value) -> Option<usize> {
-    let id = schema.item_id(item)?;
-    target.iter().position(|other| schema.item_id(other).is_some_and(|other| id.selects(other)))
+/// Where the items with the same key are.
+fn positions(schema: Schema, target: &[Value], item: &Value) -> impl Iterator<Item = usize> {
+    let id = schema.item_id(item);
+    (0..target.len())
+        .filter(move |&index| id.zip(schema.item_id(&target[index])).is_some_and(|(id, other)| id.selects(other)))
 }
 
 /// Whether `whole` has all that `part`, a piece of a patch, says.

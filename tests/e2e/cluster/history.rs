@@ -1,14 +1,15 @@
 //! A child that was edited into a state equals one that was created in it.
 //!
-//! FNSMITH_DRAWS and FNSMITH_SEED make a longer or another run, and FNSMITH_KIND keeps it to one kind.
+//! FNSMITH_DRAWS and FNSMITH_SEED make a longer or another run, FNSMITH_FIRST_DRAW repeats a part
+//! of one, and FNSMITH_KIND keeps it to one kind.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use fnsmith_object::{Object, compare::differences, items, text};
 use serde_json::{Value, json};
 
 use crate::{
-    drawing::{Dice, Drawer, Server, setting},
+    drawing::{Coverage, Dice, Drawer, Server, setting},
     support::*,
 };
 
@@ -138,7 +139,8 @@ fn run_batch(world: &World, server: &Server, draws: &[Draw]) -> (Vec<String>, us
         before.iter().zip(&after).filter(|(old, new)| old.spec()["template"] != new.spec()["template"]).count();
     let tally = format!("{restarts} restart pods, 0 are refused, {immutable} hit an immutable field");
     if !forecast.contains(&tally) {
-        found.push(format!("`diff` did not foresee that {tally}:\n{forecast}"));
+        let refusals: Vec<_> = ready.values().map(|ready| text(&ready["message"])).collect();
+        found.push(format!("`diff` did not foresee that {tally}:\n{forecast}\n{refusals:#?}"));
     }
     let afterwards = diff(world, &second);
     if !afterwards.contains(&format!(" 0 change, 0 restart pods, 0 are refused, {immutable} hit")) {
@@ -151,16 +153,6 @@ fn run_batch(world: &World, server: &Server, draws: &[Draw]) -> (Vec<String>, us
     (found, immutable)
 }
 
-/// Adds the names that lead to each field of `value`.
-fn note_fields(path: &str, value: &Value, fields: &mut BTreeSet<String>) {
-    items(value).iter().for_each(|item| note_fields(path, item, fields));
-    for (name, field) in value.as_object().into_iter().flatten() {
-        let path = format!("{path}.{name}");
-        note_fields(&path, field, fields);
-        fields.insert(path);
-    }
-}
-
 #[test]
 fn an_edited_child_equals_a_new_one_or_the_function_names_the_field() {
     let dual_stack = "--service-cluster-ip-range 10.96.0.0/16,fd00::/108";
@@ -171,28 +163,19 @@ fn an_edited_child_equals_a_new_one_or_the_function_names_the_field() {
     let kinds = std::env::var("FNSMITH_KIND").unwrap_or(KINDS.into());
     let kinds: Vec<_> = kinds.split_whitespace().collect();
 
-    let indexes: Vec<_> = (0..setting("FNSMITH_DRAWS", 120)).collect();
-    let (mut faults, mut immutable, mut fields) = (Vec::new(), 0, BTreeSet::new());
+    let indexes: Vec<_> = (setting("FNSMITH_FIRST_DRAW", 0)..setting("FNSMITH_DRAWS", 120)).collect();
+    let (mut faults, mut immutable, mut coverage) = (Vec::new(), 0, Coverage::default());
     for batch in indexes.chunks(BATCH as usize) {
         let draws: Vec<_> =
             batch.iter().map(|&index| draw(&server, index, kinds[index as usize % kinds.len()])).collect();
         for (rendered, _) in draws.iter().flat_map(|draw| [&draw.first, &draw.second]) {
-            note_fields(rendered.kind(), rendered, &mut fields);
+            coverage.note(rendered);
         }
         let (found, refused) = run_batch(&world, &server, &draws);
         faults.extend(found);
         immutable += refused;
     }
-    for kind in BTreeSet::from_iter(kinds) {
-        let (mut drawn, mut all) = (0, 0);
-        server.each_field(&[kind], server.schema_of(kind), &mut |path, _| {
-            let is_settable =
-                !path.contains(&"metadata") || ["metadata", "labels", "annotations"].contains(&path[path.len() - 1]);
-            all += usize::from(is_settable);
-            drawn += usize::from(is_settable && fields.contains(&path.join(".")));
-        });
-        eprintln!("{kind}: {drawn} of {all} fields were drawn and accepted");
-    }
+    coverage.print(&server, &kinds);
     eprintln!("{immutable} of {} draws met an immutable field", indexes.len());
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
     assert!(immutable < indexes.len(), "no draw was applied");

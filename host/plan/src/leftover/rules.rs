@@ -123,6 +123,9 @@ fn strategy(spec: &Site<'_>, kind: &str) -> Option<Suspect> {
         "RollingUpdate" => kind != "StatefulSet",
         _ => false,
     };
+    if kind == "DaemonSet" && strategy.wanted["rollingUpdate"].is_object() {
+        return strategy.field("rollingUpdate").derived("maxUnavailable", &json!(u8::from(gets_defaults)), &[]);
+    }
     strategy.derived("rollingUpdate", &Value::Null, &[]).filter(|_| !gets_defaults)
 }
 

@@ -148,7 +148,7 @@ fn every_choice_takes_the_patchs_side() {
 
 #[test]
 fn ports_outside_a_service_or_a_container_may_repeat() {
-    let rules = json!({"ingress": [{"ports": [{"port": 80}, {"port": 80, "endPort": 90}]}]});
+    let rules = json!({"ingress": [{"ports": [{"port": 80}, {"port": 80, "endPort": 90}, {"port": 80}]}]});
     for (api_version, kind) in [("networking.k8s.io/v1", "NetworkPolicy"), ("example.com/v1", "Firewall")] {
         let policy = merged(json!({"apiVersion": api_version, "kind": kind}), json!({"spec": rules}));
         assert_eq!(policy["spec"], rules);
