@@ -56,7 +56,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn embed(wasm: &[u8], path: &Path) -> Result<(), Box<dyn Error>> {
-    let (digest, digest_path) = (fnsmith_sandbox::sha256(wasm), path.with_extension("digest"));
+    let (digest, digest_path) = (fnsmith_object::sha256(wasm), path.with_extension("digest"));
     if fs::read_to_string(&digest_path).is_ok_and(|built| built == digest) {
         return Ok(());
     }

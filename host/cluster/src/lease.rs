@@ -19,8 +19,8 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-pub use self::record::LeaseRecord;
 use self::record::Renewals;
+pub use self::record::{LeaseRecord, OWN_LABEL};
 use crate::{api::Api, cache::Watch, error::ApiError, resource::Collection};
 
 pub struct Lease {

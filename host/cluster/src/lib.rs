@@ -16,6 +16,6 @@ mod resource;
 pub use api::{Api, Reply};
 pub use error::ApiError;
 pub use forecast::{Availability, Forecast, ForecastError, LiveChild, LiveView};
-pub use lease::{Lease, LeaseRecord};
+pub use lease::{Lease, LeaseRecord, OWN_LABEL};
 pub use pods::read_pods;
 pub use resource::{Collection, Filter, Request, Resource};

@@ -1,6 +1,13 @@
-//! A cheap way to remember a value without keeping it.
+//! Ways to remember a value without keeping it.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
+use sha2::{Digest, Sha256};
+
+/// In hex. Such hashes are stored in clusters, so later releases must give the same.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
 
 /// A hash for use within this process. It may differ in another build, so it is never saved.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]

@@ -17,7 +17,7 @@ mod workload;
 pub mod yaml;
 
 pub use accessors::{Object, Owner};
-pub use hash::LocalHash;
+pub use hash::{LocalHash, sha256};
 pub use ids::{GroupKind, ObjectKey, ObjectRef};
 pub use json::{items, text};
 pub use reason::{Cause, Reason};

@@ -93,7 +93,7 @@ async fn lead(
         }
         tracing::info!(holder = lease.holder(), "leading");
         let mut workers = JoinSet::new();
-        for _ in 0..rollout.config.workers {
+        for _ in 0..rollout.watches.config.workers {
             workers.spawn(work(reconciler.clone(), stopping.clone()));
         }
         tokio::select! {

@@ -106,7 +106,6 @@ pub(crate) fn wire(config: &Arc<Config>, api: &Api, host: &Arc<Host>, metrics: &
         Preflight { api: api.clone(), watches: watches.clone(), placements: placements.clone(), renderer, forecaster };
     let store = Store { api: api.clone(), writer, config: config.clone(), host: host.clone(), kinds: kinds.clone() };
     let rollout = Arc::new(Context {
-        config: config.clone(),
         watches: watches.clone(),
         queue: queue.clone(),
         signals: signals.clone(),

@@ -10,6 +10,7 @@ use crate::{
     catalogue::{Catalogue, DefaultStep},
     entry::Entry,
     fault::Fault,
+    module_name::ModuleName,
     settings::{Match, Settings},
     source::{ModuleBytes, PACKED_MODULE_KEY, Source},
 };
@@ -53,7 +54,7 @@ struct ModuleFinder<'a> {
 impl ModuleFinder<'_> {
     fn default_entry(&self, step: &DefaultStep) -> Option<Entry> {
         let settings = Settings {
-            module: Some(format!("builtin:{}", step.name)),
+            module: Some(ModuleName::Builtin(step.name).to_string()),
             order: Some(step.order),
             matching: Match { kinds: Some(vec![GroupKind::new(step.api_version, step.kind)]), ..Match::default() },
             ..Settings::default()
@@ -87,7 +88,7 @@ impl ModuleFinder<'_> {
         if let Some(replaced) = &settings.replaces {
             settings.order.get_or_insert(self.default_step(replaced)?.order);
             if embedded.is_none() {
-                settings.module.get_or_insert_with(|| format!("builtin:{replaced}"));
+                settings.module.get_or_insert_with(|| ModuleName::Builtin(replaced).to_string());
             }
         }
         match (settings.module.as_deref(), embedded) {
@@ -104,19 +105,18 @@ impl ModuleFinder<'_> {
     }
 
     fn named(&self, module: &str, pull_secret: Option<&str>) -> Result<ModuleBytes, NoModule> {
-        if let Some(name) = module.strip_prefix("builtin:") {
-            return Ok(self.builtin(name)?);
-        }
-        if let Some(reference) = module.strip_prefix("oci://").filter(|reference| reference.contains("@sha256:")) {
-            return (self.fetch)(reference, pull_secret).map_err(|error| {
-                let help = "check the reference, the registry and `pullSecret`";
-                NoModule::NotPulled(wrong_module(format!("`{module}` cannot be pulled: {error}"), help))
-            });
-        }
-        let (problem, help) = if module.starts_with("oci:") {
-            ("has no digest", "use the `oci://...@sha256:...` that `fnsmith plugin push` prints")
-        } else {
-            ("is no module", "write `builtin:NAME` or `oci://REF@sha256:...`")
+        let (problem, help) = match ModuleName::parse(module) {
+            Some(ModuleName::Builtin(name)) => return Ok(self.builtin(name)?),
+            Some(ModuleName::Oci(reference)) if reference.contains("@sha256:") => {
+                return (self.fetch)(reference, pull_secret).map_err(|error| {
+                    let help = "check the reference, the registry and `pullSecret`";
+                    NoModule::NotPulled(wrong_module(format!("`{module}` cannot be pulled: {error}"), help))
+                });
+            }
+            Some(ModuleName::Oci(_)) => {
+                ("has no digest", "use the `oci://...@sha256:...` that `fnsmith plugin push` prints")
+            }
+            None => ("is no module", "write `builtin:NAME` or `oci://REF@sha256:...`"),
         };
         Err(wrong_module(format!("`{module}` {problem}"), help).into())
     }

@@ -5,6 +5,8 @@ use fnsmith_sdk::{Diagnostic, LookupRule, names};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::module_name::ModuleName;
+
 const KEYS: [&str; 8] = ["module", "pullSecret", "replaces", "order", "match", "writes", "lookups", "config"];
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -47,7 +49,7 @@ impl From<&LookupRule> for Grant {
 
 impl Settings {
     pub fn names_builtin(&self) -> bool {
-        self.module.as_ref().is_some_and(|module| module.starts_with("builtin:"))
+        matches!(self.module.as_deref().and_then(ModuleName::parse), Some(ModuleName::Builtin(_)))
     }
 
     pub(crate) fn from_value(mut value: Value) -> Result<Self, Diagnostic> {

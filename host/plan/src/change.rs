@@ -1,9 +1,8 @@
 //! What to do about one child, decided from its rendered and live forms alone.
 
-use fnsmith_object::{Object, Workload, items, path::Path, selector::Selector};
+use fnsmith_object::{Object, Workload, items, path::Path, selector::Selector, sha256};
 use fnsmith_sdk::{REPLICAS_ANNOTATION, merge};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::{
     absorb,
@@ -128,7 +127,7 @@ fn marked(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) -> Value {
     if let Some(floor) = rendered.replicas().filter(|_| !has_exact_replicas(rendered)) {
         annotate(&mut body, FLOOR_ANNOTATION, &floor.to_string());
     }
-    let hash = hex::encode(Sha256::digest(body.to_string()));
+    let hash = sha256(body.to_string().as_bytes());
     annotate(&mut body, APPLIED_ANNOTATION, &hash[..20]);
     body
 }

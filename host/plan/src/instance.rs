@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sha2::{Digest, Sha256};
+use fnsmith_object::sha256;
 
 const ROLLOUT_SUFFIX: &str = "-rollout";
 
@@ -20,7 +20,7 @@ impl Instance {
                 let mut namespaces = watch_namespaces.to_vec();
                 namespaces.sort();
                 let scope = format!("{}|{}", namespaces.join(","), selector.unwrap_or_default());
-                format!("fnsmith-{}", &hex::encode(Sha256::digest(scope))[..8])
+                format!("fnsmith-{}", &sha256(scope.as_bytes())[..8])
             }
         };
         Self(name)

@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write, path::PathBuf};
 
-use fnsmith_sandbox::sha256;
+use fnsmith_object::sha256;
 
 pub(crate) fn has_digest(bytes: &[u8], digest: &str) -> bool {
     digest.strip_prefix("sha256:") == Some(&sha256(bytes))

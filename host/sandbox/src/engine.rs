@@ -6,8 +6,8 @@ use std::{
     thread,
 };
 
+use fnsmith_object::sha256;
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 
 use crate::{
@@ -19,11 +19,6 @@ use crate::{
 
 /// Failures are remembered so that a reload does not compile them again; this bounds their number.
 const MAX_REMEMBERED: usize = 256;
-
-/// The digest, in hex.
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
 
 type Known = Arc<Mutex<Result<Weak<Module>, Error>>>;
 

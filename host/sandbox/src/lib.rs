@@ -18,7 +18,7 @@ mod wasi;
 pub use bindings::{Document, Outcome, Slot, fnsmith::plugin::host::Answer};
 pub use compile::{COMPILE_COMMAND, serve_compile};
 pub use config::MAX_CONCURRENT_CALLS;
-pub use engine::{Sandbox, sha256};
+pub use engine::Sandbox;
 pub use error::Error;
 pub use limits::{Bytes, Limits};
 pub use module::{Called, Module};

@@ -101,7 +101,7 @@ fn a_pulled_module_is_verified_and_cached() {
         run(fnsmith(&format!("plugin inspect {reference}")).env("FNSMITH_CACHE_DIR", dir.path().join(cache)), "")
     };
     assert_holds(&inspect("warm").ok(), &["name: cost-center"]);
-    registry.corrupt(&fnsmith_sandbox::sha256(&wasm));
+    registry.corrupt(&fnsmith_object::sha256(&wasm));
     inspect("cold").says(2, &["cannot be pulled", "igest"]);
     drop(registry);
     inspect("warm").ok();

@@ -3,7 +3,7 @@
 use std::fs;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_sandbox::sha256;
+use fnsmith_object::sha256;
 use serde_json::json;
 
 use crate::support::*;

@@ -32,3 +32,10 @@ fn only_the_sandbox_has_wasmtime_and_decisions_have_no_client() {
     assert_eq!(users("kube"), ["cluster"]);
     assert_eq!(users("tokio"), ["registry", "cluster", "operator", "cli"]);
 }
+
+/// None of these can do I/O for it. jiff is built without a time zone database, and Clippy forbids its clock.
+#[test]
+fn decisions_use_exactly_these_crates() {
+    let expected = ["fnsmith-object", "fnsmith-sdk", "jiff", "serde", "serde_json", "strum", "proptest"];
+    assert_eq!(dependencies("plan"), expected);
+}

@@ -7,7 +7,7 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_sandbox::sha256;
+use fnsmith_object::sha256;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_sandbox::sha256;
+use fnsmith_object::sha256;
 use serde_json::{Value, json};
 
 use super::{

@@ -87,8 +87,9 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let forecaster = Forecaster::new(&remote, &host.allowed, &args.editor, &functions)?;
     let resolver: Arc<dyn Resolver> = Arc::new(remote.lookups(Some(Lookups::new(fleet.others.iter().copied()))));
     let outlooks = forecast_all(&host, &pipeline, &resolver, &forecaster, &functions)?;
-    print(&report::text(&outlooks))?;
-    Ok(report::exit(&outlooks).max(reporter.exit))
+    let (text, exit) = report::of(&outlooks);
+    print(&text)?;
+    Ok(exit.max(reporter.exit))
 }
 
 /// The Function as `kubectl apply` would leave it: its uid stays, and so do annotations that were set by hand.

@@ -33,12 +33,25 @@ const MAX_DOCUMENT: Bytes = Bytes(64 << 20);
 
 /// The objects at `paths`. What cannot be read is reported.
 pub(crate) fn read_manifests(paths: &[PathBuf], reporter: &mut Reporter) -> Vec<Manifest> {
-    let (files, errors) = read_paths(paths);
-    let (manifests, messages) = parse(&files);
-    for message in errors.into_iter().map(Message::from).chain(messages) {
-        reporter.report(&message, Exit::Unusable);
+    let Inputs { manifests, messages, .. } = read_inputs(paths);
+    for message in &messages {
+        reporter.report(message, Exit::Unusable);
     }
     manifests
+}
+
+pub(super) struct Inputs {
+    pub(super) manifests: Vec<Manifest>,
+    /// One for each path, file or document that cannot be read.
+    pub(super) messages: Vec<Message>,
+    pub(super) has_files: bool,
+}
+
+pub(super) fn read_inputs(paths: &[PathBuf]) -> Inputs {
+    let (files, errors) = read_paths(paths);
+    let (manifests, unparsed) = parse(&files);
+    let messages = errors.into_iter().map(Message::from).chain(unparsed).collect();
+    Inputs { manifests, messages, has_files: !files.is_empty() }
 }
 
 /// The objects of `files` in order, and a message for each part that cannot be read.

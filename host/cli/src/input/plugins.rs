@@ -9,7 +9,10 @@ use fnsmith_pipeline::{Host, PLUGIN_LABEL, Pipeline, PluginSet, SETTINGS_KEY, So
 use fnsmith_registry::Puller;
 use fnsmith_sdk::Diagnostic;
 
-use super::{files::read_paths, locator::Locator, parse::parse};
+use super::{
+    locator::Locator,
+    parse::{Inputs, read_inputs},
+};
 use crate::{
     exit::Exit,
     options::cache_dir,
@@ -54,9 +57,7 @@ fn build_project(path: &Path) -> anyhow::Result<Option<Source>> {
 }
 
 fn read_config_maps(path: &Path, host: &Host, reporter: &mut Reporter) -> Vec<Source> {
-    let (files, errors) = read_paths(&[path.into()]);
-    let (manifests, unparsed) = parse(&files);
-    let mut messages: Vec<_> = errors.into_iter().map(Message::from).chain(unparsed).collect();
+    let Inputs { manifests, mut messages, has_files } = read_inputs(&[path.into()]);
     let mut sources = Vec::new();
     let mut locator = Locator::default();
     for manifest in manifests.iter().filter(|manifest| manifest.id.kind == "ConfigMap") {
@@ -72,7 +73,7 @@ fn read_config_maps(path: &Path, host: &Host, reporter: &mut Reporter) -> Vec<So
         }
         messages.extend(diagnostics.into_iter().map(|diagnostic| locator.place(manifest, diagnostic.into())));
     }
-    let is_empty_folder = path.is_dir() && files.is_empty();
+    let is_empty_folder = path.is_dir() && !has_files;
     if sources.is_empty() && !is_empty_folder && !messages.iter().any(Message::is_error) {
         let help = format!("give a ConfigMap with the label `{PLUGIN_LABEL}: \"true\"`, or a plugin's project folder");
         messages.push(Diagnostic::error(format!("{} holds no plugin", path.display())).help(help).into());

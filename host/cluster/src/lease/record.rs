@@ -7,6 +7,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
+/// The key and the value of the label on the operator's own Lease. The chart gives its Deployment the same.
+pub const OWN_LABEL: (&str, &str) = ("app.kubernetes.io/name", "fnsmith");
+
 /// A Lease as the server has it. Null stands for one that does not exist yet.
 #[derive(Clone, Copy)]
 pub struct LeaseRecord<'a>(pub &'a Value);
@@ -37,7 +40,7 @@ impl<'a> LeaseRecord<'a> {
         let old = self.0.spec();
         let is_renewal = self.holder() == holder;
         json!({
-            "metadata": {"name": name, "resourceVersion": self.0.resource_version(), "labels": {"app.kubernetes.io/name": "fnsmith"}},
+            "metadata": {"name": name, "resourceVersion": self.0.resource_version(), "labels": {OWN_LABEL.0: OWN_LABEL.1}},
             "spec": {
                 "holderIdentity": holder,
                 "leaseDurationSeconds": duration.as_secs().max(1),

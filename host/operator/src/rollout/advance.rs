@@ -28,7 +28,7 @@ impl Controller {
             }
             return;
         };
-        let Some(pace) = self.context.config.pace else { return self.commit() };
+        let Some(pace) = self.context.watches.config.pace else { return self.commit() };
         match phase {
             Phase::Blocked if Instant::now() >= self.due || self.state.promoted => self.recheck(&candidate, pace).await,
             Phase::Preflight | Phase::Progressing if self.queue.is_none() => {

@@ -9,8 +9,7 @@ use serde_json::Value;
 
 use super::{placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers};
 use crate::{
-    config::Config, events::Events, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals,
-    watches::Watches,
+    events::Events, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals, watches::Watches,
 };
 
 /// The time as the saved state has it.
@@ -19,7 +18,6 @@ pub(super) fn unix_seconds() -> u64 {
 }
 
 pub(crate) struct Context {
-    pub(crate) config: Arc<Config>,
     pub(crate) watches: Arc<Watches>,
     pub(crate) queue: Arc<Queue>,
     pub(crate) signals: Arc<Signals>,

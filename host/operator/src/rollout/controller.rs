@@ -96,7 +96,7 @@ impl Controller {
         if self.state.candidate.as_ref() == Some(&id) {
             return;
         }
-        if self.stable.id.is_none() || self.context.config.pace.is_none() {
+        if self.stable.id.is_none() || self.context.watches.config.pace.is_none() {
             return self.commit();
         }
         if let Some(&phase) = self.state.withdrawn.get(&id) {

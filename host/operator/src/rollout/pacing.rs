@@ -12,7 +12,7 @@ use super::{
 
 impl Controller {
     pub(super) fn pace_takeovers(&mut self) {
-        let Some(pace) = self.context.config.pace else {
+        let Some(pace) = self.context.watches.config.pace else {
             self.state.takeover = Waves::default();
             return;
         };

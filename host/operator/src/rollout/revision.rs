@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use fnsmith_object::sha256;
 use fnsmith_pipeline::{Entry, Host, ModuleBytes, Pipeline, PluginSet, Settings};
 use fnsmith_plan::rollout::FORMAT;
-use fnsmith_sandbox::sha256;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

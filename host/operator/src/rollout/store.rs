@@ -9,10 +9,9 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use fnsmith_cluster::{Api, ApiError, Collection, Filter, Reply};
-use fnsmith_object::{Object, text};
+use fnsmith_object::{Object, sha256, text};
 use fnsmith_pipeline::{Host, ModuleBytes, gunzip, gzip_quickly};
 use fnsmith_plan::rollout::{FORMAT, STATE_KEY, STATE_LABEL, State};
-use fnsmith_sandbox::sha256;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 

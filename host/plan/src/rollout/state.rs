@@ -2,10 +2,9 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use fnsmith_object::{Cause, Object, ObjectRef, clipped, printable};
+use fnsmith_object::{Cause, Object, ObjectRef, clipped, printable, sha256};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::waves::Waves;
 
@@ -187,7 +186,7 @@ impl State {
 pub fn fingerprint(config_maps: &[Value]) -> String {
     let contents: BTreeMap<_, _> =
         config_maps.iter().map(|found| (found.name(), [&found["data"], &found["binaryData"]])).collect();
-    hex::encode(Sha256::digest(serde_json::to_vec(&contents).unwrap_or_default()))
+    sha256(&serde_json::to_vec(&contents).unwrap_or_default())
 }
 
 #[cfg(test)]

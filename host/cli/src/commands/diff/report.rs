@@ -45,16 +45,21 @@ impl Tally {
     }
 }
 
-/// As for `kubectl diff`.
-pub(super) fn exit(outlooks: &[FunctionOutlook]) -> Exit {
-    match Tally::of(outlooks) {
+/// The text, and the exit code as for `kubectl diff`.
+pub(super) fn of(outlooks: &[FunctionOutlook]) -> (String, Exit) {
+    let tally = Tally::of(outlooks);
+    (text(outlooks, &tally), exit(&tally))
+}
+
+fn exit(tally: &Tally) -> Exit {
+    match tally {
         Tally { refused: 0, immutable: 0, changed: 0, .. } => Exit::Done,
         Tally { refused: 0, immutable: 0, .. } => Exit::Refused,
         _ => Exit::Unusable,
     }
 }
 
-pub(super) fn text(outlooks: &[FunctionOutlook]) -> String {
+fn text(outlooks: &[FunctionOutlook], tally: &Tally) -> String {
     let mut text = String::new();
     for group in groups(outlooks) {
         let _ = writeln!(text, "{}", heading(&group));
@@ -65,7 +70,7 @@ pub(super) fn text(outlooks: &[FunctionOutlook]) -> String {
         }
         text.push('\n');
     }
-    let Tally { changed, restarted, refused, immutable, suspended } = Tally::of(outlooks);
+    let Tally { changed, restarted, refused, immutable, suspended } = *tally;
     let total = outlooks.len();
     let suspended = if suspended == 0 { String::new() } else { format!(", {suspended} are suspended") };
     let _ = writeln!(

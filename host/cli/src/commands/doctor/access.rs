@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     report::Report,
-    subject::{OWN_LABEL, Subject},
+    subject::{Subject, own_selector},
 };
 
 const READ: &[&str] = &["list", "watch"];
@@ -103,7 +103,7 @@ impl Installed {
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let Subject { remote, operator_namespace, .. } = subject;
     let mut operators: Vec<_> = remote
-        .list("apps/v1", "Deployment", operator_namespace, Some(OWN_LABEL))?
+        .list("apps/v1", "Deployment", operator_namespace, Some(&own_selector()))?
         .iter()
         .map(Installed::from_deployment)
         .collect();
@@ -116,7 +116,10 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
     }
     if operators.is_empty() {
         report.warn(
-            format!("not checked: the namespace `{operator_namespace}` has no Deployment with the label {OWN_LABEL}"),
+            format!(
+                "not checked: the namespace `{operator_namespace}` has no Deployment with the label {}",
+                own_selector()
+            ),
             "if the operator runs outside the cluster, its log names each right that it lacks",
         );
     }

@@ -7,7 +7,7 @@ use fnsmith_plan::rollout::Phase;
 
 use super::{
     report::Report,
-    subject::{OWN_LABEL, Subject},
+    subject::{Subject, own_selector},
 };
 use crate::input::rollouts::{self, Rollout};
 
@@ -75,7 +75,7 @@ pub(super) fn operator(
     Subject { remote, operator_namespace, .. }: &Subject<'_>,
     report: &mut Report,
 ) -> anyhow::Result<()> {
-    let leases = remote.list("coordination.k8s.io/v1", "Lease", operator_namespace, Some(OWN_LABEL))?;
+    let leases = remote.list("coordination.k8s.io/v1", "Lease", operator_namespace, Some(&own_selector()))?;
     let holders = leases
         .iter()
         .filter(|lease| LeaseRecord(lease).is_held())

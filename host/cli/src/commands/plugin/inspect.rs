@@ -3,8 +3,8 @@
 use std::{fs, sync::Arc};
 
 use anyhow::{Context, anyhow};
-use fnsmith_pipeline::{Loaded, Source};
-use fnsmith_sandbox::sha256;
+use fnsmith_object::sha256;
+use fnsmith_pipeline::{Loaded, ModuleName, Source};
 use serde_json::json;
 
 use crate::{
@@ -28,7 +28,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let (host, mut reporter) = (args.host.start(None)?, Reporter::default());
     let (name, limit) = (args.plugin.clone(), host.sandbox.limits().module);
-    let sources = if name.starts_with("builtin:") || name.starts_with("oci://") {
+    let sources = if ModuleName::parse(&name).is_some() {
         vec![Source { settings: json!({"module": name}).to_string(), name, module: Ok(None) }]
     } else if name.ends_with(".wasm") || name.ends_with(".wasm.gz") {
         let bytes = fs::read(&name).with_context(|| format!("cannot read {name}"))?;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use fnsmith_object::sha256;
 use fnsmith_pipeline::{Entry, Loaded, Pipeline};
-use fnsmith_sandbox::sha256;
 use serde_json::{Value, json};
 
 use crate::{
