@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fnsmith_object::{Object, items};
+use fnsmith_object::{Object, clipped, items};
 use serde_json::Value;
 
 use super::Server;
@@ -49,7 +49,7 @@ impl Coverage {
         for (group, all) in groups {
             let missed: Vec<_> = all.difference(&self.0).collect();
             eprintln!("{group}: {} of {} fields were drawn and accepted", all.len() - missed.len(), all.len());
-            eprintln!("  missed: {missed:.3000?}");
+            eprintln!("  missed: {}", clipped(&format!("{missed:?}"), 1000));
         }
     }
 }

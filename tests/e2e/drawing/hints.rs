@@ -31,6 +31,8 @@ pub(super) fn values(parent: &str, name: &str, slot: u64) -> Option<Value> {
         ("policies", "type") => json!(["Percent", "Pods"]),
         // The server takes an empty key here, and then no apply ever again.
         ("secrets", "name") => json!(["a", "b"]),
+        ("volumes", "name") => json!(["a", "b", "c", "d", "e", "f", "g", "h"]),
+        (_, "registry") => json!(["a:1"]),
         ("os", "name") => json!(["linux"]),
         (_, "apiVersion") => json!(["apps/v1"]),
         (_, "selectPolicy") => json!(["Disabled", "Max", "Min"]),

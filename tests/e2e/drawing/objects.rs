@@ -55,7 +55,9 @@ impl<'a> Drawer<'a> {
         match text(&place.schema["type"]) {
             "object" => self.map(place),
             "array" => {
-                let count = *self.dice.pick(&[0, 1, 1, 1, 2, 2]);
+                // Most of a pod's schema is in its volumes, each of which has one source.
+                let count =
+                    if place.name == "volumes" { self.dice.roll(9) } else { *self.dice.pick(&[0, 1, 1, 1, 2, 2]) };
                 let drawn = (0..count).map(|_| self.value(Place { schema: &place.schema["items"], ..place }));
                 drawn.collect()
             }
@@ -127,7 +129,7 @@ impl<'a> Drawer<'a> {
 
 /// Kubernetes marks only some of the fields that it requires.
 fn is_needed(place: Place<'_>, name: &str) -> bool {
-    let unmarked = ["spec", "image", "accessModes", "storage", "values"];
+    let unmarked = ["spec", "image", "accessModes", "storage", "values", "volumes"];
     let is_unmarked = unmarked.contains(&name) && !["volumes", "limits", "overhead"].contains(&place.name);
     is_unmarked || items(&place.schema["required"]).contains(&json!(name))
 }

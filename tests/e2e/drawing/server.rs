@@ -72,6 +72,10 @@ impl Server {
             object["spec"]["selector"] = json!({"matchLabels": {"app": name}});
             object["spec"]["template"]["metadata"]["labels"]["app"] = json!(name);
         }
+        let claims = object.pointer_mut("/spec/volumeClaimTemplates").and_then(Value::as_array_mut);
+        for (index, claim) in claims.into_iter().flatten().enumerate() {
+            claim["metadata"]["name"] = json!(format!("claim{index}"));
+        }
         let pods = if kind == "CronJob" { "/spec/jobTemplate/spec/template/spec" } else { "/spec/template/spec" };
         if let Some(pod) =
             object.pointer_mut(pods).filter(|pod| kind.ends_with("Job") && pod["restartPolicy"] != "OnFailure")
