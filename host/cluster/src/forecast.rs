@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use fnsmith_object::{Cause, LocalHash, Object, ObjectRef, Reason};
+use fnsmith_object::{Cause, LocalHash, Object, ObjectRef, Reason, printable};
 use fnsmith_plan::{Child, Claim, Impact, Obstacle, Plan, Preview, Step, blames_whole_spec};
 use serde_json::Value;
 
@@ -101,20 +101,24 @@ impl<'a> Forecast<'a> {
 
     /// Asks the server which of the suspected leftovers a new child would not have, and plans their removal.
     /// It comes before any dry run or write. Without a suspect, it sends nothing.
-    pub async fn settle_leftovers(&mut self, api: &Api) -> Result<(), ForecastError> {
+    pub async fn confirm_leftovers(&mut self, api: &Api) -> Result<(), ForecastError> {
         let steps: Vec<_> = self.plan.steps_with_leftovers().collect();
         let mut fresh = Vec::new();
         for step in steps {
             fresh.push(self.fresh(api, step).await?);
         }
-        Ok(self.plan.settle_leftovers(&fresh)?)
+        Ok(self.plan.confirm_leftovers(&fresh)?)
     }
 
     /// The step's child as the server would create it now. `None` if it refuses that, as a full quota does.
     async fn fresh(&self, api: &Api, step: Step<'_>) -> Result<Option<Value>, ApiError> {
         match api.send(preview::fresh_request(&self.collection_of(step.child), step)).await {
             Ok(reply) => reply.json().map(Some),
-            Err(error) => error.into_refusal(&step.child.id).map(|_| None),
+            Err(error) => {
+                let refusal = printable(&error.into_refusal(&step.child.id)?.message);
+                tracing::warn!(refusal, "cannot compare {} with a new one, so an old leftover may stay", step.child.id);
+                Ok(None)
+            }
         }
     }
 

@@ -2,21 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use fnsmith_object::Object;
+use fnsmith_object::{Object, sha256};
 use fnsmith_plan::{Step, without_our_fields};
 use fnsmith_sdk::merge;
 use serde_json::{Map, Value, json};
 
 use crate::resource::{Collection, Request};
 
-/// With the five letters that the server adds, the name still suits every kind.
+/// With a suffix, the name still suits every kind.
 const MAX_PREFIX: usize = 40;
 
-pub(crate) fn request(collection: &Collection, Step { child, change }: Step<'_>) -> Request {
-    let mut body = change.body.clone();
+pub(crate) fn request(collection: &Collection, step: Step<'_>) -> Request {
+    let (child, mut body) = (step.child, step.change.body.clone());
     // The object may have moved on since it was read, which is no reason to fail a preview.
     merge(&mut body, &json!({"metadata": {"resourceVersion": null}}));
-    let (Some(live), Some(managed_fields)) = (&child.live, &change.managed_fields) else {
+    let (Some(live), Some(managed_fields)) = (&child.live, &step.managed_fields()) else {
         return collection.dry_run_apply(&body);
     };
     // Absorbing and applying are two writes, and dry runs do not build on each other. So their sum is
@@ -30,8 +30,9 @@ pub(crate) fn request(collection: &Collection, Step { child, change }: Step<'_>)
 pub(crate) fn fresh_request(collection: &Collection, step: Step<'_>) -> Request {
     let mut body = step.change.body.clone();
     let prefix: String = step.child.id.name.chars().take(MAX_PREFIX).collect();
-    let unnamed = json!({"name": null, "generateName": prefix, "uid": null, "resourceVersion": null});
-    merge(&mut body, &json!({"metadata": unnamed}));
+    // Not `generateName`, which would leave a webhook with no name to read.
+    let name = format!("{}-{}", prefix.trim_end_matches('.'), &sha256(body.uid().as_bytes())[..8]);
+    merge(&mut body, &json!({"metadata": {"name": name, "uid": null, "resourceVersion": null}}));
     if body.api_version() == "v1" && body.kind() == "Service" {
         merge(&mut body, &json!({"spec": {"healthCheckNodePort": null}}));
         for port in body.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten() {

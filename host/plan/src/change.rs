@@ -9,7 +9,7 @@ use crate::{
     claim::Claim,
     drift::{self, Drift},
     fields,
-    leftover::{self, Leftover, Remedy},
+    leftover::{self, Leftover, Remedy, is_in_pod_template},
     marks::{APPLIED_ANNOTATION, FLOOR_ANNOTATION, KEPT_SELECTOR_ANNOTATION, OPERATOR_ANNOTATION, SHARD_ANNOTATION},
     outcome::Obstacle,
     ownership::{self, Standing},
@@ -34,36 +34,50 @@ pub struct Change {
     pub action: Action,
     /// For server-side apply, with its preconditions.
     pub body: Value,
-    /// The managedFields to set first, so that the apply also removes what others added.
-    pub managed_fields: Option<Value>,
-    /// The write removes them only once they are [settled](Self::settle_leftovers).
+    /// The managedFields in which editors' fields are ours, if they have any.
+    absorbed: Option<Value>,
+    /// Only suspected, until they are [confirmed](Self::confirm_leftovers).
     pub(crate) leftovers: Vec<Leftover>,
+    /// The leftovers stay for now.
+    pub(crate) is_correction_deferred: bool,
 }
 
 impl Change {
-    /// The paths of what an earlier state has left in the child.
-    pub fn leftovers(&self) -> impl Iterator<Item = &Path> {
-        self.leftovers.iter().map(|leftover| &leftover.path)
+    /// The paths of what an earlier state has left in the child, and this write removes.
+    pub fn removed_leftovers(&self) -> impl Iterator<Item = &Path> {
+        self.leftovers.iter().filter(|_| !self.is_correction_deferred).map(|leftover| &leftover.path)
     }
 
-    /// Keeps the leftovers that `fresh` confirms, and has the write remove them.
-    pub(crate) fn settle_leftovers(&mut self, live: &Value, fresh: Option<&Value>) -> Result<(), Obstacle> {
+    /// Keeps the leftovers that `fresh` confirms.
+    pub(crate) fn confirm_leftovers(&mut self, live: &Value, fresh: Option<&Value>) -> Result<(), Obstacle> {
         self.leftovers.retain(|leftover| leftover.is_confirmed(live, fresh));
         if let Some(cause) = self.leftovers.iter().find_map(|leftover| leftover.obstacle(&live.id(), live)) {
             return Err(Obstacle::Refused(cause));
         }
-        let mut removed = Vec::new();
-        for Leftover { path, remedy } in &self.leftovers {
-            match remedy {
-                Remedy::SetInSpec(value) => self.body["spec"][path.last_key()] = value.clone(),
-                _ => removed.push(fields::members(live, path)),
-            }
-        }
-        if !removed.is_empty() {
-            let entries = self.managed_fields.as_ref().map_or(live.managed_fields(), items);
-            self.managed_fields = Some(absorb::take(entries, live, &removed));
+        for leftover in self.leftovers.iter().filter(|leftover| leftover.remedy == Remedy::SetInSpec) {
+            self.body["spec"][leftover.path.last_key()] = leftover.expected.clone();
         }
         Ok(())
+    }
+
+    /// Whether it restarts pods, and would not but for a leftover.
+    pub(crate) fn restarts_only_to_correct(&self) -> bool {
+        let leaves_pods_alone = match &self.action {
+            Action::Correct => true,
+            Action::Repair(drifts) => !drifts.iter().any(|drift| is_in_pod_template(&drift.path)),
+            Action::Create | Action::Update | Action::TakeOver => false,
+        };
+        leaves_pods_alone && self.leftovers.iter().any(|leftover| is_in_pod_template(&leftover.path))
+    }
+
+    /// See [`Step::managed_fields`](crate::Step::managed_fields).
+    pub(crate) fn managed_fields(&self, live: &Value) -> Option<Value> {
+        let removed = self.leftovers.iter().filter(|leftover| leftover.remedy == Remedy::Remove);
+        let members: Vec<_> = removed.map(|leftover| fields::members(live, &leftover.path)).collect();
+        if members.is_empty() || self.is_correction_deferred {
+            return self.absorbed.clone();
+        }
+        Some(absorb::take(self.absorbed.as_ref().map_or(live.managed_fields(), items), live, &members))
     }
 }
 
@@ -78,15 +92,21 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
     let Some(live) = live else {
         // No object has this version, so the apply can only create.
         body["metadata"]["resourceVersion"] = "1".into();
-        return Ok(Some(Change { action: Action::Create, body, managed_fields: None, leftovers: Vec::new() }));
+        return Ok(Some(Change {
+            action: Action::Create,
+            body,
+            absorbed: None,
+            leftovers: Vec::new(),
+            is_correction_deferred: false,
+        }));
     };
     let is_takeover = ownership::standing(live, claim)? == Standing::Inherited;
     if !has_exact_replicas(rendered) {
         keep_scale(&mut body, live, is_takeover);
     }
     keep_selector(&mut body, live, is_takeover);
-    let managed_fields = absorb::absorb(live, claim.editors, is_takeover);
-    let entries = managed_fields.as_ref().map_or(live.managed_fields(), items);
+    let absorbed = absorb::absorb(live, claim.editors, is_takeover);
+    let entries = absorbed.as_ref().map_or(live.managed_fields(), items);
     let leftovers = leftover::suspects(&body, live, entries);
 
     let action = if is_takeover {
@@ -105,7 +125,7 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
     for precondition in ["uid", "resourceVersion"] {
         body["metadata"][precondition] = live.metadata()[precondition].clone();
     }
-    Ok(Some(Change { action, body, managed_fields, leftovers }))
+    Ok(Some(Change { action, body, absorbed, leftovers, is_correction_deferred: false }))
 }
 
 /// The child as this operator would create it.

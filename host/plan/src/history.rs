@@ -19,8 +19,6 @@ pub struct Facts<'a> {
     pub drift_mode: DriftMode,
     /// The operator has a backlog, and manages no child of this Function yet.
     pub is_new_in_backlog: bool,
-    /// Removing the workload's leftovers would restart its pods, and it is not its turn yet.
-    pub correction_waits: bool,
     /// Names the plugin that set a path of a rendered resource.
     pub authors: Authors<'a>,
     pub now: Instant,
@@ -91,11 +89,16 @@ impl History {
         let mut steps = Vec::new();
         let mut repairs = Vec::new();
         let mut reported = Vec::new();
-        for step in plan.steps().filter(|step| !(facts.correction_waits && step.is_correction())) {
+        for step in plan.steps().filter(|step| !(step.is_correction() && step.change.is_correction_deferred)) {
             // A missing child is made again in any mode: after a restart it looks like one that never was.
             let is_only_reported = facts.drift_mode == DriftMode::Report && step.change.action != Action::Create;
             match self.as_repair(step, facts.authors) {
-                Some(repair) if is_only_reported => reported.push(repair.description),
+                Some(repair) if is_only_reported => {
+                    reported.push(repair.description);
+                    let left =
+                        step.change.removed_leftovers().map(|path| format!("{path} is left from an earlier state"));
+                    reported.extend(left);
+                }
                 repair => {
                     steps.push(step);
                     repairs.extend(repair);
@@ -118,11 +121,14 @@ impl History {
         }
         let drift = || Cause::new(Reason::DriftDetected, format!("{}; drift is only reported", reported.join("; ")));
         let reported_drift = (!reported.is_empty()).then(drift);
-        Decision::Write(Writes { steps, skips_dry_runs, reported_drift, correction_waits: facts.correction_waits })
+        let correction_waits = plan.steps().any(|step| step.change.is_correction_deferred);
+        Decision::Write(Writes { steps, skips_dry_runs, reported_drift, correction_waits })
     }
 
     /// Records one write that went through. `stored` is the hash of the content that came back.
     pub fn wrote(&mut self, step: Step<'_>, stored: Option<LocalHash>) {
+        // Or its leftovers would pass for admission's doing.
+        let stored = stored.filter(|_| !step.change.is_correction_deferred);
         self.note(Applied { child: step.child.id.key(), rendered: step.rendered_hash(), stored });
     }
 

@@ -18,8 +18,8 @@ use crate::{fields, refusal::IMMUTABLE_REMEDY};
 pub(crate) enum Remedy {
     /// Make it ours, so that the apply removes it. The server then derives it anew.
     Remove,
-    /// Apply this value, since the server keeps the old one if there is none.
-    SetInSpec(Value),
+    /// Apply the expected value, since the server keeps the old one if there is none.
+    SetInSpec,
     /// None but a new object.
     Recreate,
     /// The same, if a new object would get another value. Only the server knows which it assigns.
@@ -30,6 +30,10 @@ pub(crate) enum Remedy {
 pub(crate) struct Leftover {
     pub(crate) path: Path,
     pub(crate) remedy: Remedy,
+    /// What Kubernetes alone gives a new child there. Null for nothing, and for what it assigns.
+    pub(crate) expected: Value,
+    /// This very apply changes what it was derived from.
+    is_caused_now: bool,
 }
 
 /// The leftovers that applying `body` would leave in `live`. `entries` are the managed fields that the apply meets.
@@ -38,12 +42,18 @@ pub(crate) fn suspects(body: &Value, live: &Value, entries: &[Value]) -> Vec<Lef
         let members = fields::members(live, path);
         entries.iter().any(|entry| fields::is_ours(entry) == by_us && fields::names(&entry["fieldsV1"], &members))
     };
+    let is_theirs = |path: &Path| path.get(body).is_none() && is_held(path, false);
+    let is_changing = |path: &Path| match path.get(body) {
+        None => is_held(path, true),
+        wanted => wanted != path.get(live),
+    };
     let mut found = Vec::new();
-    for rules::Suspect { leftover, sources } in rules::apply(body, live, &|path| is_held(path, true)) {
-        let is_removed_anyway = leftover.remedy == Remedy::Remove && is_held(&leftover.path, true);
-        let is_theirs = |path: &Path| path.get(body).is_none() && is_held(path, false);
-        if !is_removed_anyway && !is_theirs(&leftover.path) && !sources.iter().any(is_theirs) {
-            found.push(leftover);
+    for rules::Suspect { path, remedy, expected, sources } in rules::apply(body, live, &|path| is_held(path, true)) {
+        let involved = || sources.iter().chain([&path]);
+        let is_removed_anyway = remedy == Remedy::Remove && is_held(&path, true);
+        if !is_removed_anyway && !involved().any(is_theirs) {
+            let is_caused_now = involved().any(is_changing);
+            found.push(Leftover { path, remedy, expected, is_caused_now });
         }
     }
     found
@@ -51,16 +61,19 @@ pub(crate) fn suspects(body: &Value, live: &Value, entries: &[Value]) -> Vec<Lef
 
 impl Leftover {
     /// `fresh` is the child as the server would create it now, unless it refused to say.
+    ///
+    /// Admission may set the field, to a value that depends on the name. So one that was there before this apply
+    /// counts only if a new child gets just what Kubernetes gives it.
     pub(crate) fn is_confirmed(&self, live: &Value, fresh: Option<&Value>) -> bool {
-        let is_assigned = self.remedy == Remedy::RecreateIfAssigned;
-        match fresh.map(|fresh| self.path.get(fresh)) {
-            None | Some(None) => !is_assigned,
-            Some(value) => value != self.path.get(live),
+        let fresh = fresh.map(|fresh| self.path.get(fresh).unwrap_or(&Value::Null));
+        if fresh == self.path.get(live) {
+            return false;
         }
-    }
-
-    pub(crate) fn is_in_pod_template(&self) -> bool {
-        matches!(&self.path.0[..], [_, Segment::Key(key), ..] if key == "template")
+        match self.remedy {
+            Remedy::Remove | Remedy::SetInSpec => self.is_caused_now || fresh == Some(&self.expected),
+            Remedy::Recreate => true,
+            Remedy::RecreateIfAssigned => fresh.is_some_and(|value| !value.is_null()),
+        }
     }
 
     /// Why the child cannot be as rendered, if no write removes this.
@@ -75,6 +88,11 @@ impl Leftover {
         );
         Some(Cause::new(Reason::ImmutableField, message))
     }
+}
+
+/// Whether a change at `path` of a workload restarts its pods.
+pub(crate) fn is_in_pod_template(path: &Path) -> bool {
+    matches!(&path.0[..], [_, Segment::Key(key), ..] if key == "template")
 }
 
 #[cfg(test)]

@@ -8,8 +8,8 @@ use crate::{
     claim::Claim,
     fields,
     health::{REVISION_ANNOTATION, has_rolled},
-    leftover::Leftover,
     outcome::Obstacle,
+    owner_annotations::DriftMode,
     refusal::name_changed_fields,
 };
 
@@ -40,6 +40,11 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
+    /// The managedFields to set first, so that the apply also removes leftovers and what editors added.
+    pub fn managed_fields(&self) -> Option<Value> {
+        self.change.managed_fields(self.child.live.as_ref()?)
+    }
+
     /// Adds a remedy to the server's verdict that this child is invalid, if others have fields in it.
     pub fn blame_other_managers(&self, cause: &mut Cause) {
         let others = self.child.other_managers();
@@ -114,32 +119,33 @@ impl<'a> Plan<'a> {
         self.skip(|step| step.is_repair() && !step.is_correction());
     }
 
-    /// Leaves out the writes that would only remove leftovers.
-    pub fn skip_corrections(&mut self) {
-        self.skip(|step| step.is_correction());
-    }
-
-    /// The steps that wait for [`settle_leftovers`](Self::settle_leftovers).
+    /// The steps that wait for [`confirm_leftovers`](Self::confirm_leftovers).
     pub fn steps_with_leftovers(&self) -> impl Iterator<Item = Step<'_>> {
         self.steps().filter(|step| !step.change.leftovers.is_empty())
     }
 
     /// `fresh` has, for each of the [steps with leftovers](Self::steps_with_leftovers), its child as the server
     /// would create it now, or `None` if the server would not say.
-    pub fn settle_leftovers(&mut self, fresh: &[Option<Value>]) -> Result<(), Obstacle> {
+    pub fn confirm_leftovers(&mut self, fresh: &[Option<Value>]) -> Result<(), Obstacle> {
         let changes = self.0.iter_mut().filter_map(|(child, change)| child.live.as_ref().zip(change.as_mut()));
         for ((live, change), fresh) in changes.filter(|(_, change)| !change.leftovers.is_empty()).zip(fresh) {
-            change.settle_leftovers(live, fresh.as_ref())?;
+            change.confirm_leftovers(live, fresh.as_ref())?;
         }
         self.skip(|step| step.is_correction() && step.change.leftovers.is_empty());
         Ok(())
     }
 
     /// Whether pods would restart only to lose a leftover. Nobody has asked for that now, so it waits for its turn.
-    pub fn restarts_only_to_correct(&self) -> bool {
-        let restarts =
-            |step: Step<'_>| step.is_correction() && step.change.leftovers.iter().any(Leftover::is_in_pod_template);
-        self.steps().any(restarts) && !self.updates_workload()
+    pub fn restarts_only_to_correct(&self, drift_mode: DriftMode) -> bool {
+        let is_written = |step: &Step<'_>| drift_mode == DriftMode::Repair || step.is_correction();
+        self.steps().filter(is_written).any(|step| step.change.restarts_only_to_correct()) && !self.updates_workload()
+    }
+
+    /// Leaves those leftovers for later. Drift in the same child is still repaired.
+    pub fn defer_corrections(&mut self) {
+        for change in self.0.iter_mut().filter_map(|(_, change)| change.as_mut()) {
+            change.is_correction_deferred = change.restarts_only_to_correct();
+        }
     }
 
     /// Whether `owned`, all of the Function's children, come from this very render, whatever has drifted since.

@@ -155,8 +155,8 @@ fn run_batch(world: &World, server: &Server, draws: &[Draw]) -> (Vec<String>, us
 
 #[test]
 fn an_edited_child_equals_a_new_one_or_the_function_names_the_field() {
-    let dual_stack = "--service-cluster-ip-range 10.96.0.0/16,fd00::/108";
-    let world = World::on(Cluster::start("", "kubeless", dual_stack), "history");
+    let flags = "--feature-gates ImageVolume=true --service-cluster-ip-range 10.96.0.0/16,fd00::/108";
+    let world = World::on(Cluster::start("", "kubeless", flags), "history");
     world.install(&module_plugin("verbatim", json!({"replaces": "kubeless"}), &module("fnsmith-test-verbatim")));
     let _operator = world.operator(ALLOW);
     let server = Server::of(&world);

@@ -73,6 +73,8 @@ fn leftovers_of_an_earlier_release_are_corrected_in_waves() {
     world.status(waiting, "CorrectionPending");
     world.kubectl(&format!("delete svc/{waiting}"));
     world.until(&format!("svc/{waiting}"), Value::is_object);
+    world.kubectl(&format!("label deploy/{waiting} faas_function=other --overwrite"));
+    world.until(&format!("deploy/{waiting}"), |deployment| deployment.labels()["faas_function"] == waiting);
     world.settle();
     assert_eq!(accounts(&world), "old old");
 
@@ -85,8 +87,8 @@ fn leftovers_of_an_earlier_release_are_corrected_in_waves() {
 #[test]
 fn what_admission_gives_a_new_child_is_no_leftover() {
     let world = World::new("admitted");
-    let patch = "[JSONPatch{op: 'add', path: '/spec/template/spec/serviceAccountName', value: 'injected'}]";
-    world.apply(&[object("v1", "ServiceAccount", "injected", json!({}))]);
+    let patch = "[JSONPatch{op: 'add', path: '/spec/template/spec/serviceAccountName', value: 'injected-' + object.metadata.name}]";
+    world.apply(&[object("v1", "ServiceAccount", "injected-f", json!({}))]);
     world.mutate_deployments(&["CREATE"], patch, "injected");
     let operator = world.operator("");
     world.deploy(&function("f", json!({})));
@@ -100,7 +102,7 @@ fn what_admission_gives_a_new_child_is_no_leftover() {
     world.settle();
     let since = &world.writes()[settled..];
     assert!(matches!(since, [only] if only.contains("dryRun")), "{since:#?}");
-    assert_eq!(accounts(&world), "injected");
+    assert_eq!(accounts(&world), "injected-f");
     diff(&world, &[]).ok();
 }
 

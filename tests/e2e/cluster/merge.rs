@@ -16,7 +16,8 @@ const KINDS: &str = "ConfigMap CronJob DaemonSet Deployment HorizontalPodAutosca
 /// The lists that docs/plugins.md says we add to, where kubectl replaces them.
 const ADDED_TO: [&str; 3] = ["claims", "envFrom", "tolerations"];
 /// How the server refuses fields that exclude each other.
-const EXCLUSIONS: [&str; 7] = [
+const EXCLUSIONS: [&str; 8] = [
+    "at most one",
     "more than 1",
     "more than one",
     "mutually exclusive",
@@ -118,7 +119,8 @@ fn undocumented(server: &Server, patch: &Value, ours: &Value, theirs: &Value) ->
 
 #[test]
 fn a_merge_equals_kubectls_or_differs_as_documented_and_breaks_no_exclusion() {
-    let server = Server::of(&World::new("merge"));
+    let world = World::on(Cluster::start("", "", "--feature-gates ImageVolume=true"), "merge");
+    let server = Server::of(&world);
     let mut faults = Vec::new();
     for index in 0..setting("FNSMITH_DRAWS", 100) {
         let mut drawer = Drawer { server: &server, dice: Dice::of_draw(index), slot: 0 };

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{World, eventually, function, object, render};
+use super::{World, eventually, function, merged, object, render};
 
 impl World {
     /// `patch` is CEL that gives a JSON patch. This waits until a new Deployment holds `word`.
@@ -18,7 +18,8 @@ impl World {
         }});
         let binding = object(admission, "MutatingAdmissionPolicyBinding", name, json!({"spec": {"policyName": name}}));
         self.apply(&[object(admission, "MutatingAdmissionPolicy", name, policy), binding]);
-        let sample = render(&[function("sample", json!({}))], &[]);
-        eventually(|| self.as_stored(&sample), |stored| stored[0].to_string().contains(word));
+        let sample = render(&[merged(function("sample", json!({})), json!({"metadata": {"namespace": name}}))], &[]);
+        let stored = || self.try_kubectl("create --dry-run=server -o json -f -", &sample[0].to_string()).stdout;
+        eventually(stored, |stored| stored.contains(word));
     }
 }

@@ -84,9 +84,9 @@ impl Applier {
     }
 
     /// Makes editors' fields and leftovers ours if the step needs that, and gives the body to apply afterwards.
-    async fn absorb(&self, forecast: &Forecast<'_>, Step { child, change }: Step<'_>) -> Result<Value, ApiError> {
-        let mut body = change.body.clone();
-        let Some(managed_fields) = &change.managed_fields else { return Ok(body) };
+    async fn absorb(&self, forecast: &Forecast<'_>, step: Step<'_>) -> Result<Value, ApiError> {
+        let (child, mut body) = (step.child, step.change.body.clone());
+        let Some(managed_fields) = step.managed_fields() else { return Ok(body) };
         let patch = json!({"metadata": {"managedFields": managed_fields, "resourceVersion": body.resource_version()}});
         let reply =
             self.writer.write(Operation::Absorb, forecast.collection_of(child).merge(&child.id.name, &patch)).await?;
@@ -120,7 +120,7 @@ impl Applier {
                 self.events.record(&function.object, &Event::normal(Reason::TookOver, format!("took over {id}"))).await
             }
             Action::Correct => {
-                let paths: Vec<_> = step.change.leftovers().map(ToString::to_string).collect();
+                let paths: Vec<_> = step.change.removed_leftovers().map(ToString::to_string).collect();
                 let message = format!("{id}: reset {}, which an earlier state had left", paths.join(", "));
                 self.events.record(&function.object, &Event::normal(Reason::Corrected, message)).await;
             }

@@ -70,7 +70,7 @@ impl Converger {
     ) -> Result<Converged, ApiError> {
         let is_new = !memory.announced.has_reported() && function.has_no_status();
         let history = &mut memory.history;
-        let forecast = match self.forecast(function, rendered, reading, history).await {
+        let mut forecast = match self.forecast(function, rendered, reading, history).await {
             Ok(forecast) => forecast,
             Err(error) => return self.stop(function, error, history).await.map(Into::into),
         };
@@ -79,6 +79,9 @@ impl Converger {
         }
         if forecast.plan.looks_like_deletion(is_new) && self.is_deleted_on_server(function).await? {
             return Ok(Outcome::Gone.into());
+        }
+        if self.correction_waits(function, &forecast.plan) {
+            forecast.plan.defer_corrections();
         }
         let outcome = match self.decide(function, rendered, &forecast.plan, history) {
             Decision::Hold(outcome) => outcome,
@@ -96,7 +99,7 @@ impl Converger {
     ) -> Result<Forecast<'a>, ForecastError> {
         let mut forecast = self.forecaster.forecast(function, rendered, reading).await?;
         forecast.plan.skip_repairs(|child| history.is_as_written(child));
-        forecast.settle_leftovers(&self.api).await?;
+        forecast.confirm_leftovers(&self.api).await?;
         Ok(forecast)
     }
 
@@ -108,18 +111,21 @@ impl Converger {
         history: &mut History,
     ) -> Decision<'a> {
         let facts = Facts {
-            drift_mode: DriftMode::of(&function.object).unwrap_or(self.watches.config.drift),
+            drift_mode: self.drift_mode(function),
             is_new_in_backlog: self.queue.depth() > BACKLOG && !self.watches.has_children(function.object.uid()),
-            correction_waits: self.correction_waits(function, plan),
             authors: &|resource, path| rendered.author(resource, path).unwrap_or("fnsmith").into(),
             now: Instant::now(),
         };
         history.decide(plan, &facts)
     }
 
+    fn drift_mode(&self, function: &Function) -> DriftMode {
+        DriftMode::of(&function.object).unwrap_or(self.watches.config.drift)
+    }
+
     /// An upgrade may find leftovers in the whole fleet, so they go through the same waves as takeovers.
     fn correction_waits(&self, function: &Function, plan: &Plan<'_>) -> bool {
-        let is_paced = self.watches.config.pace.is_some() && plan.restarts_only_to_correct();
+        let is_paced = self.watches.config.pace.is_some() && plan.restarts_only_to_correct(self.drift_mode(function));
         is_paced && !self.takeovers.ask(function, &self.watches.children_of(function.object.uid()))
     }
 

@@ -92,9 +92,9 @@ impl Preflight {
         if forecast.plan.takes_over_workload() {
             return Ok(Verdict::Skipped);
         }
-        forecast.settle_leftovers(&self.api).await?;
+        forecast.confirm_leftovers(&self.api).await?;
         // So has a correction, which is no doing of the revision's.
-        forecast.plan.skip_corrections();
+        forecast.plan.defer_corrections();
         let owned = self.watches.children_of(function.object.uid());
         let impact = forecast.dry_run(&self.api, &owned).await?;
         Ok(Verdict::of_impact(&impact))

@@ -11,13 +11,7 @@ use crate::{
 };
 
 fn facts(now: Instant) -> Facts<'static> {
-    Facts {
-        drift_mode: DriftMode::Repair,
-        is_new_in_backlog: false,
-        correction_waits: false,
-        authors: &|_, _| "maker".into(),
-        now,
-    }
+    Facts { drift_mode: DriftMode::Repair, is_new_in_backlog: false, authors: &|_, _| "maker".into(), now }
 }
 
 /// What a reconcile did, on a server that takes every write.
@@ -133,16 +127,36 @@ fn a_child_is_as_written_until_its_content_changes() {
 }
 
 #[test]
-fn a_correction_that_waits_holds_up_no_repair() {
+fn a_correction_that_waits_holds_up_no_repair_and_is_not_forgotten() {
     let rendered = [deployment("f", "a"), deployment("g", "a")];
     let mut live = [applied(&rendered[0]), drifted(&rendered[1])];
-    live[0]["spec"]["template"]["spec"]["serviceAccount"] = "old".into();
-    assert!(plan(&rendered, &live).restarts_only_to_correct());
+    live.iter_mut().for_each(|child| child["spec"]["template"]["spec"]["serviceAccount"] = "old".into());
+    let mut waiting = plan(&rendered, &live);
+    assert!(waiting.restarts_only_to_correct(DriftMode::Repair));
+    waiting.defer_corrections();
 
-    let waiting =
-        reconcile(&mut History::default(), &rendered, &live, &Facts { correction_waits: true, ..facts(start()) });
-    assert_eq!((waiting.written.len(), waiting.repairs.len()), (1, 1));
-    assert!(matches!(waiting.outcome, Outcome::Waiting(Cause { reason: Reason::CorrectionPending, .. })));
-    let in_turn = reconcile(&mut History::default(), &rendered, &live, &facts(start()));
+    let mut history = History::default();
+    let Decision::Write(writes) = history.decide(&waiting, &facts(start())) else { panic!() };
+    let [repair] = writes.steps[..] else { panic!() };
+    assert!(!repair.managed_fields().unwrap().to_string().contains("serviceAccount"));
+    history.wrote(repair, repair.child.live_hash);
+    assert!(!history.is_as_written(repair.child));
+    assert!(matches!(history.conclude(writes), Outcome::Waiting(Cause { reason: Reason::CorrectionPending, .. })));
+
+    let in_turn = reconcile(&mut history, &rendered, &live, &facts(start()));
     assert_eq!((in_turn.written.len(), in_turn.repairs.len(), in_turn.outcome), (2, 1, Outcome::Applied));
+}
+
+#[test]
+fn a_leftover_beside_drift_that_is_only_reported_is_reported_too() {
+    let rendered = [deployment("f", "a")];
+    let mut live = [drifted(&rendered[0])];
+    live[0]["spec"]["template"]["spec"]["serviceAccount"] = "old".into();
+    assert!(!plan(&rendered, &live).restarts_only_to_correct(DriftMode::Report));
+    let reporting = Facts { drift_mode: DriftMode::Report, ..facts(start()) };
+    let outcome = reconcile(&mut History::default(), &rendered, &live, &reporting).outcome;
+    assert!(
+        matches!(&outcome, Outcome::Drifted(cause) if cause.message.contains("serviceAccount is left")),
+        "{outcome:?}"
+    );
 }

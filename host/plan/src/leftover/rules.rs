@@ -11,11 +11,15 @@ use fnsmith_object::{
 use fnsmith_sdk::Schema;
 use serde_json::{Value, json};
 
-use super::{Leftover, Remedy};
+use super::Remedy;
 use crate::addresses::{HEADLESS, family_policy, first_address, has_free_families};
 
+const ALLOCATES: &str = "allocateLoadBalancerNodePorts";
+
 pub(super) struct Suspect {
-    pub(super) leftover: Leftover,
+    pub(super) path: Path,
+    pub(super) remedy: Remedy,
+    pub(super) expected: Value,
     /// What it is derived from. If another manager sets one of these, the field is theirs too.
     pub(super) sources: Vec<Path>,
 }
@@ -59,12 +63,13 @@ impl Site<'_> {
 
     fn suspect(&self, key: &str, remedy: Remedy, sources: &[&str]) -> Suspect {
         let sources = sources.iter().map(|source| self.path.key(source)).collect();
-        Suspect { leftover: Leftover { path: self.path.key(key), remedy }, sources }
+        Suspect { path: self.path.key(key), remedy, expected: Value::Null, sources }
     }
 
     /// For a field that the server derives from `sources` when it is unset. `fresh` is what that gives now.
     fn derived(&self, key: &str, fresh: &Value, sources: &[&str]) -> Option<Suspect> {
-        self.is_stale(key, fresh).then(|| self.suspect(key, Remedy::Remove, sources))
+        self.is_stale(key, fresh)
+            .then(|| Suspect { expected: fresh.clone(), ..self.suspect(key, Remedy::Remove, sources) })
     }
 }
 
@@ -90,7 +95,7 @@ fn pod(workload: &Site<'_>) -> Vec<Suspect> {
     let mut found = Vec::new();
     // Each of the two names is filled in from the other, and the newer one wins.
     if text(&pod.wanted["serviceAccountName"]).is_empty() {
-        let fresh = &pod.wanted["serviceAccount"];
+        let fresh = &json!(pod.wanted["serviceAccount"].as_str().filter(|name| !name.is_empty()));
         found.extend(pod.derived("serviceAccountName", fresh, &["serviceAccount"]));
         found.extend(pod.derived("serviceAccount", fresh, &["serviceAccountName"]));
     }
@@ -102,8 +107,9 @@ fn pod(workload: &Site<'_>) -> Vec<Suspect> {
     for volume in pod.field("volumes").items() {
         found.extend(pull_policy(&volume.field("image"), "pullPolicy", "reference"));
         // A volume with only a name is an `emptyDir`.
-        let has_source = volume.wanted.as_object().is_some_and(|fields| fields.len() > 1);
-        found.extend(volume.derived("emptyDir", &Value::Null, &[]).filter(|_| has_source));
+        let keys = volume.wanted.as_object().into_iter().flat_map(|fields| fields.keys());
+        let sources: Vec<_> = keys.map(String::as_str).filter(|key| *key != "name").collect();
+        found.extend(volume.derived("emptyDir", &Value::Null, &sources).filter(|_| !sources.is_empty()));
     }
     found
 }
@@ -113,7 +119,7 @@ fn pull_policy(site: &Site<'_>, key: &str, image_key: &str) -> Option<Suspect> {
     let (name, has_digest) = image.split_once('@').map_or((image, false), |(name, _)| (name, true));
     let tag = name.rsplit('/').next()?.split_once(':').map(|(_, tag)| tag);
     let is_latest = tag.map_or(!has_digest, |tag| tag == "latest");
-    site.derived(key, &json!(if is_latest { "Always" } else { "IfNotPresent" }), &[])
+    site.derived(key, &json!(if is_latest { "Always" } else { "IfNotPresent" }), &[image_key])
 }
 
 fn strategy(spec: &Site<'_>, kind: &str) -> Option<Suspect> {
@@ -124,9 +130,10 @@ fn strategy(spec: &Site<'_>, kind: &str) -> Option<Suspect> {
         _ => false,
     };
     if kind == "DaemonSet" && strategy.wanted["rollingUpdate"].is_object() {
-        return strategy.field("rollingUpdate").derived("maxUnavailable", &json!(u8::from(gets_defaults)), &[]);
+        let suspect = strategy.field("rollingUpdate").derived("maxUnavailable", &json!(u8::from(gets_defaults)), &[]);
+        return suspect.map(|suspect| Suspect { sources: vec![strategy.path.key("type")], ..suspect });
     }
-    strategy.derived("rollingUpdate", &Value::Null, &[]).filter(|_| !gets_defaults)
+    strategy.derived("rollingUpdate", &Value::Null, &["type"]).filter(|_| !gets_defaults)
 }
 
 fn policy_types(spec: &Site<'_>) -> Option<Suspect> {
@@ -164,11 +171,17 @@ fn service(spec: &Site<'_>, is_ours: &dyn Fn(&Path) -> bool) -> Vec<Suspect> {
     }
     let policy = json!(family_policy(spec.wanted));
     if spec.is_stale("ipFamilyPolicy", &policy) {
-        found.push(spec.suspect("ipFamilyPolicy", Remedy::SetInSpec(policy), &["ipFamilies", "clusterIPs"]));
+        found.push(Suspect {
+            expected: policy,
+            ..spec.suspect("ipFamilyPolicy", Remedy::SetInSpec, &["ipFamilies", "clusterIPs"])
+        });
     }
     found.extend(first_family(spec, address, is_ours).filter(|_| !has_free_families(spec.wanted)));
-    if spec.wanted["allocateLoadBalancerNodePorts"] == false {
-        found.extend(spec.field("ports").items().filter_map(|port| port.derived("nodePort", &Value::Null, &[])));
+    if spec.wanted[ALLOCATES] == false {
+        for port in spec.field("ports").items() {
+            let suspect = port.derived("nodePort", &Value::Null, &[]);
+            found.extend(suspect.map(|suspect| Suspect { sources: vec![spec.path.key(ALLOCATES)], ..suspect }));
+        }
     }
     found
 }
@@ -186,6 +199,10 @@ fn first_family(spec: &Site<'_>, address: &str, is_ours: &dyn Fn(&Path) -> bool)
             (was_chosen && is_open).then_some(Remedy::RecreateIfAssigned)?
         }
     };
-    let leftover = Leftover { path: families.path.join(Segment::index(0)), remedy };
-    Some(Suspect { leftover, sources: vec![families.path] })
+    Some(Suspect {
+        path: families.path.join(Segment::index(0)),
+        remedy,
+        expected: Value::Null,
+        sources: vec![families.path],
+    })
 }

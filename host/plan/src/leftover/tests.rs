@@ -43,11 +43,17 @@ fn a_pull_policy_is_left_over_when_the_image_asks_for_the_other() {
 }
 
 #[test]
-fn what_a_new_child_would_get_too_is_no_leftover() {
-    let live = with_pod("a:1", json!({"serviceAccountName": "injected"}));
-    let leftover = &found(&deployment("f", "a:1"), live.clone(), json!({}))[0];
-    assert!(!leftover.is_confirmed(&live, Some(&live)));
-    assert!(leftover.is_confirmed(&live, Some(&deployment("f", "a:1"))) && leftover.is_confirmed(&live, None));
+fn an_account_that_admission_may_have_set_stays_unless_a_new_child_has_none() {
+    let with_account = |name: &str| with_pod("a:1", json!({"serviceAccount": name}));
+    let (body, live) = (deployment("f", "a:1"), with_account("sa-f"));
+    let answers = [Some(&body), Some(&live), Some(&with_account("sa-other-name")), None];
+    let leftover = &found(&body, live.clone(), json!({}))[0];
+    assert_eq!(answers.map(|fresh| leftover.is_confirmed(&live, fresh)), [true, false, false, false]);
+
+    // We set it ourselves, and this apply drops it.
+    let live = managed(live.clone(), json!({"f:spec": {"f:template": {"f:spec": {"f:serviceAccountName": {}}}}}), &[]);
+    let leftover = &suspects(&body, &live, live.managed_fields())[0];
+    assert_eq!(answers.map(|fresh| leftover.is_confirmed(&live, fresh)), [true, false, true, true]);
 }
 
 #[test]
