@@ -35,13 +35,18 @@ impl Segment {
     fn accepts(&self, actual: &Self) -> bool {
         match (self, actual) {
             (Self::Key(wanted), Self::Key(key)) => wanted == key || wanted == "*",
-            (Self::Item { keys: wanted, .. }, Self::Item { keys, .. }) if !wanted.is_empty() => {
-                wanted.iter().all(|key| keys.contains(key))
-            }
+            (Self::Item { keys: wanted, .. }, Self::Item { keys, .. }) if !wanted.is_empty() => wanted
+                .iter()
+                .all(|key| keys.contains(key) || is_tcp(key) && keys.iter().all(|(name, _)| name != "protocol")),
             (Self::Item { index: wanted, .. }, Self::Item { index, .. }) => wanted.is_none() || wanted == index,
             _ => false,
         }
     }
+}
+
+/// An item's own keys leave this one out, but a user may spell it out.
+fn is_tcp((key, value): &(String, String)) -> bool {
+    key == "protocol" && value == "TCP"
 }
 
 fn keys_of(schema: Schema, item: &Value) -> Keys {
@@ -53,7 +58,9 @@ fn keys_of(schema: Schema, item: &Value) -> Keys {
 fn has_keys(schema: Schema, item: &Value, wanted: &Keys) -> bool {
     let own = keys_of(schema, item);
     match own.first() {
-        Some((first, _)) if wanted.iter().any(|(key, _)| key == first) => own == *wanted,
+        Some((first, _)) if wanted.iter().any(|(key, _)| key == first) => {
+            own.iter().eq(wanted.iter().filter(|key| !is_tcp(key)))
+        }
         _ => wanted.iter().all(|(key, value)| scalar_text(&item[key]) == *value),
     }
 }

@@ -50,16 +50,17 @@ pub fn list(slot: &mut Value) -> &mut Vec<Value> {
 /// assert_eq!(container, json!({"env": [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]}));
 /// ```
 pub fn merge(target: &mut Value, patch: &Value) {
-    let _warnings = Schema::of(target).merge(target, patch);
+    let _findings = Schema::of(target).merge(target, patch);
 }
 
 impl Schema {
-    /// As [`merge`], for a `target` at this place. Gives a warning for each part of `patch` that has no effect.
+    /// As [`merge`], for a `target` at this place. Gives a warning for each part of `patch` that has no effect,
+    /// and an error for one that cannot do what it says.
     #[must_use]
     pub fn merge(self, target: &mut Value, patch: &Value) -> Vec<Diagnostic> {
         let mut merger = Merger::default();
         merger.value(self, "", target, patch);
-        merger.warnings
+        merger.findings
     }
 }
 
@@ -67,7 +68,7 @@ impl Schema {
 struct Merger {
     /// Whether an earlier item of the patch had the same key as the one that is being merged.
     is_in_repeat: bool,
-    warnings: Vec<Diagnostic>,
+    findings: Vec<Diagnostic>,
 }
 
 impl Merger {
@@ -104,8 +105,12 @@ impl Merger {
         let is_joined = schema.node.list == List::Joined && self.is_in_repeat;
         let is_added_to = schema.node.list == List::AddedTo || is_joined;
         // Whoever deletes one item means to keep the others.
-        let has_deletion = patch.iter().any(|item| is_deletion(item) && !is_alone(item));
-        let is_edited = is_keyed || is_added_to || has_deletion;
+        let is_edited = is_keyed || is_added_to || patch.iter().any(is_deletion);
+        if !is_edited && !target.is_empty() && patch.iter().any(deletes_from_a_list) {
+            let cause = format!("`$patch: delete` is inside an item of `{name}`, which has no key to find it by");
+            self.findings
+                .push(Diagnostic::error(cause).help("give the whole list as it should be, or use a `json` patch"));
+        }
         let is_marker = |item: &Value| item[DIRECTIVE] == "replace" && is_alone(item);
         if !is_edited || patch.iter().any(is_marker) {
             target.clear();
@@ -136,14 +141,13 @@ impl Merger {
     }
 
     fn delete(&mut self, schema: Schema, name: &str, target: &mut Vec<Value>, item: &Value) {
-        let position = positions(schema, target, item).next();
-        if let Some(index) = position {
-            target.remove(index);
-        } else if is_alone(item) && !target.is_empty() {
-            let cause = format!("`$patch: delete` in `{name}` describes no item, and is ignored");
-            self.warn(cause, "add the fields of the item to delete");
-        } else if schema.keys(item).is_none() {
-            target.retain(|other| !describes(item, other));
+        match schema.item_id(item) {
+            Some(id) => target.retain(|other| !schema.item_id(other).is_some_and(|other| id.selects(other))),
+            None if is_alone(item) => {
+                let cause = format!("`$patch: delete` in `{name}` describes no item, and is ignored");
+                self.warn(cause, "add the fields of the item to delete, or write `null` to remove the list");
+            }
+            None => target.retain(|other| !describes(item, other)),
         }
     }
 
@@ -175,12 +179,20 @@ impl Merger {
     }
 
     fn warn(&mut self, cause: String, help: &str) {
-        self.warnings.push(Diagnostic::warning(cause).help(help));
+        self.findings.push(Diagnostic::warning(cause).help(help));
     }
 }
 
 fn is_deletion(value: &Value) -> bool {
     value[DIRECTIVE] == "delete"
+}
+
+fn deletes_from_a_list(patch: &Value) -> bool {
+    match patch {
+        Value::Object(fields) => fields.values().any(deletes_from_a_list),
+        Value::Array(items) => items.iter().any(|item| is_deletion(item) || deletes_from_a_list(item)),
+        _ => false,
+    }
 }
 
 fn removes(value: &Value) -> bool {

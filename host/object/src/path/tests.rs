@@ -20,12 +20,15 @@ fn a_path_leads_to_the_item_with_all_its_keys_and_a_pattern_needs_only_some() {
     let ports = json!([{"port": 53, "protocol": "UDP"}, {"port": 53, "protocol": "TCP"}]);
     let service = json!({"apiVersion": "v1", "kind": "Service", "spec": {"ports": ports}});
     let (list, pattern): (Path, Path) = ("spec.ports".parse().unwrap(), "spec.ports[port=53]".parse().unwrap());
+    let tcp: Path = "spec.ports[port=53,protocol=TCP]".parse().unwrap();
     for (index, text) in ["spec.ports[port=53,protocol=UDP]", "spec.ports[port=53]"].into_iter().enumerate() {
         let path = list.item(&service, index, &ports[index]);
         assert_eq!(path.to_string(), text);
         assert_eq!(text.parse::<Path>().unwrap().get(&service), Some(&ports[index]));
         assert!(pattern.covers(&path));
+        assert_eq!(tcp.covers(&path), index == 1);
     }
+    assert_eq!(tcp.get(&service), Some(&ports[1]));
     assert_eq!("a[name=x,y]".parse::<Path>(), r#"a[name="x,y"]"#.parse());
 }
 

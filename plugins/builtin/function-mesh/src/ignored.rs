@@ -31,6 +31,16 @@ pub(crate) fn warn(spec: &Spec, function: &Function, faults: &mut Faults) {
         ignored_if(is_level, &format!("pod.env[{index}]"), "`golang.log.level` sets that variable");
     }
 
+    let is_level = go_has_level && spec.secrets_map.contains_key("LOGGING_LEVEL");
+    ignored_if(is_level, "secretsMap.LOGGING_LEVEL", "`golang.log.level` sets that variable");
+    let python_log =
+        spec.package().filter(|package| matches!(package.language, Language::Python)).map(|package| package.log);
+    ignored_if(
+        python_log.is_some_and(|log| log.log_config.is_some() && !log.level.is_empty()),
+        "python.log.level",
+        "`logConfig` is set",
+    );
+
     let (pod, auth) = (&spec.pod, &spec.pulsar.auth_config);
     ignored_if(
         auth.generic_auth.is_some() && auth.oauth2_config.is_some(),
@@ -49,6 +59,13 @@ pub(crate) fn warn(spec: &Spec, function: &Function, faults: &mut Faults) {
         "`builtinAutoscaler` is set",
     );
 
+    let has_metrics = !pod.builtin_autoscaler.is_empty() || !pod.auto_scaling_metrics.is_empty();
+    faults.warn_if(
+        has_metrics && spec.max_replicas.is_none(),
+        "spec.pod",
+        "there is no autoscaler without `maxReplicas`",
+        "set that too",
+    );
     let liveness = &pod.liveness;
     let others = [liveness.initial_delay_seconds, liveness.success_threshold, liveness.failure_threshold];
     faults.warn_if(

@@ -141,6 +141,7 @@ fn a_value_that_does_not_reach_the_pods_is_named() {
             "pod.env[0]",
         ),
         (json!({"maxReplicas": 3, "pod": rules}), "pod.autoScalingBehavior"),
+        (json!({"pod": rules}), "pod"),
         (json!({"pod": {"liveness": {"initialDelaySeconds": 9}}}), "pod.liveness"),
     ] {
         let warnings = render(spec).warnings();

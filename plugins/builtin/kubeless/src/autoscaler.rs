@@ -21,6 +21,10 @@ pub(crate) fn render(written: &Value, step: &mut Step) -> Option<Value> {
         }
         return None;
     }
+    if !["", step.function.namespace()].contains(&text(&metadata["namespace"])) {
+        let warning = Diagnostic::warning("this namespace is ignored, since the autoscaler is in the Function's");
+        step.report(warning.at("spec.horizontalPodAutoscaler.metadata.namespace").help("remove it"));
+    }
     // The versions that Kubeless's CLI writes are served no longer.
     let group = text(&spec["scaleTargetRef"]["apiVersion"]).split_once('/').map_or("apps", |(group, _)| group);
     if spec["scaleTargetRef"]["kind"] == "Deployment" && ["apps", "extensions"].contains(&group) {

@@ -104,10 +104,13 @@ pub(crate) fn combine(own: &[Value], ours: Vec<Variable>, overrides: &mut Overri
 
 /// Whether `own` would replace a search path that leads to what `install` fetched, with one that does not.
 fn hides_dependencies(own: &Value, ours: &Value) -> bool {
-    let leads_there = |variable: &Value| {
-        [INSTALL_VARIABLE, INSTALL_VOLUME].iter().any(|word| text(&variable["value"]).contains(word))
+    let folders = |variable: &Value| -> Vec<String> {
+        let expanded = text(&variable["value"]).replace(&format!("$({INSTALL_VARIABLE})"), INSTALL_VOLUME);
+        expanded.split(':').map(String::from).collect()
     };
-    text(&ours["name"]).ends_with("PATH") && leads_there(ours) && !leads_there(own) && !refers_to_itself(own)
+    let kept = folders(own);
+    let loses_one = folders(ours).iter().any(|folder| folder.starts_with(INSTALL_VOLUME) && !kept.contains(folder));
+    text(&ours["name"]).ends_with("PATH") && loses_one && !refers_to_itself(own)
 }
 
 /// An amount of memory as Kubernetes writes it back: `1024Mi` is `1Gi`.

@@ -10,7 +10,11 @@ pub(crate) struct Overrides(pub(crate) Vec<Diagnostic>);
 impl Overrides {
     /// `why` ends the sentence "it is ignored, since".
     pub(crate) fn note(&mut self, at: &str, what: &str, why: &str) {
-        self.warn(Diagnostic::warning(format!("{what} is ignored, since {why}")).at(at).help("remove it"));
+        self.warn(
+            Diagnostic::warning(format!("{what} is ignored, since {why}"))
+                .at(at)
+                .help("remove it from the Function, or from kubeless-config"),
+        );
     }
 
     pub(crate) fn warn(&mut self, warning: Diagnostic) {

@@ -14,7 +14,7 @@ fn own_container(resource: &Value) -> Option<(usize, Value)> {
     Some((index, containers.get(index)?["name"].clone()))
 }
 
-/// A container without a name is the function's own. Gives the merge's warnings.
+/// A container without a name is the function's own. Gives the merge's findings.
 pub(crate) fn merge(resource: &mut Resource, mut patch: Value) -> Vec<Diagnostic> {
     if let (Some(Value::Array(containers)), Some((_, name))) = (patch.pointer_mut(CONTAINERS), own_container(resource))
     {

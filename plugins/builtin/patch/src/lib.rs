@@ -4,7 +4,7 @@ mod edit;
 mod template;
 
 use fnsmith_cel::{Evaluator, Expression, Variable};
-use fnsmith_sdk::{Description, Diagnostic, Plugin, Resource, Result, Step, Value, json};
+use fnsmith_sdk::{Description, Diagnostic, Plugin, Resource, Result, Severity, Step, Value, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -91,7 +91,7 @@ impl Patch {
         }
     }
 
-    /// Gives the warnings of its merges.
+    /// Gives the findings of its merges.
     fn apply(&self, step: &mut Step, templates: &Templates, evaluator: &mut Evaluator) -> Result<Vec<Diagnostic>> {
         let targets: Vec<_> =
             (0..step.resources.len()).filter(|index| self.targets(&mut step.resources[*index])).collect();
@@ -102,7 +102,7 @@ impl Patch {
                     .help("check its spelling"),
             );
         }
-        let mut warnings = Vec::new();
+        let mut findings = Vec::new();
         for index in targets {
             let variable = |name: &str| match name {
                 "object" => Variable::One(&step.function),
@@ -118,8 +118,8 @@ impl Patch {
             for (name, mut part) in filled.collect::<Result<Vec<_>>>()? {
                 let target = &mut step.resources[index];
                 match name {
-                    "merge" => warnings.extend(edit::merge(target, part)),
-                    "container" => warnings.extend(edit::merge_container(target, &part)?),
+                    "merge" => findings.extend(edit::merge(target, part)),
+                    "container" => findings.extend(edit::merge_container(target, &part)?),
                     "json" => edit::json(target, &part)?,
                     _ => {
                         if part["metadata"]["name"].is_null() {
@@ -130,7 +130,7 @@ impl Patch {
                 }
             }
         }
-        Ok(warnings)
+        Ok(findings)
     }
 }
 
@@ -155,11 +155,10 @@ impl Plugin for Patcher {
         for (index, patch) in patches.iter().enumerate() {
             let placed = |mut finding: Diagnostic| {
                 finding.message = format!("patches[{index}]: {}", finding.message);
-                finding
+                if finding.severity == Severity::Error { finding.reason("PatchFailed") } else { finding }
             };
-            let applied = patch.apply(step, templates, &mut evaluator);
-            for warning in applied.map_err(|error| placed(error).reason("PatchFailed"))? {
-                step.report(placed(warning));
+            for finding in patch.apply(step, templates, &mut evaluator).map_err(placed)? {
+                step.report(placed(finding));
             }
         }
         Ok(())

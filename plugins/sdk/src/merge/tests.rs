@@ -2,7 +2,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::merge;
-use crate::Schema;
+use crate::{Schema, Severity};
 
 fn merged(mut target: Value, patch: Value) -> Value {
     merge(&mut target, &patch);
@@ -67,6 +67,9 @@ fn spread_constraints_are_told_apart_by_both_of_their_keys() {
     let pod = |constraints: Value| json!({"topologySpreadConstraints": constraints});
     assert_eq!(merged(pod(json!([hard])), pod(json!([soft]))), pod(json!([hard, soft])));
 
+    let deletion = pod(json!([{"topologyKey": "zone", "$patch": "delete"}]));
+    assert_eq!(merged(pod(json!([hard, soft])), deletion), pod(json!([])));
+
     let open = pod(json!([{"topologyKey": "zone", "maxSkew": 5}]));
     let widened = json!({"topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule", "maxSkew": 5});
     assert_eq!(merged(pod(json!([hard])), open), pod(json!([widened])));
@@ -96,9 +99,15 @@ fn a_deletion_removes_the_items_that_it_describes_and_no_others() {
         ),
         json!({"tolerations": [{"key": "b"}], "volumeMounts": [{"name": "w", "mountPath": "/b"}]})
     );
-    let (env, bare) = (json!({"env": [{"name": "A"}]}), json!({"env": [{"$patch": "delete"}]}));
-    assert_eq!(merged(env.clone(), bare.clone()), env);
-    assert!(warnings(env, bare)[0].contains("describes no item"));
+    for list in ["env", "options"] {
+        let (old, bare) = (json!({list: [{"name": "A"}]}), json!({list: [{"$patch": "delete"}]}));
+        assert_eq!(merged(old.clone(), bare.clone()), old);
+        assert!(warnings(old, bare)[0].contains("describes no item"));
+    }
+    let terms = |expressions: Value| json!({"terms": [{"matchExpressions": expressions}]});
+    let (mut old, nested) =
+        (terms(json!([{"key": "a"}, {"key": "b"}])), terms(json!([{"key": "a", "$patch": "delete"}])));
+    assert_eq!(Schema::of(&old).merge(&mut old, &nested)[0].severity, Severity::Error);
 }
 
 #[test]

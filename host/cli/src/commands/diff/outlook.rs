@@ -93,7 +93,7 @@ impl<'a> Forecaster<'a> {
         if DriftMode::of(function) == Some(DriftMode::Report) {
             forecast.plan.skip_drift();
         }
-        forecast.settle_leftovers(api).await?;
+        forecast.confirm_leftovers(api).await?;
         let impact = forecast.dry_run(api, owned).await?;
         let written = impact.previews.iter().filter_map(describe);
         let pruned = impact.pruned.into_iter().map(|id| ChildChange { id, effect: Effect::Prune });

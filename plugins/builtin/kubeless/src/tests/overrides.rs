@@ -27,7 +27,8 @@ fn a_users_variable_wins_unless_the_function_could_not_work_with_it() {
         ("FUNC_HANDLER", "other", "run", 1),
         ("MOD_NAME", "other", "hello", 1),
         ("KUBELESS_INSTALL_VOLUME", "/other", "/kubeless", 1),
-        ("PYTHONPATH", "/kubeless/vendor", "/kubeless/vendor", 0),
+        ("PYTHONPATH", "/kubeless/vendor", &format!("/kubeless/vendor:{folders}"), 1),
+        ("PYTHONPATH", &format!("/x:{folders}"), &format!("/x:{folders}"), 0),
         ("PYTHONPATH", "$(PYTHONPATH):/x", &format!("{folders}:/x"), 0),
         ("PYTHONPATH", "/x", &format!("/x:{folders}"), 1),
     ] {
@@ -75,6 +76,10 @@ fn each_value_that_cannot_stay_is_named() {
         (json!({"replicas": 2}), "replicas"),
         (json!({"spec": {"selector": {"matchLabels": {"a": "b"}}}}), "spec.selector"),
         (template(json!({"metadata": {"labels": {"function": "g"}}})), "spec.template.metadata.labels.function"),
+        (
+            template(json!({"spec": {"initContainers": [{"workingDir": "/"}]}})),
+            "spec.template.spec.initContainers[0].workingDir",
+        ),
         (container(json!({"name": "main"})), "spec.template.spec.containers[0].name"),
         (
             container(json!({"volumeMounts": [{"name": "mine", "mountPath": "/kubeless"}]})),
