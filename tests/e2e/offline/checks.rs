@@ -60,3 +60,16 @@ fn order_match_and_writes_are_kept() {
     with(&[set("a", json!({"writes": ["spec.template.spec.host"]}))])
         .says(1, &["changed `spec.template.spec.hostname`", "`writes`"]);
 }
+
+#[test]
+fn a_port_may_repeat_in_a_network_policy_and_not_in_a_service() {
+    let ports = json!([{"port": 80}, {"port": 80, "endPort": 90}]);
+    let render_with = |added: Value| {
+        let plugin = patch_plugin("adds", json!([{"add": added}]));
+        offline("render --allow-kind networking.k8s.io/NetworkPolicy", &[function("f", json!({}))], &[plugin])
+    };
+    let policy = object("networking.k8s.io/v1", "NetworkPolicy", "p", json!({"spec": {"ingress": [{"ports": ports}]}}));
+    assert_eq!(documents(&render_with(policy).ok())[2]["spec"]["ingress"][0]["ports"], ports);
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}, "spec": {"ports": [{"port": 80}, {"port": 80}]}});
+    render_with(service).says(1, &["spec.ports[port=80]", "has this item twice"]);
+}

@@ -49,3 +49,18 @@ fn the_same_is_given_as_json() {
         json!([{"path": path, "value": 9, "plugin": "tuning", "overrides": [{"plugin": "probes", "value": 2}]}])
     );
 }
+
+#[test]
+fn each_of_two_spread_constraints_has_its_own_path_and_author() {
+    let spread = |name: &str, action: &str, skew: u8| {
+        let constraint = json!({"topologyKey": "zone", "whenUnsatisfiable": action, "maxSkew": skew});
+        pod_plugin(name, json!({"topologySpreadConstraints": [constraint]}))
+    };
+    let plugins = [spread("hard", "DoNotSchedule", 1), spread("soft", "ScheduleAnyway", 2)];
+    let path =
+        "spec.template.spec.topologySpreadConstraints[topologyKey=zone,whenUnsatisfiable=ScheduleAnyway].maxSkew";
+    let explained = offline(&format!("render --explain --path {path}"), &[function("f", json!({}))], &plugins).ok();
+    let line = explained.lines().find(|line| line.contains("maxSkew")).unwrap();
+    assert_holds(line, &["soft", "maxSkew: 2"]);
+    assert!(!explained.contains("DoNotSchedule"), "{explained}");
+}
