@@ -81,21 +81,22 @@ fn union(set: &mut Value, other: &Value) {
 
 /// The managedFields in which editors' fields have become ours, so that an apply removes them.
 pub(crate) fn absorb(live: &Value, editors: &[String], is_takeover: bool) -> Option<Value> {
+    let divided = |entry: &Value| divide(entry, live, editors, is_takeover);
+    // Every reconcile comes here, and few find an editor, so nothing is copied before one is found.
+    live.managed_fields().iter().find_map(divided)?;
     let mut own = ours(live).clone();
     let mut others = Vec::new();
-    let mut took_any = false;
     for entry in live.managed_fields().iter().filter(|entry| !is_ours(entry)) {
         let mut entry = entry.clone();
-        if let Some(Division { taken, kept }) = divide(&entry, live, editors, is_takeover) {
+        if let Some(Division { taken, kept }) = divided(&entry) {
             union(&mut own, &taken);
             entry["fieldsV1"] = kept;
-            took_any = true;
         }
         if entry["fieldsV1"] != json!({}) {
             others.push(entry);
         }
     }
-    took_any.then(|| with_our_entry(others, own, live))
+    Some(with_our_entry(others, own, live))
 }
 
 /// `entries`, in which these fields of nobody's have become ours too. Each is given by its members.

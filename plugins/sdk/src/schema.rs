@@ -37,7 +37,7 @@ impl Schema {
     /// The place of one of its fields.
     #[must_use]
     pub fn field(self, name: &str) -> Self {
-        let usual = || table::usual(name).filter(|_| self.goes_by_names);
+        let usual = || if self.goes_by_names { table::usual(name) } else { None };
         Self { node: self.node.field(name).or_else(usual).unwrap_or(&PLAIN), ..self }
     }
 
