@@ -6,19 +6,13 @@
 
 use std::fmt;
 
-use fnsmith_object::{
-    Object,
-    compare::differences_at,
-    items,
-    path::{Path, Segment},
-    text,
-};
-use fnsmith_sdk::Schema;
+use fnsmith_object::{Object, compare::differences_at, items, path::Path, text};
 use serde_json::Value;
 
 use crate::{
     absorb,
     fields::{self, find_item},
+    place::Place,
 };
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, strum::Display)]
@@ -55,7 +49,7 @@ impl fmt::Display for Drift {
 /// How `live` has drifted from `body`, which is what we would apply.
 pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift> {
     let mut drifts = Vec::new();
-    let root = Place { path: Path::default(), schema: Schema::of(body) };
+    let root = Place::root_of(body);
     lost(body, live, fields::ours(live), &root, &mut drifts);
     for drift in drifts.iter_mut().filter(|drift| drift.difference == Difference::Changed) {
         let mut others = live.managed_fields().iter().filter(|entry| !fields::is_ours(entry));
@@ -71,22 +65,6 @@ pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift>
         }
     }
     drifts
-}
-
-/// Where in a child the search is.
-struct Place {
-    path: Path,
-    schema: Schema,
-}
-
-impl Place {
-    fn field(&self, key: &str) -> Self {
-        Self { path: self.path.key(key), schema: self.schema.field(key) }
-    }
-
-    fn item(&self, index: usize, item: &Value) -> Self {
-        Self { path: self.path.join(Segment::item(self.schema, index, item)), schema: self.schema }
-    }
 }
 
 fn is_empty_map(value: &Value) -> bool {

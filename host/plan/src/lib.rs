@@ -26,6 +26,7 @@ mod missing;
 mod outcome;
 mod owner_annotations;
 mod ownership;
+mod place;
 mod plan;
 mod refusal;
 mod repair;

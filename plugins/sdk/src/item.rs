@@ -1,7 +1,5 @@
 //! What tells the items of a Kubernetes list apart.
 
-use std::fmt;
-
 use serde_json::Value;
 
 use crate::schema::Schema;
@@ -58,11 +56,10 @@ impl<'a> ItemId<'a> {
         let is_open = self.first.0 == "topologyKey" && (self.second.is_none() || other.second.is_none());
         self == other || is_open && self.first == other.first
     }
-}
 
-impl fmt::Display for ItemId<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// For a message.
+    pub(crate) fn in_words(self) -> String {
         let keys: Vec<_> = self.keys().map(|(key, value)| format!("{key} {value}")).collect();
-        f.write_str(&keys.join(" and "))
+        keys.join(" and ")
     }
 }

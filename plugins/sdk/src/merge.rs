@@ -167,7 +167,11 @@ impl Merger {
 
         let Some((before, id)) = before.zip(schema.item_id(item)) else { return };
         if earlier.iter().any(|other| describes(other, &before) && !describes(other, &target[index])) {
-            self.warn(format!("two items of `{name}` have the {id}, and the later overrides the earlier"), "keep one");
+            let keys = id.in_words();
+            self.warn(
+                format!("two items of `{name}` have the {keys}, and the later overrides the earlier"),
+                "keep one",
+            );
         }
     }
 

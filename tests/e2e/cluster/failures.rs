@@ -108,8 +108,7 @@ fn a_takeover_that_a_quota_refuses_is_forecast_as_it_is_reported_and_heals() {
     world.as_predecessor("functions.openfaas.com/old", &render(&[old], &[])[..1]);
     world.kubectl("create quota none --hard services=0");
     world.until("quota/none", |quota| quota["status"]["hard"].is_object());
-    let arguments = format!("diff -n {} --operator-namespace {}", world.namespace, world.home);
-    let forecast = run(&mut world.fnsmith(&arguments), "").says(2, &[]).stdout;
+    let forecast = world.diff("", &[]).says(2, &[]).stdout;
 
     let _operator = world.operator("");
     let message = world.status("old", "QuotaExceeded");

@@ -87,8 +87,7 @@ fn children(server: &Server, draws: &[Draw]) -> Vec<Value> {
 }
 
 fn diff(world: &World, functions: &[Value]) -> String {
-    let arguments = format!("diff - -n {} --operator-namespace {} {ALLOW}", world.namespace, world.home);
-    let output = run(&mut world.fnsmith(&arguments), stream(functions));
+    let output = world.diff(ALLOW, functions);
     output.stdout + &output.stderr
 }
 

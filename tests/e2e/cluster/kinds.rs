@@ -64,9 +64,8 @@ fn one_operator_serves_a_function_of_each_kind() {
     world.event(&["Warning FieldUnsupported m:", "windowConfig"]);
     world.apply(&[mesh("n", json!({"pod": {"serviceAccountName": "absent"}}))]);
     world.event(&["Warning PodsNotCreated n:", "absent"]);
-    let mut diff = world.fnsmith(&format!("diff -n kinds --operator-namespace {} -", world.home));
     assert_holds(
-        &run(&mut diff, mesh("n", json!({"image": "next"})).to_string()).says(1, &[]).stdout,
+        &world.diff("", &[mesh("n", json!({"image": "next"}))]).says(1, &[]).stdout,
         &["StatefulSet n-function", "1 restart pods"],
     );
 }
@@ -181,8 +180,7 @@ fn kubeless_code_is_kept_for_as_long_as_it_has_pods() {
     drop(operator);
     let _operator = world.operator("");
     assert_eq!((world.settle(), stored()), (writes, "one two".into()));
-    let mut diff = world.fnsmith(&format!("diff -n old-code --operator-namespace {}", world.home));
-    assert_holds(&run(&mut diff, "").ok(), &["0 change"]);
+    assert_holds(&world.diff("", &[]).ok(), &["0 change"]);
 
     world.with_kubelet(|| drop(eventually(stored, |stored| stored == "two")));
     world.event(&["Normal Pruned k:", "ConfigMap"]);

@@ -9,12 +9,6 @@ fn accounts(world: &World) -> String {
     world.kubectl("get deploy,statefulsets -o jsonpath={.items[*].spec.template.spec.serviceAccountName}")
 }
 
-fn diff(world: &World, functions: &[Value]) -> Output {
-    let files = if functions.is_empty() { "" } else { "-" };
-    let arguments = format!("diff {files} -n {} --operator-namespace {}", world.namespace, world.home);
-    run(&mut world.fnsmith(&arguments), stream(functions))
-}
-
 #[test]
 fn an_account_goes_with_the_field_or_the_plugin_that_set_it_in_every_family() {
     let world = World::for_kubeless("account");
@@ -28,7 +22,7 @@ fn an_account_goes_with_the_field_or_the_plugin_that_set_it_in_every_family() {
     eventually(|| accounts(&world), |accounts| accounts == "own own own");
 
     let plain = [function("a", json!({})), kubeless("b", json!({})), mesh("c", json!({}))];
-    let forecast = diff(&world, &plain).says(1, &[]).stdout;
+    let forecast = world.diff("", &plain).says(1, &[]).stdout;
     assert_holds(&forecast, &["- spec.template.spec.serviceAccountName: \"own\"", "3 restart pods, 0 are refused"]);
     world.apply(&plain);
     eventually(|| accounts(&world), String::is_empty);
@@ -63,7 +57,7 @@ fn leftovers_of_an_earlier_release_are_corrected_in_waves() {
         names.iter().for_each(|name| drop(world.kubectl(&format!("rollout status deploy/{name}"))));
     });
     assert_eq!(accounts(&world), "old old old");
-    assert_holds(&diff(&world, &[]).stdout, &["serviceAccountName: \"old\"", "3 restart pods"]);
+    assert_holds(&world.diff("", &[]).stdout, &["serviceAccountName: \"old\"", "3 restart pods"]);
 
     // No pod becomes ready now, so the canary holds the others back. Their drift is still repaired.
     let _operator = world.operator("--rollout-budget 1");
@@ -81,7 +75,7 @@ fn leftovers_of_an_earlier_release_are_corrected_in_waves() {
     world.with_kubelet(|| names.iter().for_each(|name| drop(world.status(name, "Applied"))));
     assert_eq!(accounts(&world), "");
     world.event(&["Normal Corrected", waiting, "serviceAccountName"]);
-    diff(&world, &[]).ok();
+    world.diff("", &[]).ok();
 }
 
 #[test]
@@ -103,7 +97,7 @@ fn what_admission_gives_a_new_child_is_no_leftover() {
     let since = &world.writes()[settled..];
     assert!(matches!(since, [only] if only.contains("dryRun")), "{since:#?}");
     assert_eq!(accounts(&world), "injected-f");
-    diff(&world, &[]).ok();
+    world.diff("", &[]).ok();
 }
 
 #[test]
@@ -113,7 +107,7 @@ fn a_service_that_cannot_stop_being_headless_says_so() {
     world.apply(&[kubeless("f", json!({"service": {"clusterIP": "None"}}))]);
     world.applied("functions.kubeless.io/f");
     let plain = [kubeless("f", json!({}))];
-    assert_holds(&diff(&world, &plain).says(2, &[]).stdout, &["ImmutableField", "spec.clusterIP"]);
+    assert_holds(&world.diff("", &plain).says(2, &[]).stdout, &["ImmutableField", "spec.clusterIP"]);
     world.apply(&plain);
     assert_holds(&world.status("functions.kubeless.io/f", "ImmutableField"), &["spec.clusterIP"]);
 }
@@ -129,5 +123,5 @@ fn every_character_is_stored_as_it_was_rendered() {
     world.applied("functions.kubeless.io/f");
     let stored = world.get("configmaps -l function=f");
     assert!(text(&stored["items"][0]["data"]["hello.py"]) == value);
-    diff(&world, &[]).ok();
+    world.diff("", &[]).ok();
 }

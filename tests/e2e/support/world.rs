@@ -250,6 +250,13 @@ impl World {
         super::run(&mut self.fnsmith(&format!("rollout {arguments} -n {}", self.home)), "")
     }
 
+    /// Runs `fnsmith diff FLAGS` on `functions`, or on this world's fleet if there are none.
+    pub(crate) fn diff(&self, flags: &str, functions: &[Value]) -> Output {
+        let files = if functions.is_empty() { "" } else { "-" };
+        let arguments = format!("diff {files} -n {} --operator-namespace {} {flags}", self.namespace, self.home);
+        super::run(&mut self.fnsmith(&arguments), stream(functions))
+    }
+
     #[track_caller]
     pub(crate) fn rollout_until(&self, holds: impl Fn(&Value) -> bool) -> Value {
         let state = || {

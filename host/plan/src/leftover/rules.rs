@@ -8,11 +8,13 @@ use fnsmith_object::{
     path::{Path, Segment},
     text,
 };
-use fnsmith_sdk::Schema;
 use serde_json::{Value, json};
 
 use super::Remedy;
-use crate::addresses::{HEADLESS, family_policy, first_address, has_free_families};
+use crate::{
+    addresses::{HEADLESS, family_policy, first_address, has_free_families},
+    place::Place,
+};
 
 const ALLOCATES: &str = "allocateLoadBalancerNodePorts";
 
@@ -28,32 +30,26 @@ pub(super) struct Suspect {
 struct Site<'a> {
     wanted: &'a Value,
     live: &'a Value,
-    path: Path,
-    schema: Schema,
+    place: Place,
 }
 
 impl Site<'_> {
     fn field(&self, key: &str) -> Self {
-        Self {
-            wanted: &self.wanted[key],
-            live: &self.live[key],
-            path: self.path.key(key),
-            schema: self.schema.field(key),
-        }
+        Self { wanted: &self.wanted[key], live: &self.live[key], place: self.place.field(key) }
     }
 
     /// The items of a keyed list that both sides have.
     fn items(&self) -> impl Iterator<Item = Self> {
-        items(self.live).iter().enumerate().filter_map(|(index, live)| {
-            let id = self.schema.item_id(live)?;
-            let wanted = items(self.wanted).iter().find(|item| self.schema.item_id(item) == Some(id))?;
-            Some(Self {
-                wanted,
-                live,
-                path: self.path.join(Segment::item(self.schema, index, live)),
-                schema: self.schema,
-            })
+        let schema = self.place.schema;
+        items(self.live).iter().enumerate().filter_map(move |(index, live)| {
+            let id = schema.item_id(live)?;
+            let wanted = items(self.wanted).iter().find(|item| schema.item_id(item) == Some(id))?;
+            Some(Self { wanted, live, place: self.place.item(index, live) })
         })
+    }
+
+    fn path_of(&self, key: &str) -> Path {
+        self.place.path.key(key)
     }
 
     /// Whether `key` is not rendered, and is live with another value than the `fresh` one.
@@ -62,8 +58,8 @@ impl Site<'_> {
     }
 
     fn suspect(&self, key: &str, remedy: Remedy, sources: &[&str]) -> Suspect {
-        let sources = sources.iter().map(|source| self.path.key(source)).collect();
-        Suspect { path: self.path.key(key), remedy, expected: Value::Null, sources }
+        let sources = sources.iter().map(|source| self.path_of(source)).collect();
+        Suspect { path: self.path_of(key), remedy, expected: Value::Null, sources }
     }
 
     /// For a field that the server derives from `sources` when it is unset. `fresh` is what that gives now.
@@ -75,7 +71,7 @@ impl Site<'_> {
 
 /// `is_ours` tells whether we set a path at the last apply.
 pub(super) fn apply(body: &Value, live: &Value, is_ours: &dyn Fn(&Path) -> bool) -> Vec<Suspect> {
-    let root = Site { wanted: body, live, path: Path::default(), schema: Schema::of(body) };
+    let root = Site { wanted: body, live, place: Place::root_of(body) };
     let spec = root.field("spec");
     match (body.api_version(), body.kind()) {
         ("apps/v1", _) => pod(&spec).into_iter().chain(strategy(&spec, body.kind())).collect(),
@@ -131,7 +127,7 @@ fn strategy(spec: &Site<'_>, kind: &str) -> Option<Suspect> {
     };
     if kind == "DaemonSet" && strategy.wanted["rollingUpdate"].is_object() {
         let suspect = strategy.field("rollingUpdate").derived("maxUnavailable", &json!(u8::from(gets_defaults)), &[]);
-        return suspect.map(|suspect| Suspect { sources: vec![strategy.path.key("type")], ..suspect });
+        return suspect.map(|suspect| Suspect { sources: vec![strategy.path_of("type")], ..suspect });
     }
     strategy.derived("rollingUpdate", &Value::Null, &["type"]).filter(|_| !gets_defaults)
 }
@@ -148,13 +144,13 @@ fn secret_keys(root: &Site<'_>) -> Vec<Suspect> {
     let keys = data.live.as_object().into_iter().flat_map(|entries| entries.keys());
     let dropped = keys.filter(|key| texts.wanted[key].is_null() && data.wanted[key].is_null());
     let suspect =
-        |key: &String| Suspect { sources: vec![texts.path.key(key)], ..data.suspect(key, Remedy::Remove, &[]) };
+        |key: &String| Suspect { sources: vec![texts.path_of(key)], ..data.suspect(key, Remedy::Remove, &[]) };
     dropped.map(suspect).collect()
 }
 
 /// OpenShift makes up a host for a new Route, and ignores an update that leaves the host out.
 fn route_host(spec: &Site<'_>, live: &Value, is_ours: &dyn Fn(&Path) -> bool) -> Option<Suspect> {
-    let was_chosen = is_ours(&spec.path.key("host")) || live.annotation("openshift.io/host.generated") != Some("true");
+    let was_chosen = is_ours(&spec.path_of("host")) || live.annotation("openshift.io/host.generated") != Some("true");
     (was_chosen && spec.is_stale("host", &Value::Null)).then(|| spec.suspect("host", Remedy::RecreateIfAssigned, &[]))
 }
 
@@ -180,7 +176,7 @@ fn service(spec: &Site<'_>, is_ours: &dyn Fn(&Path) -> bool) -> Vec<Suspect> {
     if spec.wanted[ALLOCATES] == false {
         for port in spec.field("ports").items() {
             let suspect = port.derived("nodePort", &Value::Null, &[]);
-            found.extend(suspect.map(|suspect| Suspect { sources: vec![spec.path.key(ALLOCATES)], ..suspect }));
+            found.extend(suspect.map(|suspect| Suspect { sources: vec![spec.path_of(ALLOCATES)], ..suspect }));
         }
     }
     found
@@ -194,15 +190,15 @@ fn first_family(spec: &Site<'_>, address: &str, is_ours: &dyn Fn(&Path) -> bool)
         Some(wanted) => (wanted != live).then_some(Remedy::Recreate)?,
         None => {
             // It may be another than the cluster's only if we chose it. An address that we still give settles it.
-            let was_chosen = ["ipFamilies", "clusterIP", "clusterIPs"].iter().any(|key| is_ours(&spec.path.key(key)));
-            let is_open = address.is_empty() || address == HEADLESS && is_ours(&families.path);
+            let was_chosen = ["ipFamilies", "clusterIP", "clusterIPs"].iter().any(|key| is_ours(&spec.path_of(key)));
+            let is_open = address.is_empty() || address == HEADLESS && is_ours(&families.place.path);
             (was_chosen && is_open).then_some(Remedy::RecreateIfAssigned)?
         }
     };
     Some(Suspect {
-        path: families.path.join(Segment::index(0)),
+        path: families.place.path.join(Segment::index(0)),
         remedy,
         expected: Value::Null,
-        sources: vec![families.path],
+        sources: vec![families.place.path],
     })
 }

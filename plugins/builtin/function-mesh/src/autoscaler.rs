@@ -16,6 +16,11 @@ pub(crate) fn scales_workload(spec: &Spec) -> bool {
     spec.max_replicas.is_some() && spec.replicas.is_none()
 }
 
+/// Whether the built-in rules make the metrics, in place of the Function's own.
+pub(crate) fn uses_rules(spec: &Spec) -> bool {
+    !spec.pod.builtin_autoscaler.is_empty() && spec.max_replicas > Some(spec.min_replicas.unwrap_or(1))
+}
+
 /// A rule's percentage is of the limit, and an HPA's of the request.
 fn metric(spec: &Spec, (resource, percent): (&str, i128)) -> Value {
     let [limit, request] = ["limits", "requests"].map(|side| spec.amount(side, resource).filter(|amount| *amount > 0));
@@ -31,7 +36,7 @@ pub(crate) fn render(spec: &Spec, function: &Function) -> Option<Value> {
         false => json!({"apiVersion": API_VERSION, "kind": "Function", "name": function.name()}),
     };
     let mut scaling = json!({"scaleTargetRef": target, "minReplicas": least, "maxReplicas": most});
-    if most > least && !pod.builtin_autoscaler.is_empty() {
+    if uses_rules(spec) {
         scaling["metrics"] = pod.builtin_autoscaler.iter().filter_map(|name| Some(metric(spec, rule(name)?))).collect();
     } else if most > least && pod.auto_scaling_metrics.is_empty() && pod.auto_scaling_behavior.is_none() {
         scaling["metrics"] = json!([metric(spec, ("cpu", 80))]);

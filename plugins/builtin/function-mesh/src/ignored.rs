@@ -4,6 +4,7 @@ use fnsmith_container::env::refers_to_itself;
 use fnsmith_sdk::{Function, field, json};
 
 use crate::{
+    autoscaler,
     faults::Faults,
     spec::{Language, Spec},
 };
@@ -47,7 +48,7 @@ pub(crate) fn warn(spec: &Spec, function: &Function, faults: &mut Faults) {
         "pulsar.authConfig.genericAuth",
         "`oauth2Config` is set",
     );
-    let has_rules = !pod.builtin_autoscaler.is_empty() && spec.max_replicas > Some(spec.min_replicas.unwrap_or(1));
+    let has_rules = autoscaler::uses_rules(spec);
     ignored_if(
         has_rules && !pod.auto_scaling_metrics.is_empty(),
         "pod.autoScalingMetrics",

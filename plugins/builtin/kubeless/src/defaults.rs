@@ -58,14 +58,14 @@ impl Layers {
             // A configured `PATH=$(PATH):/more` builds on the Function's value. Repeats are folded later.
             "env" => own_and(&|variable| !is_own(variable) || refers_to_itself(variable)),
             "envFrom" => own_and(&|_| true),
-            "volumes" | "volumeMounts" | "ports" => self.once_each(parent, name, own_and(&|item| !is_own(item))),
+            "volumes" | "volumeMounts" | "ports" => self.join_repeats(parent, name, own_and(&|item| !is_own(item))),
             _ if items(own).is_empty() && configured.is_array() => configured.clone(),
-            _ => self.once_each(parent, name, own.clone()),
+            _ => self.join_repeats(parent, name, own.clone()),
         }
     }
 
     /// A merge into nothing joins the items that have the same key.
-    fn once_each(&mut self, parent: Schema, name: &str, list: Value) -> Value {
+    fn join_repeats(&mut self, parent: Schema, name: &str, list: Value) -> Value {
         let schema = parent.field(name);
         let ids: Vec<_> = items(&list).iter().filter_map(|item| schema.item_id(item)).collect();
         if ids.iter().enumerate().all(|(index, id)| !ids[..index].contains(id)) {

@@ -9,7 +9,9 @@ use crate::{
     env::{self, INSTALL_VOLUME},
     init, items,
     overrides::{Overrides, POD},
-    runtime, text,
+    runtime,
+    spec::unknown_deployment_keys,
+    text,
 };
 
 /// Changes with the code, so that an edit reaches the pods.
@@ -60,10 +62,7 @@ fn set_if_unset(slot: &mut Value, value: &str) {
 
 fn metadata(blueprint: &Blueprint, given: &Value, overrides: &mut Overrides) -> Value {
     const AT: &str = "spec.deployment.metadata";
-    let known = ["apiVersion", "kind", "metadata", "spec", "status"];
-    for key in
-        given.as_object().into_iter().flat_map(|fields| fields.keys()).filter(|key| !known.contains(&key.as_str()))
-    {
+    for key in unknown_deployment_keys(given) {
         overrides.note(&field("spec.deployment", key), "this field", "a Deployment has none of that name");
     }
     let given = &given["metadata"];

@@ -4,7 +4,6 @@ use fnsmith_sdk::{Diagnostic, Value, field};
 
 pub(crate) const POD: &str = "spec.deployment.spec.template.spec";
 
-#[derive(Default)]
 pub(crate) struct Overrides(pub(crate) Vec<Diagnostic>);
 
 impl Overrides {

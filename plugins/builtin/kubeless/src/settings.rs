@@ -44,10 +44,7 @@ impl Settings {
         }
         let mut deployment = read("deployment")?.unwrap_or_default();
         spec::drop_zero_values(&mut deployment);
-        let mut keys = deployment.as_object().into_iter().flat_map(|fields| fields.keys());
-        if let Some(key) =
-            keys.find(|key| !["apiVersion", "kind", "metadata", "spec", "status"].contains(&key.as_str()))
-        {
+        if let Some(key) = spec::unknown_deployment_keys(&deployment).next() {
             return Err(invalid("deployment", &format!("has an unknown field `{key}`")));
         }
         spec::check_outline(&deployment, "").map_err(|error| invalid("deployment", &format!("is invalid: {error}")))?;

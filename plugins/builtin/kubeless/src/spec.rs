@@ -67,6 +67,12 @@ pub(crate) fn check_outline(value: &Value, at: &str) -> Result<()> {
     }
 }
 
+/// The keys of a partial Deployment that no Deployment has.
+pub(crate) fn unknown_deployment_keys(deployment: &Value) -> impl Iterator<Item = &String> {
+    let keys = deployment.as_object().into_iter().flat_map(|fields| fields.keys());
+    keys.filter(|key| !["apiVersion", "kind", "metadata", "spec", "status"].contains(&key.as_str()))
+}
+
 pub(crate) fn drop_zero_values(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|key, value| {
