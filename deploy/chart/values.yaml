@@ -45,6 +45,8 @@ rollout:
   # Functions that may be updated and not yet healthy: a share, or a count.
   budget: 10%
   deadline: 5m
+  # How long a canary must stay healthy, unless its probes need longer to fail.
+  soak: 30s
 
 # One operator for each entry: {name: batch, selector: tier=batch, watchNamespaces: [jobs]}
 shards: []

@@ -338,7 +338,7 @@ rules:
   resources: ["routes"]
   verbs: [get, list, watch, create, patch, delete]
 - {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
-- {apiGroups: [""], resources: [pods], verbs: [list]}
+- {apiGroups: [""], resources: [pods], verbs: [list, delete]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
 ---
@@ -445,6 +445,7 @@ spec:
         - "--kind=openfaas.com/Function"
         - --rollout-budget=10%
         - --rollout-deadline=5m
+        - --rollout-soak=30s
         - --drift=repair
         - --log-format=json
         - --listen=:8080

@@ -51,8 +51,8 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   verbs: [get, list, watch, create, patch, delete]
 {{- end }}
 - {apiGroups: [""], resources: [events], verbs: [list, create, patch]}
-{{- /* To say why a Function's pods fail. */}}
-- {apiGroups: [""], resources: [pods], verbs: [list]}
+{{- /* To say why a Function's pods fail, and to free a StatefulSet that a broken pod keeps from going back. */}}
+- {apiGroups: [""], resources: [pods], verbs: [list, delete]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
 {{- if .Values.secretAccess }}
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}

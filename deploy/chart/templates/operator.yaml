@@ -50,6 +50,10 @@ spec:
         {{- end }}
         - --rollout-budget={{ $.Values.rollout.budget }}
         - --rollout-deadline={{ $.Values.rollout.deadline }}
+        {{- /* An upgrade with --reuse-values has none. */}}
+        {{- with $.Values.rollout.soak }}
+        - --rollout-soak={{ . }}
+        {{- end }}
         - --drift={{ $.Values.drift }}
         - --log-format={{ $.Values.logFormat }}
         - --listen=:{{ $.Values.metrics.port }}

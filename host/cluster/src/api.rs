@@ -119,19 +119,30 @@ impl Api {
     /// Reads every page.
     pub async fn list(&self, collection: &Collection, filter: Filter<'_>) -> Result<Vec<Value>, ApiError> {
         let mut all = Vec::new();
+        self.for_each(collection, filter, |object| all.push(object)).await?;
+        Ok(all)
+    }
+
+    /// The same, with only one page in memory at a time.
+    pub(crate) async fn for_each(
+        &self,
+        collection: &Collection,
+        filter: Filter<'_>,
+        mut take: impl FnMut(Value),
+    ) -> Result<(), ApiError> {
         let mut token = String::new();
         loop {
-            let Some(mut page) = self.fetch(collection.page(filter, &token)).await? else { return Ok(all) };
+            let Some(mut page) = self.fetch(collection.page(filter, &token)).await? else { return Ok(()) };
             let objects = page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take);
             for mut object in objects.unwrap_or_default() {
                 // The items of a list of a built-in kind do not say what they are.
                 object["apiVersion"] = collection.api_version.as_str().into();
                 object["kind"] = collection.kind.as_str().into();
-                all.push(object);
+                take(object);
             }
             token = text(&page.metadata()["continue"]).into();
             if token.is_empty() {
-                return Ok(all);
+                return Ok(());
             }
         }
     }

@@ -13,7 +13,7 @@ mod watch;
 use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_pipeline::PLUGIN_SELECTOR;
-use fnsmith_plan::rollout::STATE_SELECTOR;
+use fnsmith_plan::rollout::{BLOB_LABEL, STATE_SELECTOR};
 use parking_lot::Mutex;
 use tokio::{
     runtime::Handle,
@@ -69,6 +69,7 @@ impl Cache {
             Purpose::Function => self.function_selector.clone(),
             Purpose::Plugin => Some(PLUGIN_SELECTOR.into()),
             Purpose::Rollout => Some(STATE_SELECTOR.into()),
+            Purpose::Blob => Some(BLOB_LABEL.into()),
             Purpose::Child | Purpose::Lookup | Purpose::Lease | Purpose::Definition => None,
         };
         let follower =

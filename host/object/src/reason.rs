@@ -10,6 +10,7 @@ pub enum Reason {
     PluginFailed,
     PluginInvalid,
     PluginWarning,
+    PolicyDenied,
     PolicyFailed,
     Suspended,
 
@@ -58,13 +59,20 @@ pub enum Reason {
 
     // Rollouts.
     NotHealthy,
+    PluginSlow,
+    PodDeleted,
     RolloutAborted,
     RolloutBlocked,
     RolloutComplete,
     RolloutDenies,
     RolloutHalted,
     RolloutPaused,
+    RolloutPending,
+    RolloutPrunes,
     RolloutStarted,
+    RolloutUnproven,
+    RolloutUnreadable,
+    ServiceUnreachable,
     WorkloadLost,
 
     /// A plugin's own word, such as `SecretMissing`.

@@ -11,6 +11,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use crate::{
     interests::Interests,
     queue::{Key, Priority, Queue},
+    rollout::placement::Placements,
     signals::Signals,
     watches::Watches,
 };
@@ -22,6 +23,7 @@ pub(crate) struct Dispatcher {
     pub(crate) watches: Arc<Watches>,
     pub(crate) queue: Arc<Queue>,
     pub(crate) interests: Arc<Interests>,
+    pub(crate) placements: Arc<Placements>,
     pub(crate) signals: Arc<Signals>,
     pub(crate) lease: Arc<Lease>,
 }
@@ -45,11 +47,14 @@ impl Dispatcher {
         let priority = if changes_content && !change.is_from_list { Priority::Urgent } else { Priority::Background };
         match change.target.purpose {
             Purpose::Function if changes_content => {
-                self.queue.push(change.target.id(&object.namespace, &object.name).into(), priority);
+                let function = change.target.id(&object.namespace, &object.name).into();
+                self.placements.touch(&function);
+                self.queue.push(function, priority);
             }
             Purpose::Child | Purpose::Lookup => self.wake_functions(change, object, priority),
             Purpose::Plugin if changes_content => self.signals.plugins_changed.notify_one(),
             Purpose::Rollout => self.signals.rollout_changed.notify_one(),
+            Purpose::Blob if change.new.is_none() => self.signals.note_blob_deletion(),
             Purpose::Lease => self.lease.notify_changed(),
             // The first list shows the CRDs that discovery has just shown too.
             Purpose::Definition if !change.is_from_list || self.signals.is_ready() => {
@@ -68,7 +73,7 @@ impl Dispatcher {
         let priority = if functions.len() > MAX_URGENT_FAN_OUT { Priority::Background } else { priority };
         let mut child_version = None;
         if change.target.purpose == Purpose::Child {
-            functions.extend(self.function_of(object));
+            functions.extend(self.function_of(object).inspect(|function| self.placements.touch(function)));
             child_version = change.new.as_ref().map(|child| child.version);
         }
         for function in functions {

@@ -21,6 +21,14 @@ pub(crate) enum Reading {
     Server,
 }
 
+/// How a Function's children compare with a render, whatever has drifted.
+pub(crate) enum Likeness {
+    Same,
+    /// They have all that it has, and others besides.
+    HasMore,
+    Differs,
+}
+
 #[derive(Clone)]
 pub(crate) struct Forecaster {
     pub(crate) api: Api,
@@ -45,7 +53,25 @@ impl Forecaster {
             is_running: &|instance| self.watches.is_running(instance),
         };
         let view = CacheView { forecaster: self, function: &function.key, reading };
-        Forecast::new(&view, &rendered.resources, &claim).await
+        let mut forecast = Forecast::new(&view, &rendered.resources, &claim).await?;
+        if forecast.plan.creates_workload() {
+            let dropped = self.watches.dropped_children(function.object.uid(), &forecast.plan);
+            forecast.plan.inherit_scale(&dropped);
+        }
+        Ok(forecast)
+    }
+
+    pub(crate) async fn likeness(&self, function: &Function, rendered: &Rendered) -> Result<Likeness, ApiError> {
+        if rendered.is_refused() {
+            return Ok(Likeness::Differs);
+        }
+        let plan = match self.forecast(function, rendered, Reading::Cache).await {
+            Ok(forecast) if forecast.plan.was_written() => forecast.plan,
+            Ok(_) => return Ok(Likeness::Differs),
+            Err(error) => return error.into_obstacle().map(|_| Likeness::Differs),
+        };
+        let has_more = !self.watches.dropped_children(function.object.uid(), &plan).is_empty();
+        Ok(if has_more { Likeness::HasMore } else { Likeness::Same })
     }
 
     /// Whether the Function's children were last written from this render, or from one that is the same.

@@ -6,8 +6,7 @@
 //! ```
 //!
 //! What to write for a Function, and when, is decided in `fnsmith-plan`; this crate gathers the facts and
-//! carries the decisions out. The rollout is the exception: its controller still decides between its
-//! requests, and only its waves and verdicts are pure. `wiring.rs` shows which part uses which.
+//! carries the decisions out. `wiring.rs` shows which part uses which.
 
 mod config;
 mod dispatch;

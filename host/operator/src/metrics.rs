@@ -115,7 +115,7 @@ impl Metrics {
         let waves = || state.into_iter().flat_map(|state| [&state.waves, &state.takeover]);
         let counts: [(_, usize); 3] = [
             ("healthy", waves().map(|waves| waves.healthy).sum()),
-            ("in_flight", waves().map(|waves| waves.in_flight.len()).sum()),
+            ("in_flight", waves().map(|waves| waves.flying()).sum()),
             ("waiting", waves().map(|waves| waves.waiting).sum()),
         ];
         for (label, count) in counts {

@@ -29,6 +29,8 @@ const SETTLE: Duration = Duration::from_secs(3);
 const LONGEST_SETTLE: Duration = Duration::from_secs(15);
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
+/// Each try at a module that misses the compile time limit takes that long, and a whole core.
+const COMPILE_TRIES: u32 = 4;
 
 /// What the plugin ConfigMaps say now.
 pub(crate) struct Latest {
@@ -60,6 +62,7 @@ impl PluginLoader {
         let watch = self.watches.plugins();
         let mut loaded = None;
         let mut retry = None::<Duration>;
+        let mut tries = 0;
         loop {
             // Unreadable ConfigMaps are not missing ones: without their steps, fields would be stripped from live pods.
             if matches!(watch.settled().await, WatchState::Ready(_)) {
@@ -69,7 +72,9 @@ impl PluginLoader {
                 if loaded != Some(content) || retry.is_some() {
                     let values = config_maps.iter().map(|cached| cached.value()).collect();
                     let Ok(latest) = self.load(values).await else { return };
-                    let is_transient = latest.faults.iter().any(|fault| fault.transient);
+                    tries = if loaded == Some(content) { tries + 1 } else { 1 };
+                    let may_pass = |fault: &Fault| fault.transient || fault.is_slow_to_compile && tries < COMPILE_TRIES;
+                    let is_transient = latest.faults.iter().any(may_pass);
                     retry = is_transient.then(|| retry.map_or(FIRST_RETRY, |delay| (delay * 2).min(LONGEST_RETRY)));
                     loaded = Some(content);
                     self.publish(latest);

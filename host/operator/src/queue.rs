@@ -3,17 +3,11 @@
 //! kube's controller has a scheduler of its own, but no priorities, so a user's edit would wait behind a
 //! backlog. Nor can it tell the echo of our own write from somebody else's change.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-};
+use std::collections::{HashMap, VecDeque};
 
-use fnsmith_object::ObjectRef;
+pub(crate) use fnsmith_plan::rollout::Key;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-
-/// A Function's name, shared between the tables that hold it.
-pub(crate) type Key = Arc<ObjectRef>;
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Priority {
@@ -106,11 +100,6 @@ impl Queue {
         }
     }
 
-    pub(crate) fn is_idle(&self) -> bool {
-        let state = self.lanes.lock();
-        state.waiting.is_empty() && state.active.is_empty()
-    }
-
     pub(crate) fn depth(&self) -> usize {
         self.lanes.lock().waiting.len()
     }
@@ -139,7 +128,7 @@ mod tests {
 
     #[tokio::test]
     async fn urgent_keys_go_first_and_no_key_is_worked_on_twice_at_once() {
-        let key = |name: &str| Key::new(super::ObjectRef::new("", "", "", name));
+        let key = |name: &str| Key::new(fnsmith_object::ObjectRef::new("", "", "", name));
         let queue = Queue::default();
         [("a", Background), ("b", Background), ("b", Urgent)]
             .into_iter()

@@ -10,7 +10,7 @@ use std::{sync::Arc, time::Instant};
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Cause, Object, Reason, Workload, printable};
 use fnsmith_pipeline::{Pipeline, PluginLog, Rendered};
-use fnsmith_plan::{Failure, Outcome, suspension};
+use fnsmith_plan::{Failure, Outcome, rollout::Delivery, suspension};
 use serde_json::json;
 
 use self::{
@@ -24,10 +24,17 @@ use crate::{
     metrics::Metrics,
     queue::{Key, Priority, Queue},
     renderer::Renderer,
-    rollout::{placement::Placements, revision::Revision, takeovers::Takeovers},
+    rollout::{
+        placement::{Assignment, Placements},
+        revision::Revision,
+        takeovers::Takeovers,
+    },
     watches::Watches,
     writer::{Operation, Writer},
 };
+
+const FROZEN: &str =
+    "the saved revision of its children is lost, so they stay as they are until its turn; see `fnsmith rollout status`";
 
 pub(crate) struct Reconciler {
     pub(crate) watches: Arc<Watches>,
@@ -46,17 +53,13 @@ pub(crate) struct Reconciler {
 impl Reconciler {
     pub(crate) async fn reconcile(&self, key: &Key) {
         let started = Instant::now();
-        // Every Function is queued again once the leader knows its revision.
-        let Some(revision) = self.placements.revision_of(key) else { return };
         self.interests.clear(key);
-        let Some(mut function) = Function::read(&self.watches, key).await else {
-            self.memories.forget(key);
-            self.placements.forget(key);
-            self.takeovers.gate().forget(key);
-            return;
-        };
+        let Some(mut function) = Function::read(&self.watches, key).await else { return self.forget(key) };
+        // Every Function is queued again once the leader knows its revision.
+        let Some(assignment) = self.placements.assignment(key, function.object.uid()) else { return };
         let mut memory = self.memories.take(key, function.object.uid());
-        let result = self.run(&mut function, &revision, &mut memory).await;
+        let result = self.run(&mut function, &assignment, &mut memory).await;
+        self.placements.visited(key);
         match &result {
             Ok(()) => memory.history.backoff.succeed(),
             Err(ApiError::NotLeader) => {}
@@ -79,13 +82,20 @@ impl Reconciler {
         self.memories.put_back(key, memory);
     }
 
-    async fn run(
-        &self,
-        function: &mut Function,
-        revision: &Arc<Revision>,
-        memory: &mut Memory,
-    ) -> Result<(), ApiError> {
+    /// For a Function that is not in the cache. If that is only for want of a watch, it keeps its revision.
+    fn forget(&self, key: &Key) {
+        self.memories.forget(key);
+        self.placements.visited(key);
+        if self.watches.knows_functions(key) {
+            self.placements.forget(key);
+            self.takeovers.forget(key);
+        }
+    }
+
+    async fn run(&self, function: &mut Function, assignment: &Assignment, memory: &mut Memory) -> Result<(), ApiError> {
+        let revision = &assignment.revision;
         if function.object.is_being_deleted() {
+            self.tell_rollout(function, assignment, &Outcome::Gone);
             return self.clear_stale_finalizers(function, revision).await;
         }
         let mut rendered = Rendered::default();
@@ -96,7 +106,8 @@ impl Reconciler {
             log_plugin_output(&function.key, &rendered);
             match undeployable(&rendered, memory) {
                 Some(outcome) => outcome.into(),
-                None => self.converger.converge(function, &rendered, memory).await?,
+                None if assignment.is_frozen => Outcome::Waiting(Cause::new(Reason::RolloutPending, FROZEN)).into(),
+                None => self.converger.converge(function, &rendered, assignment, memory).await?,
             }
         };
         if let Outcome::Suspended(cause) = &converged.outcome
@@ -104,8 +115,7 @@ impl Reconciler {
         {
             converged.outcome = Outcome::SuspendedWithChanges(cause.clone());
         }
-        self.placements.reconciled(&function.key, revision, &converged.outcome);
-        self.takeovers.gate().reconciled(&function.key, &converged.outcome);
+        self.tell_rollout(function, assignment, &converged.outcome);
 
         let is_applied = converged.outcome == Outcome::Applied;
         self.reporter.report(function, &revision.pipeline, &rendered, converged, memory).await?;
@@ -113,6 +123,11 @@ impl Reconciler {
             self.clear_stale_finalizers(function, revision).await?;
         }
         Ok(())
+    }
+
+    fn tell_rollout(&self, function: &Function, assignment: &Assignment, outcome: &Outcome) {
+        self.placements.reconciled(&function.key, assignment, Delivery::of(outcome));
+        self.takeovers.reconciled(&function.key, outcome);
     }
 
     /// Whether a suspended Function's spec has changed since it was applied. `rendered` is empty unless a plugin

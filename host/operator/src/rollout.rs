@@ -1,22 +1,18 @@
-//! Brings a new set of plugins to the fleet without taking it down.
+//! Runs the [rollout machine](fnsmith_plan::rollout) on the leader: once for revisions, and once for takeovers.
 //!
 //! ```text
-//! plugin ConfigMaps -> revision -> preflight -> waves -> the last good revision
-//!                                     |           |
-//!                                  blocked      halted
+//! recovery -> turn: gather the facts -> step -> publish the state -> act -> announce
 //! ```
 //!
-//! The `driver` runs the controller on the leader. The controller decides, saves its state, and only then
-//! tells the workers through the placements, so a new leader never knows less than what was done.
+//! Nothing is decided here. The state is saved before the workers hear of a move, so a new leader never knows less
+//! than what was done.
 
-mod advance;
+mod act;
 mod announce;
-mod commands;
 pub(crate) mod context;
 mod controller;
 pub(crate) mod driver;
-mod outbox;
-mod pacing;
+mod gather;
 pub(crate) mod placement;
 pub(crate) mod preflight;
 mod publish;

@@ -104,7 +104,7 @@ async fn lead(
         workers.shutdown().await;
         // Another leader may change anything before the Lease is ours again.
         reconciler.memories.clear();
-        rollout.placements.reset(None);
+        rollout.placements.clear();
         rollout.takeovers.clear();
         rollout.metrics.show_rollout(None);
     }

@@ -10,12 +10,23 @@ pub(crate) struct Signals {
     pub(crate) rollout_changed: Notify,
     pub(crate) definitions_changed: Notify,
     is_ready: AtomicBool,
+    has_lost_blob: AtomicBool,
 }
 
 impl Signals {
     /// Whether the plugins are loaded and the caches filled.
     pub(crate) fn is_ready(&self) -> bool {
         self.is_ready.load(Ordering::Relaxed)
+    }
+
+    /// Has the leader look whether the saved revisions are still whole.
+    pub(crate) fn note_blob_deletion(&self) {
+        self.has_lost_blob.store(true, Ordering::Relaxed);
+        self.rollout_changed.notify_one();
+    }
+
+    pub(crate) fn take_blob_deletion(&self) -> bool {
+        self.has_lost_blob.swap(false, Ordering::Relaxed)
     }
 
     pub(crate) fn set_ready(&self) {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use fnsmith_cluster::{
     LeaseRecord,
-    cache::{Cache, Cached, Purpose, Target, Watch},
+    cache::{Cache, Cached, Purpose, Target, Watch, WatchState},
 };
 use fnsmith_object::{Object, ObjectRef};
+use fnsmith_plan::Plan;
 use serde_json::Value;
 
 use crate::{config::Config, queue::Key};
@@ -42,6 +43,10 @@ impl Watches {
         self.cache.watch(Target::new(Purpose::Rollout, "v1", "ConfigMap", &self.config.namespace))
     }
 
+    pub(crate) fn blobs(&self) -> Arc<Watch> {
+        self.cache.watch(Target::new(Purpose::Blob, "v1", "ConfigMap", &self.config.namespace))
+    }
+
     pub(crate) fn definitions(&self) -> Arc<Watch> {
         self.cache.watch(Target::new(Purpose::Definition, "apiextensions.k8s.io/v1", "CustomResourceDefinition", ""))
     }
@@ -54,6 +59,18 @@ impl Watches {
     /// Whether the operator of this name, in our own namespace, holds its Lease.
     pub(crate) fn is_running(&self, instance: &str) -> bool {
         self.leases().get(&self.config.namespace, instance).is_some_and(|lease| LeaseRecord(&lease.value()).is_held())
+    }
+
+    /// Whether a Function of this kind and namespace that is not in the cache is really gone.
+    pub(crate) fn knows_functions(&self, function: &ObjectRef) -> bool {
+        let watch = self.covering(Purpose::Function, function);
+        watch.is_current() || watch.state() == WatchState::Missing && !self.has_children_of_kind(&watch.target)
+    }
+
+    /// Whether this operator manages children of the Functions that `functions` is a watch of.
+    pub(crate) fn has_children_of_kind(&self, functions: &Target) -> bool {
+        let children = self.cache.watches(Purpose::Child);
+        children.iter().any(|watch| watch.target.namespace == functions.namespace && watch.has_children_of(functions))
     }
 
     pub(crate) fn functions(&self) -> Vec<Key> {
@@ -72,6 +89,19 @@ impl Watches {
         let mut children: Vec<_> = cached.map(|child| child.without_managed_fields()).collect();
         children.sort_by_cached_key(Object::id);
         children
+    }
+
+    /// Those of them that `plan` does not have. Most children are rendered, and need not be decoded.
+    pub(crate) fn dropped_children(&self, uid: &str, plan: &Plan<'_>) -> Vec<Value> {
+        let mut dropped = Vec::new();
+        for watch in self.cache.watches(Purpose::Child) {
+            let is_dropped = |child: &Arc<Cached>| !plan.renders(&watch.target.id(&child.namespace, &child.name));
+            dropped.extend(
+                watch.controlled_by(uid).into_iter().filter(is_dropped).map(|child| child.without_managed_fields()),
+            );
+        }
+        dropped.sort_by_cached_key(Object::id);
+        dropped
     }
 
     pub(crate) fn has_children(&self, uid: &str) -> bool {

@@ -47,7 +47,7 @@ pub(crate) fn wire(config: &Arc<Config>, api: &Api, host: &Arc<Host>, metrics: &
     let interests = Arc::new(Interests::default());
     let memories = Arc::new(Memories::default());
     let placements = Arc::new(Placements::default());
-    let takeovers = Arc::new(Takeovers::new(queue.clone(), signals.clone()));
+    let takeovers = Arc::new(Takeovers::new(signals.clone()));
     let (latest, plugins) = watch::channel(None);
 
     // Reading the cluster.
@@ -104,7 +104,7 @@ pub(crate) fn wire(config: &Arc<Config>, api: &Api, host: &Arc<Host>, metrics: &
     // The rollout.
     let preflight =
         Preflight { api: api.clone(), watches: watches.clone(), placements: placements.clone(), renderer, forecaster };
-    let store = Store { api: api.clone(), writer, config: config.clone(), host: host.clone(), kinds: kinds.clone() };
+    let store = Store::new(writer.clone(), config.clone(), host.clone(), kinds.clone());
     let rollout = Arc::new(Context {
         watches: watches.clone(),
         queue: queue.clone(),
@@ -116,6 +116,7 @@ pub(crate) fn wire(config: &Arc<Config>, api: &Api, host: &Arc<Host>, metrics: &
         plugins,
         preflight,
         store,
+        writer,
     });
 
     // What runs on a standby too.
@@ -124,7 +125,7 @@ pub(crate) fn wire(config: &Arc<Config>, api: &Api, host: &Arc<Host>, metrics: &
         host: host.clone(),
         watches: watches.clone(),
         kinds: kinds.clone(),
-        placements,
+        placements: placements.clone(),
         signals: signals.clone(),
         metrics: metrics.clone(),
         latest,
@@ -136,6 +137,6 @@ pub(crate) fn wire(config: &Arc<Config>, api: &Api, host: &Arc<Host>, metrics: &
         queue: queue.clone(),
         memories,
     };
-    let dispatcher = Dispatcher { watches, queue, interests, signals, lease: lease.clone() };
+    let dispatcher = Dispatcher { watches, queue, interests, placements, signals, lease: lease.clone() };
     Parts { lease, kinds, notices, dispatcher, server, plugin_loader, reconciler, rollout }
 }

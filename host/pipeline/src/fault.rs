@@ -18,13 +18,22 @@ pub struct Fault {
     pub span: Option<Range<usize>>,
     /// Another try could succeed with no change to the plugin.
     pub transient: bool,
+    /// It missed the compile time limit, as a good module may on a busy node.
+    pub is_slow_to_compile: bool,
 }
 
 impl Fault {
     pub(crate) fn new(plugin: &str, settings: &str, diagnostic: Diagnostic) -> Self {
         let locate = |field: &str| Some(yaml::read(settings).ok()??.locate(&field.parse().ok()?));
         let span = diagnostic.field.as_deref().and_then(locate);
-        Self { plugin: plugin.into(), diagnostic: diagnostic.into(), settings: settings.into(), span, transient: false }
+        Self {
+            plugin: plugin.into(),
+            diagnostic: diagnostic.into(),
+            settings: settings.into(),
+            span,
+            transient: false,
+            is_slow_to_compile: false,
+        }
     }
 
     /// The line and column in `plugin.yaml`.

@@ -1,6 +1,6 @@
 //! One Function's way through its steps.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use fnsmith_object::{Object, Reason, path::Path};
 use fnsmith_sandbox::{Document, Outcome, Slot};
@@ -50,7 +50,7 @@ pub(crate) fn run(
             run.step(*step);
         }
         run.finish();
-        run.rendered.is_denied = run.rendered.is_refused() && !run.rendered.findings.iter().any(blames_a_plugin);
+        run.rendered.is_denied = run.rendered.is_refused() && run.rendered.findings.iter().all(is_warning_or_denial);
     }
     if run.rendered.is_refused() {
         run.rendered.resources.clear();
@@ -59,9 +59,9 @@ pub(crate) fn run(
     run.rendered
 }
 
-fn blames_a_plugin(finding: &Finding) -> bool {
-    use Reason::{LookupDenied, OutputRefused, PluginFailed, PolicyFailed};
-    finding.is_error() && matches!(finding.reason(), PluginFailed | PolicyFailed | OutputRefused | LookupDenied)
+/// A policy that fails gives an error too, with any reason. So only one that says `PolicyDenied` has denied.
+fn is_warning_or_denial(finding: &Finding) -> bool {
+    !finding.is_error() || finding.reason() == Reason::PolicyDenied
 }
 
 struct Run<'a> {
@@ -80,9 +80,13 @@ impl Run<'_> {
         let Step { entry, loaded } = step;
         let lookups =
             lookup::granted(loaded.grants.clone(), self.namespace.into(), self.resolver.clone(), self.record.clone());
+        let started = Instant::now();
         let called = self
             .host
             .timed(&entry.name, || loaded.module.run(&loaded.prepared, &self.function, &self.documents, lookups));
+        if started.elapsed() > self.host.sandbox.limits().time / 2 {
+            self.rendered.slow_plugin = Some(entry.name.clone());
+        }
         if !called.log.is_empty() {
             self.rendered.logs.push(PluginLog { plugin: entry.name.clone(), text: called.log });
         }

@@ -51,6 +51,8 @@ pub struct Rendered {
     pub suspend: Option<String>,
     /// It is refused only because a policy that works says no.
     pub is_denied: bool,
+    /// A plugin whose call took more than half of the time limit.
+    pub slow_plugin: Option<String>,
     /// Another try could succeed with no change to the input.
     pub transient: bool,
 }

@@ -11,8 +11,8 @@ use serde_json::Value;
 use crate::gzip::gunzip;
 
 pub const PLUGIN_LABEL: &str = "fnsmith.dev/plugin";
-/// The label selector that finds plugin ConfigMaps.
-pub const PLUGIN_SELECTOR: &str = "fnsmith.dev/plugin=true";
+/// The label selector that finds plugin ConfigMaps, those with a mistyped value too.
+pub const PLUGIN_SELECTOR: &str = "fnsmith.dev/plugin,fnsmith.dev/plugin!=false";
 pub const SETTINGS_KEY: &str = "plugin.yaml";
 pub const MODULE_KEY: &str = "plugin.wasm";
 pub const PACKED_MODULE_KEY: &str = "plugin.wasm.gz";
@@ -20,7 +20,7 @@ pub const PACKED_MODULE_KEY: &str = "plugin.wasm.gz";
 pub type ModuleBytes = Arc<Cow<'static, [u8]>>;
 
 pub fn is_plugin(object: &Value) -> bool {
-    object.kind() == "ConfigMap" && object.label(PLUGIN_LABEL) == Some("true")
+    object.kind() == "ConfigMap" && object.label(PLUGIN_LABEL).is_some_and(|value| value != "false")
 }
 
 /// One plugin, as its author wrote it.
@@ -34,8 +34,16 @@ pub struct Source {
 impl Source {
     pub fn from_config_map(config_map: &Value, limit: Bytes) -> Self {
         let settings = text(&config_map["data"][SETTINGS_KEY]).into();
-        Self { name: config_map.name().into(), settings, module: embedded_module(config_map, limit) }
+        let module = check_label(config_map).and_then(|()| embedded_module(config_map, limit));
+        Self { name: config_map.name().into(), settings, module }
     }
+}
+
+/// Were a plugin with a mistyped label passed over, all that it makes would be deleted.
+fn check_label(config_map: &Value) -> Result<(), Diagnostic> {
+    let Some(value) = config_map.label(PLUGIN_LABEL).filter(|value| *value != "true") else { return Ok(()) };
+    let error = Diagnostic::error(format!("the label `{PLUGIN_LABEL}` is `{value}`"));
+    Err(error.help("write \"true\", or \"false\" to turn the plugin off"))
 }
 
 fn embedded_module(config_map: &Value, limit: Bytes) -> Result<Option<ModuleBytes>, Diagnostic> {

@@ -51,6 +51,7 @@ impl Loaded {
     pub(crate) fn new(sandbox: &Sandbox, entry: &Entry) -> Result<Self, Fault> {
         let failed = |error: fnsmith_sandbox::Error| Fault {
             transient: error.is_transient(),
+            is_slow_to_compile: matches!(error, fnsmith_sandbox::Error::CompileTime(_)),
             ..entry.fault(Diagnostic::error(format!("the module {error}")))
         };
         let (module, description) = Self::describe(sandbox, &entry.module.clone()?).map_err(failed)?;

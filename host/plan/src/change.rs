@@ -10,7 +10,10 @@ use crate::{
     drift::{self, Drift},
     fields,
     leftover::{self, Leftover, Remedy, is_in_pod_template},
-    marks::{APPLIED_ANNOTATION, FLOOR_ANNOTATION, KEPT_SELECTOR_ANNOTATION, OPERATOR_ANNOTATION, SHARD_ANNOTATION},
+    marks::{
+        APPLIED_ANNOTATION, FLOOR_ANNOTATION, KEPT_SELECTOR_ANNOTATION, MOVED_ANNOTATION, OPERATOR_ANNOTATION,
+        SHARD_ANNOTATION,
+    },
     outcome::Obstacle,
     ownership::{self, Standing},
     update_quirks,
@@ -120,6 +123,9 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
             _ => return Ok(None),
         }
     };
+    if let Some(mark) = live.annotation(MOVED_ANNOTATION) {
+        annotate(&mut body, MOVED_ANNOTATION, mark);
+    }
     update_quirks::make_up_for(&mut body, live, entries);
     // With both, a write can neither undo a concurrent scale nor bring back a deleted or orphaned child.
     for precondition in ["uid", "resourceVersion"] {
@@ -156,7 +162,7 @@ fn annotate(body: &mut Value, key: &str, value: &str) {
     body["metadata"]["annotations"][key] = value.into();
 }
 
-fn has_exact_replicas(rendered: &Value) -> bool {
+pub(crate) fn has_exact_replicas(rendered: &Value) -> bool {
     rendered.annotation(REPLICAS_ANNOTATION) == Some("exact")
 }
 

@@ -10,7 +10,7 @@ mod fault;
 mod pod;
 mod pods;
 mod progress;
-mod times;
+pub(crate) mod times;
 
 use std::time::Duration;
 

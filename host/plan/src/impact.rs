@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     plan::{Plan, Step},
-    rollout::health::Health,
+    rollout::showing_health,
 };
 
 /// One write, and the object as the API server would store it.
@@ -44,8 +44,7 @@ impl<'a> Impact<'a> {
         };
         let kept = plan.unchanged().filter_map(|child| child.live.as_ref());
         let afterwards = kept.chain(previews.iter().map(|preview| &preview.stored));
-        let loses_workload =
-            Health::of(owned) != Health::NotApplicable && Health::of(afterwards) == Health::NotApplicable;
+        let loses_workload = showing_health(owned).next().is_some() && showing_health(afterwards).next().is_none();
         Self { previews, pruned: pruned.into_iter().map(Object::id).collect(), pods, loses_workload }
     }
 }

@@ -1,4 +1,4 @@
-//! The operator's decisions about a Function, and the pure parts of a rollout, made from values alone.
+//! The operator's decisions about a Function, and the rollout machine, made from values alone.
 //!
 //! This crate has no client, no async and no clock: its callers gather the facts, pass the time in, and
 //! carry out what comes back. So each decision can be tested without a cluster.
@@ -28,6 +28,7 @@ mod owner_annotations;
 mod ownership;
 mod place;
 mod plan;
+mod pruning;
 mod refusal;
 mod repair;
 mod report;
@@ -35,6 +36,7 @@ mod rivalry;
 pub mod rollout;
 #[cfg(test)]
 mod samples;
+mod services;
 mod update_quirks;
 
 pub use absorb::without_our_fields;
@@ -49,5 +51,7 @@ pub use missing::MissingObject;
 pub use outcome::{Obstacle, Outcome};
 pub use owner_annotations::{DriftMode, is_active, suspension};
 pub use plan::{Child, Plan, Step};
+pub use pruning::PruneHolds;
 pub use refusal::{blames_whole_spec, refusal};
 pub use report::{Announced, Event, FunctionState, Level, Report};
+pub use services::newly_unreachable;

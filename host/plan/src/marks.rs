@@ -9,5 +9,7 @@ pub(crate) const APPLIED_ANNOTATION: &str = "fnsmith.dev/applied";
 pub(crate) const FLOOR_ANNOTATION: &str = "fnsmith.dev/replicas-floor";
 /// The `--selector` of the operator that manages it, by which another shard tells that the Function has left.
 pub(crate) const SHARD_ANNOTATION: &str = "fnsmith.dev/shard-selector";
+/// The last [move](crate::rollout::Mark) of its Function that wrote it. It is no part of the applied hash.
+pub(crate) const MOVED_ANNOTATION: &str = "fnsmith.dev/moved";
 /// The workload was taken over with a selector of its own, which cannot be changed.
 pub(crate) const KEPT_SELECTOR_ANNOTATION: &str = "fnsmith.dev/kept-selector";

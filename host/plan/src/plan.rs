@@ -1,16 +1,18 @@
 //! What to do about all the children of one Function: all of it is written, or none.
 
-use fnsmith_object::{Cause, LocalHash, Object, ObjectRef, Reason, Workload};
-use serde_json::Value;
+use fnsmith_object::{Cause, LocalHash, ObjectRef, Reason, Workload};
+use serde_json::{Value, json};
 
 use crate::{
     change::{self, Action, Change},
     claim::Claim,
     fields,
-    health::{REVISION_ANNOTATION, has_rolled},
+    marks::MOVED_ANNOTATION,
     outcome::Obstacle,
     owner_annotations::DriftMode,
+    pruning::PruneHolds,
     refusal::name_changed_fields,
+    rollout::Mark,
 };
 
 /// One rendered resource, and the object of that name in the cluster.
@@ -78,7 +80,12 @@ impl Step<'_> {
 }
 
 /// A Function's children in their rendered order, each with the change that it needs, if any.
-pub struct Plan<'a>(Vec<(Child<'a>, Option<Change>)>);
+pub struct Plan<'a> {
+    children: Vec<(Child<'a>, Option<Change>)>,
+    /// A workload that is no longer rendered has to serve for now.
+    pub(crate) awaits_successor: bool,
+    pub(crate) holds: PruneHolds,
+}
 
 impl<'a> Plan<'a> {
     pub fn new(children: Vec<Child<'a>>, claim: &Claim<'_>) -> Result<Self, Obstacle> {
@@ -87,24 +94,28 @@ impl<'a> Plan<'a> {
             let change = change::needed(child.rendered, child.live.as_ref(), claim)?;
             planned.push((child, change));
         }
-        Ok(Self(planned))
+        Ok(Self { children: planned, awaits_successor: false, holds: PruneHolds::default() })
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Child<'a>> {
-        self.0.iter().map(|(child, _)| child)
+        self.children.iter().map(|(child, _)| child)
     }
 
     pub(crate) fn unchanged(&self) -> impl Iterator<Item = &Child<'a>> {
-        self.0.iter().filter(|(_, change)| change.is_none()).map(|(child, _)| child)
+        self.children.iter().filter(|(_, change)| change.is_none()).map(|(child, _)| child)
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
-        self.0.iter().filter_map(|(child, change)| Some(Step { child, change: change.as_ref()? }))
+        self.children.iter().filter_map(|(child, change)| Some(Step { child, change: change.as_ref()? }))
+    }
+
+    pub(crate) fn changes_mut(&mut self) -> impl Iterator<Item = (&Child<'a>, &mut Change)> {
+        self.children.iter_mut().filter_map(|(child, change)| Some((&*child, change.as_mut()?)))
     }
 
     /// Leaves out the steps that `picks`.
-    fn skip(&mut self, picks: impl Fn(Step<'_>) -> bool) {
-        for (child, change) in &mut self.0 {
+    pub(crate) fn skip(&mut self, picks: impl Fn(Step<'_>) -> bool) {
+        for (child, change) in &mut self.children {
             change.take_if(|change| picks(Step { child, change }));
         }
     }
@@ -127,7 +138,7 @@ impl<'a> Plan<'a> {
     /// `fresh` has, for each of the [steps with leftovers](Self::steps_with_leftovers), its child as the server
     /// would create it now, or `None` if the server would not say.
     pub fn confirm_leftovers(&mut self, fresh: &[Option<Value>]) -> Result<(), Obstacle> {
-        let changes = self.0.iter_mut().filter_map(|(child, change)| child.live.as_ref().zip(change.as_mut()));
+        let changes = self.children.iter_mut().filter_map(|(child, change)| child.live.as_ref().zip(change.as_mut()));
         for ((live, change), fresh) in changes.filter(|(_, change)| !change.leftovers.is_empty()).zip(fresh) {
             change.confirm_leftovers(live, fresh.as_ref())?;
         }
@@ -143,14 +154,23 @@ impl<'a> Plan<'a> {
 
     /// Leaves those leftovers for later. Drift in the same child is still repaired.
     pub fn defer_corrections(&mut self) {
-        for change in self.0.iter_mut().filter_map(|(_, change)| change.as_mut()) {
+        for change in self.changes_mut().map(|(_, change)| change) {
             change.is_correction_deferred = change.restarts_only_to_correct();
         }
     }
 
-    /// Whether `owned`, all of the Function's children, come from this very render, whatever has drifted since.
+    /// Whether each child that is rendered comes from this very render, whatever has drifted since.
+    pub fn was_written(&self) -> bool {
+        self.steps().all(|step| step.is_repair())
+    }
+
+    /// The same, and none of `owned`, which are all of the Function's children, is due to be pruned.
     pub fn was_applied(&self, owned: &[Value]) -> bool {
-        self.steps().all(|step| step.is_repair()) && !owned.iter().any(|child| self.prunes(child))
+        self.was_written() && !owned.iter().any(|child| self.prunes(child))
+    }
+
+    pub fn creates_workload(&self) -> bool {
+        self.steps().any(|step| step.change.action == Action::Create && step.child.is_workload())
     }
 
     /// Such a takeover may restart pods, so it waits for its turn.
@@ -172,74 +192,21 @@ impl<'a> Plan<'a> {
         self.children().any(|child| child.id.key() == id.key())
     }
 
-    /// Whether `owned`, which the Function controls, is to be deleted now.
-    pub fn prunes(&self, owned: &Value) -> bool {
-        self.drops(owned) && !(is_used_by_pods(owned) && (self.updates_workload() || self.has_old_pods()))
-    }
-
-    /// Whether `owned` is to be deleted now, or once the pods that this plan replaces have gone.
-    pub(crate) fn leads_to_pruning(&self, owned: &Value) -> bool {
-        self.prunes(owned) || self.drops(owned) && self.updates_workload()
-    }
-
-    fn drops(&self, owned: &Value) -> bool {
-        !self.renders(&owned.id()) && !owned.is_being_deleted()
-    }
-
-    fn updates_workload(&self) -> bool {
+    pub(crate) fn updates_workload(&self) -> bool {
         let is_update = |step: &Step<'_>| matches!(step.change.action, Action::Update | Action::TakeOver);
         self.steps().filter(is_update).any(|step| step.child.is_workload())
     }
 
-    /// Whether pods of an earlier template run, or may yet be started.
-    fn has_old_pods(&self) -> bool {
-        Workload::counting_pods(self.children().filter_map(|child| child.live.as_ref())).any(may_start_old_pods)
+    /// Leaves `mark` on each child that gets something newly rendered.
+    pub fn mark(&mut self, mark: &Mark) {
+        let text = json!(mark).to_string();
+        for (_, change) in self.changes_mut().filter(|(_, change)| !matches!(change.action, Action::Repair(_))) {
+            change.body["metadata"]["annotations"][MOVED_ANNOTATION] = text.as_str().into();
+        }
     }
 
     /// The plan of a Function that is to have no children.
     pub fn empty() -> Self {
-        Self(Vec::new())
-    }
-}
-
-/// A count of no old pods is not enough. It is that for a moment whenever the last one is being replaced.
-fn may_start_old_pods(workload: Workload<'_>) -> bool {
-    let is_first_template = workload.is_observed() && workload.object.annotation(REVISION_ANNOTATION) == Some("1");
-    workload.object.spec()["paused"] == true || !(has_rolled(workload) || is_first_template)
-}
-
-/// A pod that names such an object cannot start again without it.
-fn is_used_by_pods(object: &Value) -> bool {
-    let kinds = ["ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount"];
-    object.api_version() == "v1" && kinds.contains(&object.kind())
-}
-
-#[cfg(test)]
-mod tests {
-    use fnsmith_sdk::merge;
-    use serde_json::json;
-
-    use crate::samples::{applied, deployment, plan, service};
-
-    #[test]
-    fn what_old_pods_may_use_is_pruned_once_they_have_gone() {
-        let code = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "old-code"}});
-        let rendered = [deployment("f", "new")];
-        let rolled = json!({"status": {"replicas": 1, "updatedReplicas": 1, "availableReplicas": 1}});
-        for (image, patch, is_pruned, is_forecast) in [
-            ("old", rolled.clone(), false, true),
-            ("new", json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 1}}), false, false),
-            ("new", json!({"status": {"replicas": 2, "updatedReplicas": 1}}), false, false),
-            ("new", json!({"status": {"replicas": 1, "updatedReplicas": 1}}), false, false),
-            ("new", json!({"spec": {"paused": true}, "status": rolled["status"]}), false, false),
-            ("new", json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": "1"}}}), true, true),
-            ("new", rolled, true, true),
-        ] {
-            let mut live = applied(&deployment("f", image));
-            merge(&mut live, &patch);
-            let plan = plan(&rendered, &[live]);
-            assert_eq!((plan.prunes(&code), plan.leads_to_pruning(&code)), (is_pruned, is_forecast), "{patch}");
-            assert!(plan.prunes(&service("dropped")));
-        }
+        Self { children: Vec::new(), awaits_successor: false, holds: PruneHolds::default() }
     }
 }

@@ -1,15 +1,54 @@
-//! The parts of a rollout that need no cluster: its saved state, its waves, and its judgements of Functions.
+//! The rollout machine, which moves Functions from one placement to another and does not know why.
+//!
+//! ```text
+//! caches, verdicts, pods -> Fleet --.
+//! what is wanted, requests ---------+--> step -> the next Rollout -> State, which is saved
+//! Rollout --------------------------'       `--> Effects, carried out after the save
+//! ```
+//!
+//! The operator runs one machine for revisions and one for takeovers. A simulator drives the same [`step`], and
+//! checks after each that these rules hold:
+//!
+//! 1. A placement becomes the last good one only after a Function that it changed has run healthy on it for the
+//!    soak, or when it changes no child.
+//! 2. Until then it is on at most one serving Function; afterwards on at most the budget that are not yet healthy.
+//!    The way back keeps the budget too, except for Functions that are failing.
+//! 3. With caches not in sync, or saved state that cannot be read, nothing moves.
+//! 4. A halted placement never spreads unless a person says so.
+//! 5. What a placement drops is pruned only when that is safe. [`Plan::prunes`](crate::Plan::prunes) decides that.
+//! 6. A good placement reaches every Function in the end, whatever single owners and ordinary life do to pods.
 
 mod command;
+mod fleet;
+mod flight;
 mod gate;
-pub(crate) mod health;
+mod history;
+mod machine;
+mod member;
+mod pace;
+mod placement;
+mod pod_log;
+mod pod_record;
+mod questions;
+mod report;
+mod saved;
+mod saved_machine;
+mod sighting;
 mod state;
 mod verdict;
-mod waves;
 
 pub use command::{COMMAND_ANNOTATION, Command};
-pub use gate::{Gate, TakeoverStage, Waiter};
-pub use health::{Health, explain_unhealthy, is_restarting};
-pub use state::{FORMAT, MAX_NOTES, Note, Phase, STATE_KEY, STATE_LABEL, STATE_SELECTOR, State, fingerprint};
+pub use fleet::Fleet;
+pub use flight::Delivery;
+pub use gate::Gate;
+pub use history::{GoodRevision, History};
+pub use machine::{Effect, Facts, Proof, Request, Step, Wanted, step};
+pub use pace::{Budget, Pace};
+pub use placement::{Key, Mark, Placement, Role};
+pub use pod_record::{ListedPod, PodName, PodOwner, PodReading};
+pub use questions::{to_check, to_read};
+pub use report::{InFlight, MAX_LISTED, Note, Phase, Report, Waves};
+pub use saved::{BLOB_LABEL, FORMAT, STATE_KEY, STATE_LABEL, STATE_SELECTOR, State, TAKEN_OVER, Undo, fingerprint};
+pub use sighting::{Sighting, showing_health};
+pub use state::{Aim, Rollout};
 pub use verdict::Verdict;
-pub use waves::{Budget, Flight, Pace, Waves};

@@ -86,7 +86,7 @@ impl Sandbox {
             return Ok(module);
         }
         let loaded = self.compile(wasm, &digest).map(Arc::new);
-        if !loaded.as_ref().is_err_and(Error::is_transient) {
+        if !loaded.as_ref().is_err_and(|error| error.is_transient() || matches!(error, Error::CompileTime(_))) {
             *known = loaded.as_ref().map(Arc::downgrade).map_err(Error::clone);
         }
         loaded

@@ -131,7 +131,7 @@ async fn rollout(cluster: &Cluster) -> Result<State> {
 async fn has_replaced(cluster: &Cluster, earlier: &State) -> Result<bool> {
     let state = rollout(cluster).await?;
     ensure!(!state.phase.is_stuck(), "the rollout is stuck: {state:?}");
-    Ok(state.phase == Phase::Complete && state.stable != earlier.stable)
+    Ok(state.phase == Phase::Complete && (&state.stable, &state.candidate) != (&earlier.stable, &earlier.candidate))
 }
 
 pub(crate) async fn fleet(bench: &Bench) -> Result<()> {

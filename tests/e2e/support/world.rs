@@ -285,8 +285,9 @@ impl World {
 
     /// Starts an operator, with short timers, and waits for it to lead.
     pub(crate) fn operator(&self, flags: &str) -> Operator {
+        let soak = if flags.contains("--rollout-soak") { "" } else { "--rollout-soak 1s" };
         let operator = self.spawn(&format!(
-            "--namespace {} --watch-namespace {} --lease-duration 6s {flags}",
+            "--namespace {} --watch-namespace {} --lease-duration 6s {soak} {flags}",
             self.home, self.namespace
         ));
         operator.logged("leading");

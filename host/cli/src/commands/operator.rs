@@ -51,9 +51,12 @@ pub(crate) struct Args {
     /// The Functions that a rollout may have updated and not yet healthy: a share or a count
     #[arg(long, value_name = "BUDGET", default_value = "10%")]
     rollout_budget: Budget,
-    /// How long an updated Function may take to become healthy
+    /// How long an updated Function may go without one more new, available pod
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = options::duration)]
     rollout_deadline: Duration,
+    /// How long a canary must stay healthy, unless its probes need longer to fail
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = soak)]
+    rollout_soak: Duration,
     /// Apply plugin changes and takeovers to all Functions at once, with no preflight
     #[arg(long)]
     no_staging: bool,
@@ -87,6 +90,10 @@ fn selector(text: &str) -> Result<String, String> {
     text.parse::<Selector>().map(|_| text.into())
 }
 
+fn soak(text: &str) -> Result<Duration, String> {
+    if matches!(text, "0" | "0s") { Ok(Duration::ZERO) } else { options::duration(text) }
+}
+
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let whole = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost:", "127.0.0.1:") };
     whole.parse().map_err(|_| "write an address such as `127.0.0.1:8080` or `:8080`")
@@ -118,7 +125,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
             Drift::Repair => DriftMode::Repair,
             Drift::Report => DriftMode::Report,
         },
-        pace: (!args.no_staging).then_some(Pace { budget: args.rollout_budget, deadline: args.rollout_deadline }),
+        pace: (!args.no_staging).then_some(Pace {
+            budget: args.rollout_budget,
+            deadline: args.rollout_deadline,
+            soak: args.rollout_soak,
+        }),
         editors: editors(&args.editor),
         secret_access: !args.no_secret_access,
         cache_dir: options::cache_dir(),

@@ -2,6 +2,7 @@
 
 mod control;
 mod describe;
+mod history;
 mod status;
 mod target;
 
@@ -16,10 +17,20 @@ pub(crate) enum Command {
     Status(status::Args),
     /// Update no further Function until `resume`; it holds for later revisions too
     Pause(Target),
-    /// Go on after `pause`, or try a halted or aborted revision again
+    /// End a pause; without one, try a halted or aborted revision again
     Resume(Target),
     /// Send every Function back to the last good revision
     Abort(Target),
+    /// List the last good revisions
+    History(history::Args),
+    /// Go back to an earlier good revision, in waves, until the plugin ConfigMaps change again
+    Undo {
+        /// The start of its name, as `history` shows it [default: the one before the present]
+        #[arg(long, value_name = "REVISION", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        to: Option<String>,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Roll a blocked revision out all the same, or give a halted one to every Function
     Promote {
         /// Skip the waves, and update every Function at once
@@ -37,6 +48,8 @@ pub(crate) fn run(command: &Command) -> anyhow::Result<Exit> {
             Command::Pause(target) => control::run(target, Order::Pause).await,
             Command::Resume(target) => control::run(target, Order::Resume).await,
             Command::Abort(target) => control::run(target, Order::Abort).await,
+            Command::History(args) => history::run(args).await,
+            Command::Undo { to, target } => control::undo(target, to.as_deref()).await,
             Command::Promote { all, target } => {
                 control::run(target, if *all { Order::PromoteAll } else { Order::Promote }).await
             }

@@ -54,6 +54,7 @@ impl Follower {
         loop {
             let rediscovered = self.rediscover.notified();
             let Err(error) = self.follow(&mut failures).await else { continue };
+            self.watch.set_current(false);
             failures += 1;
             let state = match &error {
                 ApiError::Refused { code: 403, message } => WatchState::Forbidden(message.clone()),
@@ -82,7 +83,9 @@ impl Follower {
     fn give_up(&self, state: WatchState, error: &ApiError) {
         let Target { purpose, kind, api_version, namespace } = &*self.watch.target;
         match (purpose, &state) {
-            (Purpose::Child | Purpose::Definition, _) => tracing::debug!(kind, namespace, %error, "not watched"),
+            (Purpose::Child | Purpose::Blob | Purpose::Definition, _) => {
+                tracing::debug!(kind, namespace, %error, "not watched")
+            }
             (_, WatchState::Missing) => {
                 tracing::warn!(
                     kind,
@@ -102,8 +105,13 @@ impl Follower {
     async fn wait_to_retry(&self, state: &WatchState, rediscovered: Notified<'_>, was_prompted: bool) -> bool {
         let purpose = self.watch.target.purpose;
         let is_missing = *state == WatchState::Missing;
-        let is_needed =
-            !is_missing && matches!(purpose, Purpose::Function | Purpose::Plugin | Purpose::Lease | Purpose::Rollout);
+        let is_needed = !is_missing
+            && matches!(
+                purpose,
+                Purpose::Function | Purpose::Plugin | Purpose::Lease | Purpose::Rollout | Purpose::Blob
+            );
+        // A rollout waits for any kind that could be watched before.
+        let is_needed = is_needed || !is_missing && self.watch.has_worked();
         // Most clusters lack some Function CRD for good, so it is not polled for: the watch of CRDs prompts us.
         // Discovery may lag behind that watch, so each prompt is followed by one more try.
         let awaits_crd = is_missing && purpose == Purpose::Function;
@@ -123,7 +131,7 @@ impl Follower {
         Filter {
             labels: self.selector.as_deref(),
             fields: None,
-            only_metadata: self.watch.target.purpose == Purpose::Definition,
+            only_metadata: self.watch.target.purpose.needs_only_metadata(),
         }
     }
 
@@ -141,6 +149,7 @@ impl Follower {
         };
         let followed = async {
             let response = self.api.open(collection.watch(self.filter(), version, WATCH_SECONDS)).await?;
+            self.watch.set_current(true);
             self.watch.set_state(WatchState::Ready(resource.into()));
             *failures = 0;
             let started = Instant::now();
@@ -157,6 +166,7 @@ impl Follower {
         };
         // 410: our version is too old. 504: it is too new, as after a restore of etcd.
         if ended.as_ref().is_err_and(|error| error.is(410) || error.is(504)) {
+            self.watch.set_current(false);
             self.watch.forget_version();
             return Ok(());
         }

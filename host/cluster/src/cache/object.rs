@@ -41,6 +41,10 @@ pub struct ControllerRef {
 }
 
 impl ControllerRef {
+    pub(super) fn kind_hash(&self) -> LocalHash {
+        LocalHash::of((&*self.api_version, &*self.kind))
+    }
+
     pub fn group_kind(&self) -> GroupKind {
         GroupKind::new(&self.api_version, &self.kind)
     }
@@ -80,7 +84,7 @@ impl Cached {
             content_hash: LocalHash::of(content.chain(marks).collect::<Vec<_>>()),
             json: None,
         };
-        if target.purpose == Purpose::Definition || target.purpose == Purpose::Child && !is_ours {
+        if target.purpose.needs_only_metadata() || target.purpose == Purpose::Child && !is_ours {
             return Some(cached);
         }
         let mut json = trimmed(fields, metadata, annotations, target).ok()?;

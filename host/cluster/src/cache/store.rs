@@ -14,6 +14,8 @@ pub(super) struct Store {
     objects: HashMap<Box<str>, Arc<Cached>>,
     /// The hash of a controller's uid, with the key of its child.
     by_controller: BTreeSet<(LocalHash, Box<str>)>,
+    /// How many children there are, by the hash of their controllers' kind.
+    by_controller_kind: HashMap<LocalHash, usize>,
     /// How far the watch has come; `None` during a list.
     pub(super) version: Option<u64>,
 }
@@ -38,14 +40,22 @@ impl Store {
         children.filter(|child| child.controller.as_ref().is_some_and(|owner| *owner.uid == *uid)).collect()
     }
 
+    pub(super) fn has_children_of(&self, kind: LocalHash) -> bool {
+        self.by_controller_kind.get(&kind).is_some_and(|count| *count > 0)
+    }
+
     /// Sets or removes an object, and gives what was there.
     pub(super) fn replace(&mut self, key: Box<str>, new: Option<Arc<Cached>>) -> Option<Arc<Cached>> {
         let old = self.objects.remove(&key);
         if let Some(owner) = old.as_ref().and_then(|old| old.controller.as_ref()) {
             self.by_controller.remove(&(LocalHash::of(&*owner.uid), key.clone()));
+            self.by_controller_kind.entry(owner.kind_hash()).and_modify(|count| *count -= 1);
         }
         if let Some(new) = new {
-            self.by_controller.extend(new.controller.iter().map(|owner| (LocalHash::of(&*owner.uid), key.clone())));
+            if let Some(owner) = &new.controller {
+                self.by_controller.insert((LocalHash::of(&*owner.uid), key.clone()));
+                *self.by_controller_kind.entry(owner.kind_hash()).or_default() += 1;
+            }
             self.objects.insert(key, new);
         }
         old

@@ -13,8 +13,16 @@ pub enum Purpose {
     Plugin,
     Lease,
     Rollout,
+    /// The ConfigMaps that hold saved revisions. It matters only that one was deleted.
+    Blob,
     /// CRDs. It matters only that one changed.
     Definition,
+}
+
+impl Purpose {
+    pub(super) fn needs_only_metadata(self) -> bool {
+        matches!(self, Self::Blob | Self::Definition)
+    }
 }
 
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]

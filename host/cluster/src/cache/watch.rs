@@ -1,6 +1,12 @@
 //! The cache of one kind in one scope. It takes in lists, watch events and the answers to our own writes.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use fnsmith_object::{LocalHash, Object};
 use parking_lot::RwLock;
@@ -65,6 +71,8 @@ pub struct Watch {
     notices: mpsc::UnboundedSender<Notice>,
     store: RwLock<Store>,
     state: watch::Sender<WatchState>,
+    is_current: AtomicBool,
+    has_worked: AtomicBool,
     pub(super) wanted: Notify,
 }
 
@@ -76,6 +84,8 @@ impl Watch {
             notices,
             store: RwLock::default(),
             state: watch::Sender::new(WatchState::Loading),
+            is_current: AtomicBool::new(false),
+            has_worked: AtomicBool::new(false),
             wanted: Notify::new(),
         }
     }
@@ -86,6 +96,21 @@ impl Watch {
 
     pub fn is_ready(&self) -> bool {
         matches!(*self.state.borrow(), WatchState::Ready(_))
+    }
+
+    /// Whether it is following the server. A cache that is ready may still be old, for as long as its watch fails.
+    pub fn is_current(&self) -> bool {
+        self.is_current.load(Ordering::SeqCst)
+    }
+
+    /// Whether it has ever been current.
+    pub fn has_worked(&self) -> bool {
+        self.has_worked.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn set_current(&self, is_current: bool) {
+        self.is_current.store(is_current, Ordering::SeqCst);
+        self.has_worked.fetch_or(is_current, Ordering::SeqCst);
     }
 
     /// The state, once the first attempt to list has ended.
@@ -110,6 +135,11 @@ impl Watch {
     /// This operator's objects whose controller has this uid.
     pub fn controlled_by(&self, uid: &str) -> Vec<Arc<Cached>> {
         self.store.read().controlled_by(uid)
+    }
+
+    /// Whether some object of this operator's has a controller of that kind.
+    pub fn has_children_of(&self, owners: &Target) -> bool {
+        self.store.read().has_children_of(LocalHash::of((&*owners.api_version, &*owners.kind)))
     }
 
     /// Takes in what a write returned, so that the next reconcile does not start from an older version.

@@ -14,7 +14,7 @@ use crate::{
     function::Function,
     memory::Memory,
     queue::Queue,
-    rollout::takeovers::Takeovers,
+    rollout::{placement::Assignment, takeovers::Takeovers},
     watches::Watches,
 };
 
@@ -49,14 +49,15 @@ impl Converger {
         &self,
         function: &Function,
         rendered: &Rendered,
+        assignment: &Assignment,
         memory: &mut Memory,
     ) -> Result<Converged, ApiError> {
-        let mut result = self.attempt(function, rendered, memory, Reading::Cache).await;
+        let mut result = self.attempt(function, rendered, assignment, memory, Reading::Cache).await;
         for _ in 0..CONFLICT_RETRIES {
             if !result.as_ref().is_err_and(|error| error.is(409)) {
                 break;
             }
-            result = self.attempt(function, rendered, memory, Reading::Server).await;
+            result = self.attempt(function, rendered, assignment, memory, Reading::Server).await;
         }
         result
     }
@@ -65,6 +66,7 @@ impl Converger {
         &self,
         function: &Function,
         rendered: &Rendered,
+        assignment: &Assignment,
         memory: &mut Memory,
         reading: Reading,
     ) -> Result<Converged, ApiError> {
@@ -82,6 +84,12 @@ impl Converger {
         }
         if self.correction_waits(function, &forecast.plan) {
             forecast.plan.defer_corrections();
+        }
+        let dropped = self.watches.dropped_children(function.object.uid(), &forecast.plan);
+        forecast.plan.keep_serving(&dropped);
+        forecast.plan.hold_pruning(assignment.holds);
+        if let Some(mark) = self.takeovers.mark(&function.key).as_ref().or(assignment.mark.as_deref()) {
+            forecast.plan.mark(mark);
         }
         let outcome = match self.decide(function, rendered, &forecast.plan, history) {
             Decision::Hold(outcome) => outcome,
@@ -126,7 +134,7 @@ impl Converger {
     /// An upgrade may find leftovers in the whole fleet, so they go through the same waves as takeovers.
     fn correction_waits(&self, function: &Function, plan: &Plan<'_>) -> bool {
         let is_paced = self.watches.config.pace.is_some() && plan.restarts_only_to_correct(self.drift_mode(function));
-        is_paced && !self.takeovers.ask(function, &self.watches.children_of(function.object.uid()))
+        is_paced && !self.takeovers.ask(function, None)
     }
 
     /// The outcome of a forecast that did not get through.
@@ -151,7 +159,7 @@ impl Converger {
         history: &mut History,
     ) -> Result<Option<Converged>, ApiError> {
         let is_paced = self.watches.config.pace.is_some() && forecast.plan.takes_over_workload();
-        if !is_paced || self.takeovers.gate().stage(&function.key).is_some() {
+        if !is_paced || self.takeovers.is_admitted(&function.key) {
             return Ok(None);
         }
         let mut inherited: Vec<_> = forecast.plan.children().filter_map(|child| child.live.clone()).collect();
@@ -162,7 +170,7 @@ impl Converger {
         if let Err(error) = forecast.dry_run(&self.api, &inherited).await {
             return Ok(Some(Converged { outcome: self.stop(function, error, history).await?, inherited }));
         }
-        if self.takeovers.ask(function, &inherited) {
+        if self.takeovers.ask(function, Some(&inherited)) {
             return Ok(None);
         }
         let message =

@@ -7,69 +7,106 @@ use fnsmith_plan::{
 };
 use serde_json::Value;
 
-use super::controller::Controller;
+use super::context::Context;
+use crate::plugins::Latest;
 
 /// An event holds 1024 bytes.
 const NOTES_IN_EVENT: usize = 3;
 
-impl Controller {
+#[derive(Default)]
+pub(super) struct Announcer {
+    /// The plugins that the rollout is about, whose ConfigMaps get its events.
+    pub(super) changed_plugins: Vec<String>,
+    /// The faults of plugins that have had their event.
+    reported_faults: Vec<String>,
+}
+
+impl Announcer {
     /// Each fault of a plugin gets one event, on its ConfigMap.
-    pub(super) async fn announce_faults(&mut self) {
-        let latest = &self.latest;
+    pub(super) async fn announce_faults(&mut self, context: &Context, latest: &Latest) {
         for fault in &latest.faults {
-            if self.outbox.reported_faults.contains(&fault.to_string()) {
+            if self.reported_faults.contains(&fault.to_string()) {
                 continue;
             }
             let message = format!("{fault}. No workload changes until it is corrected or deleted");
             match latest.config_maps.iter().find(|config_map| config_map.name() == fault.plugin) {
                 Some(config_map) => {
-                    self.context.events.record(config_map, &Event::warning(Reason::PluginInvalid, message)).await
+                    context.events.record(config_map, &Event::warning(Reason::PluginInvalid, message)).await
                 }
                 None => tracing::error!("{fault}"),
             }
         }
-        self.outbox.reported_faults = latest.faults.iter().map(ToString::to_string).collect();
+        self.reported_faults = latest.faults.iter().map(ToString::to_string).collect();
     }
 
-    /// A new phase gets events on the ConfigMaps of the plugins that changed, or else on the state's own.
-    pub(super) async fn announce_phase(&mut self, earlier: &State) {
-        if earlier.phase == self.state.phase && earlier.candidate == self.state.candidate {
-            return;
+    /// Events go on the ConfigMaps of the plugins that changed, or else on the state's own.
+    pub(super) async fn announce_phase(
+        &self,
+        context: &Context,
+        latest: &Latest,
+        earlier: &State,
+        state: &State,
+        own: &Value,
+    ) {
+        let is_takeover = state.candidate_phase == Phase::Complete && earlier.candidate_phase == Phase::Complete;
+        let events = events(earlier, state, is_takeover);
+        let is_changed =
+            |config_map: &&Value| !is_takeover && self.changed_plugins.iter().any(|name| name == config_map.name());
+        let mut objects: Vec<_> = latest.config_maps.iter().filter(is_changed).collect();
+        if objects.is_empty() && own.is_object() {
+            objects.push(own);
         }
-        if let Some(candidate) = self.candidate() {
-            self.outbox.changed_plugins = candidate.changed_since(&self.stable);
-        }
-        let is_takeover = self.state.candidate_phase == Phase::Complete && earlier.candidate_phase == Phase::Complete;
-        let is_changed = |config_map: &&Value| {
-            !is_takeover && self.outbox.changed_plugins.iter().any(|name| name == config_map.name())
-        };
-        let mut objects: Vec<_> = self.latest.config_maps.iter().filter(is_changed).collect();
-        if objects.is_empty() && self.outbox.config_map.is_object() {
-            objects.push(&self.outbox.config_map);
-        }
-        let events = phase_events(&self.state, is_takeover);
         for object in objects {
             for event in &events {
-                self.context.events.record(object, event).await;
+                context.events.record(object, event).await;
             }
         }
     }
 }
 
-fn phase_events(state: &State, is_takeover: bool) -> Vec<Event> {
-    let revision = State::short(state.candidate.as_deref().or(state.stable.as_deref()).unwrap_or_default());
-    let subject = if is_takeover { "the takeover".into() } else { format!("revision {revision}") };
+fn events(earlier: &State, state: &State, is_takeover: bool) -> Vec<Event> {
+    let subject = match state.candidate.as_ref().or(state.stable.as_ref()) {
+        Some(revision) if !is_takeover => format!("revision {revision}"),
+        _ => "the takeover".into(),
+    };
+    let mut events = Vec::new();
+    let has_new_candidate = state.candidate.is_some() && earlier.candidate != state.candidate;
+    if earlier.phase != state.phase || has_new_candidate {
+        events.extend(phase_event(state, &subject, is_takeover));
+    }
+    let has_passed_preflight =
+        earlier.candidate_phase == Phase::Preflight && state.candidate_phase == Phase::Progressing;
+    if has_passed_preflight && !state.denied.is_empty() {
+        let message =
+            format!("{subject} denies Functions, whose workloads stay as they are{}", sentences(&state.denied));
+        events.push(Event::warning(Reason::RolloutDenies, message));
+    }
+    if let Some(children) = state.describe_prunes().filter(|_| earlier.prunes != state.prunes) {
+        events.push(Event::warning(Reason::RolloutPrunes, format!("{subject} deletes {children}")));
+    }
+    if state.unproven && !earlier.unproven {
+        let message =
+            format!("{subject} is applied without proof, since no Function that it changes has a running pod");
+        events.push(Event::normal(Reason::RolloutUnproven, message));
+    }
+    events
+}
+
+fn phase_event(state: &State, subject: &str, is_takeover: bool) -> Option<Event> {
     let trouble = format!("{}{}", state.message, sentences(&state.stuck));
-    let event = match state.phase {
-        Phase::Preflight => return Vec::new(),
+    Some(match state.phase {
+        Phase::Preflight => return None,
         // A plugin that does not load has an event of its own.
-        Phase::Blocked if state.candidate.is_none() => return Vec::new(),
-        Phase::Progressing if state.candidate.is_none() && !is_takeover => return Vec::new(),
+        Phase::Blocked if state.candidate.is_none() => return None,
+        Phase::Progressing if is_takeover => {
+            Event::normal(Reason::RolloutStarted, "the takeover is rolling out in waves")
+        }
+        Phase::Progressing if state.candidate.is_none() => return None,
         Phase::Progressing => {
-            let count = state.waves.total().max(state.takeover.total());
+            let count = state.waves.total();
             Event::normal(
                 Reason::RolloutStarted,
-                format!("{subject} is rolling out; Functions that restart in waves: {count}"),
+                format!("{subject} is rolling out; Functions that change in waves: {count}"),
             )
         }
         Phase::Paused => Event::normal(Reason::RolloutPaused, format!("{subject} is paused")),
@@ -77,14 +114,7 @@ fn phase_events(state: &State, is_takeover: bool) -> Vec<Event> {
         Phase::Blocked => Event::warning(Reason::RolloutBlocked, format!("{subject} is blocked: {trouble}")),
         Phase::Halted => Event::warning(Reason::RolloutHalted, format!("{subject} is halted: {trouble}")),
         Phase::Aborted => Event::warning(Reason::RolloutAborted, format!("{subject} was aborted")),
-    };
-    let mut events = vec![event];
-    if state.phase == Phase::Progressing && !state.denied.is_empty() {
-        let message =
-            format!("{subject} denies Functions, whose workloads stay as they are{}", sentences(&state.denied));
-        events.push(Event::warning(Reason::RolloutDenies, message));
-    }
-    events
+    })
 }
 
 fn sentences(notes: &[Note]) -> String {

@@ -1,21 +1,17 @@
 //! What the rollout's controller sees of the operator and the fleet.
 
-use std::{sync::Arc, time::SystemTime};
+use std::sync::Arc;
 
-use fnsmith_cluster::cache::Purpose;
-use fnsmith_object::{Cause, Object, ObjectRef};
-use fnsmith_plan::rollout::{Health, explain_unhealthy, is_restarting};
+use fnsmith_cluster::cache::{Purpose, Target, Watch, WatchState};
+use fnsmith_object::{LocalHash, Object, ObjectRef};
+use fnsmith_plan::rollout::{PodOwner, Sighting, showing_health};
 use serde_json::Value;
 
 use super::{placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers};
 use crate::{
     events::Events, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals, watches::Watches,
+    writer::Writer,
 };
-
-/// The time as the saved state has it.
-pub(super) fn unix_seconds() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
-}
 
 pub(crate) struct Context {
     pub(crate) watches: Arc<Watches>,
@@ -28,33 +24,59 @@ pub(crate) struct Context {
     pub(crate) plugins: LatestPlugins,
     pub(crate) preflight: Preflight,
     pub(crate) store: Store,
+    pub(crate) writer: Writer,
+}
+
+/// One Function with its children, as a rollout sees them.
+#[derive(Clone)]
+pub(super) struct View {
+    pub(super) uid: String,
+    pub(super) sighting: Sighting,
+    pub(super) workloads: Vec<PodOwner>,
+}
+
+impl View {
+    pub(super) fn new(function: &Value, content: LocalHash, children: &[Value]) -> Self {
+        Self {
+            uid: function.uid().into(),
+            sighting: Sighting::new(function, content, children),
+            workloads: showing_health(children).map(PodOwner::of).collect(),
+        }
+    }
 }
 
 impl Context {
-    pub(super) fn health(&self, function: &ObjectRef) -> Health {
-        Health::of(&self.children(function))
-    }
-
-    /// A Function that does not have its new children yet counts as unhealthy, unless it is gone or suspended.
-    pub(super) fn health_while_pending(&self, function: &ObjectRef) -> Health {
-        if self.active(function).is_some() { Health::Unhealthy } else { Health::NotApplicable }
-    }
-
-    pub(super) fn is_restarting(&self, function: &ObjectRef) -> bool {
-        is_restarting(&self.children(function))
-    }
-
-    pub(super) fn explain_unhealthy(&self, function: &ObjectRef) -> Cause {
-        explain_unhealthy(&self.children(function))
-    }
-
-    /// The Function, unless it is gone, going or suspended.
-    fn active(&self, function: &ObjectRef) -> Option<Value> {
+    /// From the caches. `None` if they do not have the Function.
+    pub(super) fn view(&self, function: &ObjectRef) -> Option<View> {
         let cached = self.watches.covering(Purpose::Function, function).get(&function.namespace, &function.name)?;
-        Some(cached.value()).filter(fnsmith_plan::is_active)
+        let object = cached.value();
+        Some(View::new(&object, cached.content_hash, &self.watches.children_of(object.uid())))
     }
 
-    fn children(&self, function: &ObjectRef) -> Vec<Value> {
-        self.active(function).map(|live| self.watches.children_of(live.uid())).unwrap_or_default()
+    /// What the caches lack, if an empty or old one could mislead a rollout. It reads on from "waits for".
+    pub(super) fn blindness(&self) -> Option<String> {
+        let watches =
+            [Purpose::Function, Purpose::Child, Purpose::Lookup].map(|purpose| self.watches.cache.watches(purpose));
+        let blind = watches.iter().flatten().filter(|watch| self.is_blind(watch));
+        let watch = blind.min_by_key(|watch| (&watch.target.kind, &watch.target.namespace))?;
+        let Target { api_version, kind, namespace, .. } = &*watch.target;
+        let place = if namespace.is_empty() { String::new() } else { format!(" in `{namespace}`") };
+        let remedy = match watch.state() {
+            WatchState::Forbidden(_) => "; grant the operator list and watch",
+            _ => "",
+        };
+        Some(format!("the watch of `{api_version}` `{kind}`{place} to work again{remedy}"))
+    }
+
+    /// A kind that was never served or granted is no loss, unless children show that there are such Functions.
+    fn is_blind(&self, watch: &Watch) -> bool {
+        if watch.is_current() {
+            return false;
+        }
+        match watch.state() {
+            WatchState::Ready(_) => true,
+            WatchState::Forbidden(_) if watch.has_worked() => true,
+            _ => watch.target.purpose == Purpose::Function && self.watches.has_children_of_kind(&watch.target),
+        }
     }
 }

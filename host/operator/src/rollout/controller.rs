@@ -1,189 +1,214 @@
-//! The rollout's state in memory, and how a rollout begins and ends.
+//! One turn of the leader: gather the facts, let each machine take a step, save, and act.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use fnsmith_object::{Cause, ObjectRef, Reason};
+use fnsmith_cluster::ApiError;
+use fnsmith_object::{Cause, Object, Reason, printable};
 use fnsmith_pipeline::Fault;
-use fnsmith_plan::rollout::{MAX_NOTES, Note, Phase, State};
-use tokio::time::Instant;
+use fnsmith_plan::rollout::{
+    COMMAND_ANNOTATION, Command, Facts, Fleet, MAX_LISTED, Note, Phase, Placement, Proof, Request, Rollout, State,
+    Step, TAKEN_OVER, Wanted, step,
+};
+use jiff::Timestamp;
 
-use super::{context::Context, outbox::Outbox, revision::Revision};
-use crate::{plugins::Latest, queue::Key};
+use super::{
+    act::PodDeletions, announce::Announcer, context::Context, publish::Publisher, revision::Revision, store::LoadError,
+};
+use crate::plugins::Latest;
 
-/// How often health is looked at, in the caches, while Functions are in flight.
+/// How often the caches are looked at while Functions move.
 pub(super) const TICK: Duration = Duration::from_millis(200);
-/// How often the Functions that block a revision are tried again.
-pub(super) const RECHECK: Duration = Duration::from_secs(15);
-/// A Function that is unhealthy for longer after going back is so for reasons of its own.
-const RECOVERY: Duration = Duration::from_secs(30);
-/// How long to wait for the workers to bring the last Functions to a committed revision.
-const DRAIN: Duration = Duration::from_secs(60);
+/// The same while a rollout is stuck or unproven, and after an error.
+pub(super) const SLOW_TICK: Duration = Duration::from_secs(1);
+/// At rest, only a change calls for a turn.
+const IDLE: Duration = Duration::from_secs(3600);
+
+pub(super) struct Machine {
+    pub(super) rollout: Rollout,
+    /// `None` at rest.
+    pub(super) fleet: Option<Fleet>,
+}
 
 pub(super) struct Controller {
     pub(super) context: Arc<Context>,
     pub(super) latest: Arc<Latest>,
     pub(super) state: State,
-    pub(super) stable: Arc<Revision>,
-    pub(super) outbox: Outbox,
-    /// The Functions that restart, and wait for a place in a wave. `None` until preflight has passed.
-    pub(super) queue: Option<VecDeque<ObjectRef>>,
-    /// The Functions that move as soon as the rollout is not paused.
-    pub(super) harmless: Vec<Key>,
-    /// These were healthy before a revision that did not hold, so they may prove the next while they recover.
-    recovering: HashMap<ObjectRef, Instant>,
-    /// The Functions that would restart, and were not healthy at preflight.
-    pub(super) passed_over: Vec<Key>,
-    /// Functions that came after preflight have had their waves.
-    pub(super) has_caught_up: bool,
-    /// The Functions that the candidate would break.
-    pub(super) blockers: Vec<Key>,
-    /// When the blockers are tried again, or a wait for Functions ends.
-    pub(super) due: Instant,
+    pub(super) revisions: Machine,
+    pub(super) takeovers: Machine,
+    /// The revisions that Functions are on or may move to.
+    pub(super) loaded: HashMap<Placement, Arc<Revision>>,
+    pub(super) publisher: Publisher,
+    pub(super) announcer: Announcer,
+    pub(super) pod_deletions: PodDeletions,
+    pub(super) sighted_since: Timestamp,
+    pub(super) has_more_to_check: bool,
+    /// An earlier leader has let Functions through the gate, which only their marks show.
+    pub(super) recalls_takeovers: bool,
 }
 
 impl Controller {
-    pub(super) fn new(
-        context: Arc<Context>,
-        latest: Arc<Latest>,
-        state: State,
-        stable: Arc<Revision>,
-        outbox: Outbox,
-    ) -> Self {
-        Self {
-            context,
-            latest,
-            state,
-            stable,
-            outbox,
-            queue: None,
-            harmless: Vec::new(),
-            recovering: HashMap::new(),
-            passed_over: Vec::new(),
-            has_caught_up: false,
-            blockers: Vec::new(),
-            due: Instant::now(),
+    /// Gives the time until the next turn.
+    pub(super) async fn turn(&mut self) -> Result<Duration, ApiError> {
+        self.announcer.announce_faults(&self.context, &self.latest).await;
+        self.has_more_to_check = false;
+        let mut unanswered = None;
+        if self.context.blindness().is_none() {
+            unanswered = self.gather().await.err();
         }
+        let blindness = self.context.blindness();
+        if blindness.is_some() {
+            self.sighted_since = Timestamp::now();
+        }
+
+        let mut next = self.state.clone();
+        let request = self.follow_people(&mut next).await?;
+        let (revisions, takeovers) = self.decide(&mut next, request, blindness.as_deref());
+        if let Some(error) = &unanswered {
+            tracing::warn!(error = printable(&error.to_string()), "the rollout lacks an answer, and asks again");
+            next.waits_for = format!("the API server, which has answered: {}", Note::text(&error.to_string()));
+        }
+        let is_on_the_move = revisions.rollout != self.revisions.rollout || takeovers.rollout != self.takeovers.rollout;
+
+        let saved = self.publisher.save(&self.context, &mut next, &self.loaded).await;
+        if let Err(error) = &saved
+            && !revisions.rollout.is_retreating()
+        {
+            self.publisher.explain_wait(&self.context, error).await;
+            return saved.map(|()| SLOW_TICK);
+        }
+        let [candidate, good] = [&next.candidate, &next.stable].map(|id| self.loaded.get(id.as_ref()?));
+        if let (Some(candidate), Some(good)) = (candidate, good) {
+            self.announcer.changed_plugins = candidate.changed_since(good);
+        }
+        let earlier = std::mem::replace(&mut self.state, next);
+        // A takeover only ever moves forward, so it waits for its save.
+        self.act(revisions, saved.is_ok().then_some(takeovers)).await;
+        self.context.metrics.show_rollout(Some(&self.state));
+        self.announcer
+            .announce_phase(&self.context, &self.latest, &earlier, &self.state, self.publisher.config_map())
+            .await;
+        saved?;
+        Ok(match unanswered {
+            Some(_) => SLOW_TICK,
+            None if is_on_the_move || self.has_more_to_check => Duration::ZERO,
+            None => self.pause(),
+        })
     }
 
-    pub(super) fn candidate(&self) -> Option<Arc<Revision>> {
-        Some(self.latest.revision.clone())
-            .filter(|revision| revision.id.is_some() && revision.id == self.state.candidate)
-    }
-
-    pub(super) fn is_recovering(&self, function: &ObjectRef) -> bool {
-        self.recovering.get(function).is_some_and(|since| since.elapsed() < RECOVERY)
-    }
-
-    /// Takes up what the plugin ConfigMaps say now, whatever was under way.
-    pub(super) fn follow_latest(&mut self) {
-        self.state.observe(&self.latest.fingerprint);
-        let Some(id) = self.latest.revision.id.clone() else { return self.block_on_faults() };
-        if self.stable.id.as_ref() == Some(&id) {
-            if self.state.candidate.is_some() || self.state.candidate_phase == Phase::Blocked {
-                self.outbox.reset |= !self.state.in_use.is_empty();
-                self.begin(None, Phase::Complete);
+    /// Takes up the plugin ConfigMaps and a command, and loads the revision that they ask for.
+    async fn follow_people(&mut self, next: &mut State) -> Result<Option<Request>, ApiError> {
+        next.observe(&self.latest.fingerprint);
+        let revision = &self.latest.revision;
+        if let Some(id) = &revision.id {
+            self.loaded.entry(id.clone()).or_insert_with(|| revision.clone());
+            // After a bad release that was halted by itself, the next release's built-ins are worth a try.
+            let good = self.revisions.rollout.good().and_then(|good| self.loaded.get(good));
+            if good.is_none_or(|good| !revision.has_same_user_plugins(good)) {
+                next.extend_withdrawal_to(id, &mut self.revisions.rollout);
             }
-            return;
         }
-        // After a bad release that was halted by itself, the next release's built-ins are worth a try.
-        if self.state.candidate.as_ref() != Some(&id) && !self.latest.revision.has_same_user_plugins(&self.stable) {
-            self.state.extend_withdrawal_to(&id);
+        let config_map = self.context.watches.own_rollout().map(|cached| cached.value()).unwrap_or_default();
+        let request = config_map.annotation(COMMAND_ANNOTATION).and_then(|text| next.take_command(text));
+        if request.is_some() {
+            tracing::info!(command = printable(&next.command), "a rollout command came");
         }
-        if self.state.candidate.as_ref() == Some(&id) {
-            return;
+        if let Some(id) = next.undo.as_ref().map(|undo| undo.to.clone()).filter(|id| !self.loaded.contains_key(id)) {
+            match self.context.store.load(&id, revision).await {
+                Ok(loaded) => drop(self.loaded.insert(id, loaded)),
+                Err(LoadError::Later(why)) => {
+                    tracing::warn!(revision = %id, "a saved revision has not loaded, and is tried again: {why}");
+                    return Err(ApiError::Unreachable(why));
+                }
+                Err(LoadError::Lost(why)) => {
+                    tracing::error!(revision = %id, "cannot go back to a revision that is lost: {why}");
+                    next.undo.clone_from(&self.state.undo);
+                    next.undo.take_if(|undo| undo.to == id);
+                    next.history.retain(|entry| entry.revision != id);
+                }
+            }
         }
-        if self.stable.id.is_none() || self.context.watches.config.pace.is_none() {
-            return self.commit();
-        }
-        if let Some(&phase) = self.state.withdrawn.get(&id) {
-            self.begin(Some(id), phase);
-            return self.withdraw(
-                phase,
-                format!("it was {phase} before; correct the plugin, or run `fnsmith rollout resume`"),
-            );
-        }
-        // Those that are stuck already try the new one first, so that no further Function is put at risk.
-        let in_flight = std::mem::take(&mut self.state.waves.in_flight);
-        self.begin(Some(id), Phase::Preflight);
-        self.state.waves.in_flight = in_flight;
+        Ok(request)
     }
 
-    fn block_on_faults(&mut self) {
-        if self.state.candidate.is_some() || self.state.candidate_phase != Phase::Blocked {
-            self.recall_in_flight();
-            self.begin(None, Phase::Blocked);
+    /// Lets each machine take a step, and writes what they come to into `next`.
+    fn decide(&mut self, next: &mut State, request: Option<Request>, blindness: Option<&str>) -> (Step, Step) {
+        let now = Timestamp::now();
+        let is_for_takeovers = |request: &Request| {
+            let ends_pause = request.command == Command::Resume && self.state.paused;
+            self.state.candidate_phase == Phase::Complete && !self.takeovers.rollout.is_resting() && !ends_pause
+        };
+        let for_takeovers = request.filter(|request| request.command != Command::Pause && is_for_takeovers(request));
+        let facts = Facts {
+            wanted: next.wanted(self.latest.revision.id.as_ref()),
+            // An unproven revision is not to be promoted along with a takeover.
+            request: request.filter(|request| {
+                for_takeovers.is_none() || !self.state.unproven || request.command != Command::PromoteAll
+            }),
+            fleet: self.revisions.fleet.as_ref(),
+            blindness,
+            sighted_since: self.sighted_since,
+            pace: self.context.watches.config.pace,
+            must_yield: false,
+            may_recover: false,
+            may_delete_pods: !self.pod_deletions.are_forbidden(),
+        };
+        let revisions = step(&self.revisions.rollout, &facts, now);
+        next.record(&revisions, facts.fleet);
+        self.describe_revisions(next, &revisions, now);
+
+        if self.takeovers.rollout.is_resting() {
+            // Each takeover starts with a canary again.
+            self.takeovers.rollout = Rollout::new(now);
         }
-        // With no good revision to stay on, a broken step refuses the Functions that it matches.
-        if self.stable.id.is_none() && !Arc::ptr_eq(&self.stable, &self.latest.revision) {
-            self.stable = self.latest.revision.clone();
-            self.outbox.reset = true;
-        }
-        let note =
-            |fault: &Fault| Note::new(fault.plugin.clone(), &Cause::new(Reason::PluginInvalid, fault.to_string()));
-        self.state.stuck = self.latest.faults.iter().take(MAX_NOTES).map(note).collect();
-        self.state.message = "a plugin does not load; correct or delete its ConfigMap".into();
+        let unvisited = (!self.context.placements.has_visited_all()).then_some("every Function to be looked at once");
+        let facts = Facts {
+            wanted: Some(Wanted { placement: Placement::new(TAKEN_OVER), is_trusted: true, is_retreat: false }),
+            request: for_takeovers.filter(|request| request.command != Command::Abort),
+            fleet: self.takeovers.fleet.as_ref(),
+            blindness: blindness.or(unvisited),
+            must_yield: revisions.rollout.is_paused() || revisions.rollout.is_spreading(),
+            may_recover: true,
+            ..facts
+        };
+        let takeovers = if self.takeovers.rollout.is_resting() && self.context.takeovers.is_empty() {
+            Step::staying(&self.takeovers.rollout)
+        } else {
+            step(&self.takeovers.rollout, &facts, now)
+        };
+        next.record_takeovers(&takeovers, facts.fleet);
+        (revisions, takeovers)
     }
 
-    pub(super) fn begin(&mut self, candidate: Option<String>, phase: Phase) {
-        for flight in &self.state.waves.in_flight {
-            self.recovering.insert(flight.function.clone(), Instant::now());
+    /// Adds what only the revisions themselves can tell: the history, and why plugins do not load.
+    fn describe_revisions(&self, next: &mut State, step: &Step, now: Timestamp) {
+        let find = |id: Option<&Placement>| self.loaded.get(id?);
+        let earlier = find(self.revisions.rollout.good());
+        if let Some(good) = find(step.rollout.good()) {
+            let is_listed = good.id.as_ref().is_some_and(|id| next.history.get(id).is_some());
+            // `undo` keeps the order, so that a second one goes further back.
+            if !is_listed || step.proof.is_some() && next.undo.is_none() {
+                let earlier = earlier.filter(|_| step.proof.is_some());
+                let entry = good.as_good(earlier.map(|earlier| &**earlier), step.proof.unwrap_or(Proof::Found), now);
+                entry.into_iter().for_each(|entry| next.history.record(entry));
+            }
         }
-        if phase != Phase::Blocked {
-            self.state.forget_withdrawal();
-        }
-        self.state.candidate = candidate;
-        self.state.candidate_phase = phase;
-        self.state.promoted = false;
-        self.state.denied.clear();
-        self.state.clear_progress();
-        self.stop_waves();
-        self.blockers.clear();
-        self.has_caught_up = false;
-    }
-
-    fn stop_waves(&mut self) {
-        self.queue = None;
-        self.harmless.clear();
-    }
-
-    /// Sends those back that have not become healthy. The others stay, as going back would restart them for nothing.
-    pub(super) fn recall_in_flight(&mut self) {
-        for flight in std::mem::take(&mut self.state.waves.in_flight) {
-            self.recovering.insert(flight.function.clone(), Instant::now());
-            self.outbox.place(flight.function, &self.stable);
+        if next.candidate.is_none() && next.candidate_phase == Phase::Blocked {
+            let note =
+                |fault: &Fault| Note::new(fault.plugin.clone(), &Cause::new(Reason::PluginInvalid, fault.to_string()));
+            next.stuck = self.latest.faults.iter().take(MAX_LISTED).map(note).collect();
+            next.message = "a plugin does not load; correct or delete its ConfigMap".into();
         }
     }
 
-    /// Sends every Function back to the last good revision.
-    pub(super) fn withdraw(&mut self, phase: Phase, message: String) {
-        self.recall_in_flight();
-        self.state.withdraw(phase);
-        self.state.message = message;
-        self.stop_waves();
-        self.outbox.reset = true;
-    }
-
-    /// Makes the latest revision the last good one, which moves all that have not moved yet.
-    pub(super) fn commit(&mut self) {
-        if self.state.candidate.is_none() {
-            self.begin(None, Phase::Progressing);
+    fn pause(&self) -> Duration {
+        let is_resting = self.revisions.rollout.is_resting() && self.takeovers.rollout.is_resting();
+        let is_moving = matches!(self.state.phase, Phase::Preflight | Phase::Progressing);
+        if is_resting && !self.publisher.is_behind() {
+            IDLE
+        } else if is_moving || self.state.way_back.waiting > 0 {
+            TICK
+        } else {
+            SLOW_TICK
         }
-        self.outbox.changed_plugins = self.latest.revision.changed_since(&self.stable);
-        self.outbox.reset = true;
-        self.stable = self.latest.revision.clone();
-        self.state.candidate = None;
-        self.state.candidate_phase = Phase::Progressing;
-        self.state.promoted = false;
-        self.state.waves.in_flight.clear();
-        self.state.waves.waiting = 0;
-        self.state.forget_withdrawal();
-        self.state.clear_trouble();
-        self.stop_waves();
-        self.recovering.clear();
-        self.due = Instant::now() + DRAIN;
     }
 }

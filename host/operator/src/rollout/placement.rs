@@ -1,85 +1,176 @@
-//! Which revision the workers render each Function with.
+//! Which revision the workers render each Function with, and what they and the watches tell the rollout back.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
-use fnsmith_object::{Cause, ObjectRef};
-use fnsmith_plan::Outcome;
-use parking_lot::RwLock;
+use fnsmith_object::{LocalHash, ObjectRef};
+use fnsmith_plan::{
+    PruneHolds,
+    rollout::{Delivery, Mark, Placement},
+};
+use parking_lot::Mutex;
 
 use super::revision::Revision;
 use crate::queue::Key;
 
-/// How the last reconcile of a Function ended, with the revision that it was moved to.
+/// How one Function is to be reconciled.
 #[derive(Clone)]
-pub(super) enum Progress {
-    NotReconciled,
-    Applied,
-    Failed(Cause),
+pub(crate) struct Assignment {
+    pub(crate) revision: Arc<Revision>,
+    /// Nobody knows what its children were rendered with, so they stay as they are until its wave.
+    pub(crate) is_frozen: bool,
+    /// Of a move that is not written yet.
+    pub(crate) mark: Option<Arc<Mark>>,
+    pub(crate) holds: PruneHolds,
 }
 
-struct Placement {
-    revision: Arc<Revision>,
-    progress: Progress,
+impl Assignment {
+    pub(super) fn to(revision: Arc<Revision>) -> Self {
+        Self { revision, is_frozen: false, mark: None, holds: PruneHolds::default() }
+    }
+
+    pub(super) fn placement(&self) -> Option<&Placement> {
+        self.revision.id.as_ref().filter(|_| !self.is_frozen)
+    }
 }
+
+/// What the workers are told besides single moves.
+#[derive(Clone)]
+pub(super) struct Defaults {
+    /// For Functions that are new.
+    pub(super) base: Arc<Revision>,
+    pub(super) good: Option<Placement>,
+    /// Every revision in memory.
+    pub(super) loaded: Vec<Arc<Revision>>,
+    pub(super) is_rolling_out: bool,
+    /// Some machine wants news of the Functions.
+    pub(super) wants_news: bool,
+}
+
+/// The Functions that have changed, each with how its last reconcile ended if there was one.
+pub(super) type News = HashMap<Key, Option<(Placement, Delivery)>>;
 
 #[derive(Default)]
 struct Table {
     /// `None` until the leader knows where each Function stands.
-    stable: Option<Arc<Revision>>,
-    moved: HashMap<Key, Placement>,
+    defaults: Option<Defaults>,
+    /// With the hash of the Function's uid, since one that is made again under the same name is a new one.
+    assigned: HashMap<Key, (LocalHash, Assignment)>,
+    news: News,
+    /// The Functions that no worker has tried since this replica began to lead.
+    unvisited: HashSet<Key>,
 }
 
 #[derive(Default)]
-pub(crate) struct Placements(RwLock<Table>);
+pub(crate) struct Placements(Mutex<Table>);
 
 impl Placements {
-    pub(crate) fn revision_of(&self, function: &ObjectRef) -> Option<Arc<Revision>> {
-        let table = self.0.read();
-        let stable = table.stable.as_ref()?;
-        Some(table.moved.get(function).map_or(stable, |placement| &placement.revision).clone())
+    /// A Function that has no assignment yet gets the base. `None` until the leader knows where each stands.
+    pub(crate) fn assignment(&self, function: &Key, uid: &str) -> Option<Assignment> {
+        let table = &mut *self.0.lock();
+        let defaults = table.defaults.as_ref()?;
+        let uid = LocalHash::of(uid);
+        let fresh = || (uid, Assignment::to(defaults.base.clone()));
+        let entry = table.assigned.entry(function.clone()).or_insert_with(fresh);
+        if entry.0 != uid {
+            *entry = fresh();
+        }
+        let keeps_claims = defaults.is_rolling_out && entry.1.revision.id != defaults.good;
+        Some(Assignment { holds: PruneHolds { is_moved: defaults.is_rolling_out, keeps_claims }, ..entry.1.clone() })
     }
 
-    /// Puts every Function on `stable`.
-    pub(crate) fn reset(&self, stable: Option<Arc<Revision>>) {
-        *self.0.write() = Table { stable, moved: HashMap::new() };
+    /// For a leader that is finding out where each Function stands.
+    pub(super) fn assign(&self, function: Key, uid: &str, assignment: Assignment) {
+        self.0.lock().assigned.insert(function, (LocalHash::of(uid), assignment));
     }
 
-    /// Lets the workers start, and keeps the placements made so far.
-    pub(super) fn open(&self, stable: Arc<Revision>) {
-        self.0.write().stable = Some(stable);
+    /// Lets the workers start on `functions`.
+    pub(super) fn open(&self, defaults: Defaults, functions: &[Key]) {
+        let mut table = self.0.lock();
+        table.defaults = Some(defaults);
+        table.unvisited = functions.iter().cloned().collect();
     }
 
-    pub(super) fn place(&self, function: Key, revision: Arc<Revision>) {
-        self.0.write().moved.insert(function, Placement { revision, progress: Progress::NotReconciled });
-    }
-
-    /// Every revision that some Function is on, the stable one included.
-    pub(crate) fn revisions(&self) -> Vec<Arc<Revision>> {
-        let table = self.0.read();
-        let mut revisions: Vec<_> = table.stable.iter().cloned().collect();
-        for Placement { revision, .. } in table.moved.values() {
-            if !revisions.iter().any(|known| Arc::ptr_eq(known, revision)) {
-                revisions.push(revision.clone());
+    /// Gives the Functions that were left on another revision when the rollout came to rest. They are on the base now.
+    pub(super) fn set_defaults(&self, defaults: Defaults) -> Vec<Key> {
+        let mut table = self.0.lock();
+        let Some(earlier) = table.defaults.replace(defaults.clone()) else { return Vec::new() };
+        let has_ended = earlier.is_rolling_out && !defaults.is_rolling_out;
+        // Plugins that do not load are no placement, so whoever has them follows each correction.
+        let follows_base = earlier.base.id.is_none() && !Arc::ptr_eq(&earlier.base, &defaults.base);
+        let mut left = Vec::new();
+        if has_ended || follows_base && defaults.base.id.is_none() {
+            for (function, (_, assignment)) in &mut table.assigned {
+                let is_behind = if has_ended {
+                    assignment.placement() != defaults.base.id.as_ref()
+                } else {
+                    assignment.revision.id.is_none()
+                };
+                if is_behind {
+                    assignment.revision = defaults.base.clone();
+                    assignment.is_frozen &= !has_ended;
+                    left.push(function.clone());
+                }
             }
         }
-        revisions
+        left
     }
 
-    pub(crate) fn reconciled(&self, function: &ObjectRef, revision: &Arc<Revision>, outcome: &Outcome) {
-        if let Some(placement) =
-            self.0.write().moved.get_mut(function).filter(|placed| Arc::ptr_eq(&placed.revision, revision))
-        {
-            placement.progress = outcome.why_not_applied().cloned().map_or(Progress::Applied, Progress::Failed);
+    pub(super) fn move_to(&self, function: &ObjectRef, revision: Arc<Revision>, mark: Option<Mark>) {
+        if let Some((_, assignment)) = self.0.lock().assigned.get_mut(function) {
+            *assignment = Assignment { mark: mark.map(Arc::new), ..Assignment::to(revision) };
         }
     }
 
-    /// A Function that is made again under the same name is a new one.
-    pub(crate) fn forget(&self, function: &ObjectRef) {
-        self.0.write().moved.remove(function);
+    /// Records how a reconcile with `used` ended.
+    pub(crate) fn reconciled(&self, function: &Key, used: &Assignment, delivery: Delivery) {
+        let table = &mut *self.0.lock();
+        let Some((_, assignment)) = table.assigned.get_mut(function) else { return };
+        // A move may have come while the worker was busy.
+        if !Arc::ptr_eq(&assignment.revision, &used.revision) || assignment.mark != used.mark || used.is_frozen {
+            return;
+        }
+        if delivery == Delivery::Written {
+            assignment.mark = None;
+        }
+        if table.defaults.as_ref().is_some_and(|defaults| defaults.wants_news) {
+            table.news.insert(function.clone(), used.revision.id.clone().map(|placement| (placement, delivery)));
+        }
     }
 
-    /// `None` for a Function that was not moved.
-    pub(super) fn progress(&self, function: &ObjectRef) -> Option<Progress> {
-        self.0.read().moved.get(function).map(|placement| placement.progress.clone())
+    /// Says that the Function or one of its children has changed.
+    pub(crate) fn touch(&self, function: &Key) {
+        let mut table = self.0.lock();
+        if table.defaults.as_ref().is_some_and(|defaults| defaults.wants_news) {
+            table.news.entry(function.clone()).or_default();
+        }
+    }
+
+    pub(super) fn take_news(&self) -> News {
+        std::mem::take(&mut self.0.lock().news)
+    }
+
+    /// Says that a worker has tried the Function, whatever came of it.
+    pub(crate) fn visited(&self, function: &ObjectRef) {
+        self.0.lock().unvisited.remove(function);
+    }
+
+    pub(super) fn has_visited_all(&self) -> bool {
+        self.0.lock().unvisited.is_empty()
+    }
+
+    /// For a Function that is known to be gone.
+    pub(crate) fn forget(&self, function: &ObjectRef) {
+        self.0.lock().assigned.remove(function);
+    }
+
+    pub(crate) fn revisions(&self) -> Vec<Arc<Revision>> {
+        self.0.lock().defaults.iter().flat_map(|defaults| defaults.loaded.clone()).collect()
+    }
+
+    pub(crate) fn clear(&self) {
+        *self.0.lock() = Table::default();
     }
 }

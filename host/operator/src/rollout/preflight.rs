@@ -1,14 +1,16 @@
-//! What a revision would do to each Function, found by rendering and by dry run.
+//! What a revision would do to one Function, found by rendering and by dry run.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use fnsmith_cluster::{Api, ApiError, ForecastError};
-use fnsmith_object::Object;
+use fnsmith_object::{Cause, Object, Reason};
 use fnsmith_pipeline::Rendered;
-use fnsmith_plan::{is_active, rollout::Verdict};
-use futures::{StreamExt, stream};
+use fnsmith_plan::{is_active, newly_unreachable, rollout::Verdict};
 
-use super::{placement::Placements, revision::Revision};
+use super::{
+    placement::{Assignment, Placements},
+    revision::Revision,
+};
 use crate::{
     forecaster::{Forecaster, Reading},
     function::Function,
@@ -17,26 +19,16 @@ use crate::{
     watches::Watches,
 };
 
-/// Fewer than the workers, so that users' changes keep most of the API server.
-const AT_ONCE: usize = 4;
-const RETRY: Duration = Duration::from_secs(1);
+/// A busy node makes any call slow now and then, so a plugin counts as slow only if it is so this often in a row.
+const SLOW_RUNS: usize = 3;
 
-/// Runs `examine` for each Function, again while the API server gives no answer.
-pub(super) async fn for_each<T, F>(functions: Vec<Key>, examine: impl Fn(Key) -> F) -> Vec<(Key, T)>
-where
-    F: Future<Output = Result<T, ApiError>>,
-{
-    let examine = &examine;
-    let each = stream::iter(functions).map(|key| async move {
-        loop {
-            match examine(key.clone()).await {
-                Ok(found) => return (key, found),
-                Err(error) => tracing::warn!(function = key.name, %error, "preflight failed, and is tried again"),
-            }
-            tokio::time::sleep(RETRY).await;
-        }
-    });
-    each.buffered(AT_ONCE).collect().await
+/// The revisions that a verdict is about.
+pub(super) struct Comparison<'a> {
+    pub(super) goal: &'a Revision,
+    /// The last good revision, if the goal is on trial against one.
+    pub(super) good: Option<&'a Revision>,
+    pub(super) is_trial: bool,
+    pub(super) is_promoted: bool,
 }
 
 pub(crate) struct Preflight {
@@ -47,36 +39,105 @@ pub(crate) struct Preflight {
     pub(crate) forecaster: Forecaster,
 }
 
+fn is_same(one: &Rendered, other: &Rendered) -> bool {
+    !one.is_refused() && one.resources == other.resources
+}
+
 impl Preflight {
-    pub(super) async fn examine(&self, key: Key, candidate: &Revision) -> Result<Verdict, ApiError> {
-        let Some(current) = self.placements.revision_of(&key) else { return Ok(Verdict::Skipped) };
-        let Some((function, new)) = self.render(&key, candidate).await else { return Ok(Verdict::Skipped) };
-        let old = self.renderer.render(&current.pipeline, &function).await;
-        if !new.is_refused() && new.resources == old.resources {
-            return Ok(Verdict::Harmless);
+    /// `None` if the Function is not in the cache.
+    pub(super) async fn examine(&self, key: &Key, comparison: &Comparison<'_>) -> Result<Option<Verdict>, ApiError> {
+        let Some(function) = Function::read(&self.watches, key).await else { return Ok(None) };
+        let Some(present) = self.placements.assignment(key, function.object.uid()) else { return Ok(None) };
+        if function.object.is_being_deleted() || function.is_partial {
+            return Ok(Some(Verdict::Unchanged));
         }
-        match self.judge(&function, &new).await? {
-            Verdict::Breaks(cause) => {
-                Ok(Verdict::of_failure(cause, new.is_denied, &self.judge(&function, &old).await?))
+        self.compare(&function, &present, comparison).await.map(Some)
+    }
+
+    async fn compare(
+        &self,
+        function: &Function,
+        present: &Assignment,
+        comparison: &Comparison<'_>,
+    ) -> Result<Verdict, ApiError> {
+        let Comparison { goal, good, .. } = *comparison;
+        let is_on = |revision: &Revision| present.placement() == revision.id.as_ref();
+        let new = self.renderer.render(&goal.pipeline, function).await;
+        // A Function that has the goal already is judged by what it had before.
+        let before = match good {
+            Some(good) if is_on(goal) => Some(good),
+            _ => present.placement().map(|_| &*present.revision),
+        };
+        let old = match before {
+            Some(before) => Some(self.renderer.render(&before.pipeline, function).await),
+            None => None,
+        };
+        let is_as_before = old.as_ref().is_some_and(|old| is_same(&new, old));
+        let is_as_good = match good.filter(|good| !is_on(good) && !is_on(goal)) {
+            Some(good) => is_same(&new, &self.renderer.render(&good.pipeline, function).await),
+            None => is_as_before,
+        };
+        let is_suspended = !is_active(&function.object) || new.suspend.is_some();
+        let may_veto = comparison.is_trial && !comparison.is_promoted && !is_suspended && !new.is_refused();
+        if may_veto && let Some(cause) = self.harm(function, goal, &new, old.as_ref()).await {
+            return Ok(Verdict::Breaks(cause));
+        }
+        match (is_as_good, is_as_before) {
+            (true, true) => Ok(Verdict::Unchanged),
+            (true, false) => Ok(Verdict::Reverts),
+            _ if is_suspended && new.is_refused() => Ok(Verdict::Unchanged),
+            _ if is_suspended => Ok(Verdict::Changes { pruned: Vec::new() }),
+            _ => self.judge_change(function, &new, old.as_ref()).await,
+        }
+    }
+
+    /// What the server would accept, and no canary would show.
+    async fn harm(
+        &self,
+        function: &Function,
+        goal: &Revision,
+        new: &Rendered,
+        old: Option<&Rendered>,
+    ) -> Option<Cause> {
+        let unreachable = match old.filter(|old| !old.is_refused()) {
+            Some(old) => newly_unreachable(&old.resources, &new.resources),
+            None => newly_unreachable(&self.watches.children_of(function.object.uid()), &new.resources),
+        };
+        let has_children = || self.watches.has_children(function.object.uid());
+        if let Some(cause) = unreachable.filter(|_| has_children()) {
+            return Some(cause);
+        }
+        let plugin = new.slow_plugin.as_ref().filter(|_| old.is_some_and(|old| old.slow_plugin != new.slow_plugin))?;
+        for _ in 1..SLOW_RUNS {
+            let again = self.renderer.render(&goal.pipeline, function).await;
+            if again.slow_plugin.is_none() {
+                return None;
             }
-            verdict => Ok(verdict),
         }
+        let message = format!(
+            "the plugin `{plugin}` takes more than half of its time limit, so it would fail on a busy node; make it faster, or raise --plugin-time-limit"
+        );
+        Some(Cause::new(Reason::PluginSlow, message))
     }
 
-    /// Whether the Function's children were last written by `revision`, or by one that renders the same.
-    pub(super) async fn is_on(&self, key: &Key, revision: &Revision) -> Result<bool, ApiError> {
-        let Some((function, rendered)) = self.render(key, revision).await else { return Ok(false) };
-        self.forecaster.was_applied(&function, &rendered).await
-    }
-
-    /// `None` if the Function is one that no revision touches now.
-    async fn render(&self, key: &Key, revision: &Revision) -> Option<(Function, Rendered)> {
-        let function = Function::read(&self.watches, key).await?;
-        if !is_active(&function.object) || function.is_partial {
-            return None;
-        }
-        let rendered = self.renderer.render(&revision.pipeline, &function).await;
-        rendered.suspend.is_none().then_some((function, rendered))
+    async fn judge_change(
+        &self,
+        function: &Function,
+        new: &Rendered,
+        old: Option<&Rendered>,
+    ) -> Result<Verdict, ApiError> {
+        let cause = match self.judge(function, new).await? {
+            Verdict::Breaks(cause) => cause,
+            verdict => return Ok(verdict),
+        };
+        let today = match old {
+            Some(old) if old.transient => return Ok(Verdict::Unknown(cause)),
+            Some(old) => self.judge(function, old).await?,
+            None if cause.reason == Reason::WorkloadLost => return Ok(Verdict::Breaks(cause)),
+            // Nothing shows that it worked, and a refusal leaves its children alone.
+            None => Verdict::Breaks(cause.clone()),
+        };
+        Ok(Verdict::of_failure(cause, new.is_denied, &today))
     }
 
     async fn judge(&self, function: &Function, rendered: &Rendered) -> Result<Verdict, ApiError> {
@@ -90,7 +151,7 @@ impl Preflight {
         let mut forecast = self.forecaster.forecast(function, rendered, Reading::Cache).await?;
         // A takeover has waves of its own.
         if forecast.plan.takes_over_workload() {
-            return Ok(Verdict::Skipped);
+            return Ok(Verdict::Unchanged);
         }
         forecast.confirm_leftovers(&self.api).await?;
         // So has a correction, which is no doing of the revision's.

@@ -1,94 +1,115 @@
-//! Saves what the controller decided, then acts on it, then tells of it.
+//! Keeps the saved state and revisions as the leader has them, whoever deletes or changes them.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_cluster::ApiError;
+use fnsmith_object::printable;
+use fnsmith_plan::rollout::{Note, Placement, STATE_KEY, State};
+use serde_json::Value;
 
-use super::{controller::Controller, outbox::Move, revision::Revision};
-use crate::queue::Priority;
+use super::{context::Context, revision::Revision};
 
 /// The answers of a server that has no right or no room for us to save.
 const CANNOT_SAVE: [u16; 4] = [403, 404, 413, 422];
 
-impl Controller {
-    pub(super) async fn publish(&mut self) -> Result<(), ApiError> {
-        self.announce_faults().await;
-        if self.outbox.reset {
-            self.outbox.moves.clear();
-        }
-        let revisions = self.revisions();
-        let ids: Vec<_> = revisions.iter().filter_map(|revision| revision.id.clone()).collect();
-        self.state.stable.clone_from(&self.stable.id);
-        self.state.in_use = ids.iter().filter(|id| self.stable.id.as_ref() != Some(id)).cloned().collect();
-        self.state.phase = self.state.overall_phase();
-        match self.save(&revisions, &ids).await {
-            // The rollout goes on from memory, for as long as this leader lives.
-            Err(error) if CANNOT_SAVE.into_iter().any(|code| error.is(code)) => {
-                tracing::error!(%error, "the rollout is not saved, so a restart loses the last good revision; check RBAC and quota");
-                self.outbox.was_refused = true;
-            }
-            saved => saved?,
-        }
-        self.outbox.saved_revisions = ids;
-        let earlier = self.outbox.saved.replace(self.state.clone());
+#[derive(Default)]
+pub(super) struct Publisher {
+    saved: Option<State>,
+    /// The state's own ConfigMap as it was last saved or read, or null.
+    config_map: Value,
+    /// The revisions whose blobs were last found whole, or made so.
+    checked_revisions: Option<Vec<Placement>>,
+    /// Why the last save failed. It is logged once.
+    refusal: Option<String>,
+}
 
-        self.move_functions();
-        self.context.metrics.show_rollout(Some(&self.state));
-        if let Some(earlier) = earlier {
-            self.announce_phase(&earlier).await;
-        }
-        Ok(())
+impl Publisher {
+    pub(super) fn new(saved: Option<State>, config_map: Option<Value>) -> Self {
+        Self { saved, config_map: config_map.unwrap_or_default(), ..Self::default() }
     }
 
-    fn move_functions(&mut self) {
-        let context = &self.context;
-        if std::mem::take(&mut self.outbox.reset) {
-            context.placements.reset(Some(self.stable.clone()));
-            context.queue.push_all(context.watches.functions());
-        }
-        for Move { function, revision } in self.outbox.moves.drain(..) {
-            let priority =
-                if self.state.waves.is_in_flight(&function) { Priority::Paced } else { Priority::Background };
-            context.placements.place(function.clone(), revision);
-            context.queue.push(function, priority);
-        }
-        for flight in &self.state.takeover.in_flight {
-            context.takeovers.start(&flight.function);
-        }
+    pub(super) fn config_map(&self) -> &Value {
+        &self.config_map
     }
 
-    /// The revisions that Functions are on or are about to be on, the stable one first.
-    fn revisions(&self) -> Vec<Arc<Revision>> {
-        let placed = if self.outbox.reset { Vec::new() } else { self.context.placements.revisions() };
-        let mut revisions = vec![self.stable.clone()];
-        for revision in placed.iter().chain(self.outbox.moves.iter().map(|moved| &moved.revision)) {
-            if revisions.iter().all(|known| known.id != revision.id) {
-                revisions.push(revision.clone());
-            }
+    pub(super) fn is_behind(&self) -> bool {
+        self.refusal.is_some()
+    }
+
+    /// Revisions whose blobs are gone leave the history of `state`.
+    pub(super) async fn save(
+        &mut self,
+        context: &Context,
+        state: &mut State,
+        loaded: &HashMap<Placement, Arc<Revision>>,
+    ) -> Result<(), ApiError> {
+        let Err(error) = self.save_all(context, state, loaded).await else {
+            self.refusal = None;
+            return Ok(());
+        };
+        // With nothing saved, a new leader trusts nothing. So only an old state could mislead it.
+        let goes_on = self.saved.is_none() && CANNOT_SAVE.into_iter().any(|code| error.is(code));
+        let refusal = printable(&error.to_string());
+        if self.refusal.replace(refusal.clone()).as_ref() != Some(&refusal) {
+            let effect = if goes_on { "a restart loses the last good revision" } else { "it waits" };
+            tracing::error!(error = refusal, "the rollout is not saved, so {effect}; check RBAC and quota");
         }
-        revisions[1..].sort_by(|a, b| a.id.cmp(&b.id));
-        revisions.retain(|revision| revision.id.is_some());
-        revisions
+        if goes_on { Ok(()) } else { Err(error) }
     }
 
     /// Blobs come before the state that names them, and go after it.
-    async fn save(&mut self, revisions: &[Arc<Revision>], ids: &[String]) -> Result<(), ApiError> {
-        let context = &self.context;
-        let has_changed = self.outbox.saved.as_ref() != Some(&self.state);
-        let is_retry = has_changed && std::mem::take(&mut self.outbox.was_refused);
+    async fn save_all(
+        &mut self,
+        context: &Context,
+        state: &mut State,
+        loaded: &HashMap<Placement, Arc<Revision>>,
+    ) -> Result<(), ApiError> {
+        let in_use: Vec<_> = state.stable.iter().chain(&state.in_use).cloned().collect();
+        let listed = state.history.entries().iter().map(|entry| entry.revision.clone());
+        let named: Vec<_> = in_use.iter().cloned().chain(listed).collect();
+        if context.signals.take_blob_deletion() {
+            self.checked_revisions = None;
+        }
         let mut unneeded = Vec::new();
-        if ids != self.outbox.saved_revisions || is_retry {
-            unneeded = context.store.save_revisions(revisions).await?;
+        if self.checked_revisions.as_ref() != Some(&named) {
+            let revisions: Vec<_> = in_use.iter().filter_map(|id| loaded.get(id)).collect();
+            unneeded = context.store.save_revisions(&revisions, &mut state.history).await?;
         }
-        let was_deleted = self.outbox.config_map.is_object() && context.watches.own_rollout().is_none();
-        if has_changed || was_deleted {
-            let reply = context.store.save_state(&self.state).await?;
-            context.watches.rollouts().write_through(&reply.body);
-            self.outbox.config_map = reply.json()?;
+        if self.saved.as_ref() != Some(state) || self.is_damaged(context) {
+            self.save_state(context, state).await?;
         }
+        self.checked_revisions = Some(named);
         for name in unneeded {
-            context.store.delete(&name).await?;
+            // It costs room and nothing else, so the rollout does not wait for it.
+            if let Err(error) = context.store.delete(&name).await {
+                tracing::warn!(name, %error, "a saved module that nothing needs was not deleted");
+            }
         }
         Ok(())
+    }
+
+    /// Whether somebody has deleted or edited the state.
+    fn is_damaged(&self, context: &Context) -> bool {
+        let live = context.watches.own_rollout().map(|cached| cached.value()).unwrap_or_default();
+        context.watches.rollouts().is_current() && live["data"][STATE_KEY] != self.config_map["data"][STATE_KEY]
+    }
+
+    async fn save_state(&mut self, context: &Context, state: &State) -> Result<(), ApiError> {
+        let reply = context.store.save_state(state).await?;
+        context.watches.rollouts().write_through(&reply.body);
+        self.config_map = reply.json()?;
+        self.saved = Some(state.clone());
+        Ok(())
+    }
+
+    /// A quota may refuse new blobs and still allow the state, which can then say why nothing happens.
+    pub(super) async fn explain_wait(&mut self, context: &Context, error: &ApiError) {
+        let Some(saved) = &self.saved else { return };
+        let waits_for = format!("its state to be saved; check RBAC and quota: {}", Note::text(&error.to_string()));
+        if saved.waits_for != waits_for && CANNOT_SAVE.into_iter().any(|code| error.is(code)) {
+            let explained = saved.waiting_for(waits_for);
+            // The log has the cause already.
+            let _ = self.save_state(context, &explained).await;
+        }
     }
 }

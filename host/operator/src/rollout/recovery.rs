@@ -1,90 +1,167 @@
 //! A new leader's start: it loads the saved revisions, and finds out which one each Function is on.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_cluster::ApiError;
-use fnsmith_plan::rollout::{FORMAT, Phase, State};
+use fnsmith_object::{Object, Reason};
+use fnsmith_plan::{
+    Event,
+    rollout::{Mark, Placement, Rollout, State},
+};
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
 
 use super::{
-    context::Context, controller::Controller, outbox::Outbox, preflight::for_each, revision::Revision, store::LoadError,
+    context::Context,
+    controller::{Controller, Machine},
+    gather::AT_ONCE,
+    placement::Assignment,
+    publish::Publisher,
+    revision::Revision,
+    store::LoadError,
 };
-use crate::{plugins::Latest, queue::Key};
+use crate::{forecaster::Likeness, function::Function, plugins::Latest, queue::Key};
 
-pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Result<Controller, ApiError> {
+/// Why the leader cannot start yet. Until it can, nothing is written.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NotYet {
+    #[error("the saved rollout cannot be read: {0}")]
+    Api(#[from] ApiError),
+    #[error("{0}")]
+    Unreadable(String),
+    #[error("the saved revision {0} has not loaded, and is tried again: {1}")]
+    Unloaded(Placement, String),
+    #[error("it waits for {0}")]
+    Blind(String),
+}
+
+pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Result<Controller, NotYet> {
     // Not from the cache, which may lack the last leader's last write.
-    let config_map = match context.store.fetch_state().await {
-        Err(error) if error.is(403) => None,
-        found => found?,
+    let config_map = context.store.fetch_state().await?;
+    let saved = match config_map.as_ref().map(State::read).transpose() {
+        Ok(saved) => saved,
+        Err(why) => {
+            let config_map = config_map.unwrap_or_default();
+            let message = format!(
+                "the ConfigMap {} is unreadable: {why}; restore it, or delete it to have the present plugins go out in waves",
+                config_map.name()
+            );
+            context.events.record(&config_map, &Event::warning(Reason::RolloutUnreadable, &message)).await;
+            return Err(NotYet::Unreadable(message));
+        }
     };
     context.watches.rollouts().settled().await;
-    let saved = config_map.as_ref().map(State::read).transpose().unwrap_or_else(|why| {
-        tracing::error!("the saved rollout is unreadable, and starts afresh: {why}");
-        None
-    });
-    let mut state = saved.clone().unwrap_or_else(|| State { format: FORMAT, ..State::default() });
-    let stable = match &state.stable {
-        Some(id) => load(&context, id, &latest).await?,
-        None => None,
+    context.watches.blobs().settled().await;
+    let now = Timestamp::now();
+    let mut state = saved.clone().unwrap_or_else(State::new);
+    let mut rollout = state.rollout(now);
+    let mut loaded = load_all(&context, &latest, &mut state, &mut rollout).await?;
+    loaded.extend(latest.revision.id.clone().map(|id| (id, latest.revision.clone())));
+
+    context.placements.clear();
+    let unplaced = place_all(&context, &latest, &state, &rollout, &loaded).await?;
+    state.unplaced = unplaced > 0;
+    if unplaced > 0 {
+        tracing::error!(
+            functions = unplaced,
+            "no saved revision has these Functions' children, so they are updated in waves"
+        );
+        rollout.expect_strays();
+    } else if let Some(id) = latest.revision.id.as_ref().filter(|_| rollout.base().is_none() && rollout.is_resting()) {
+        rollout.start_on(id);
+    }
+
+    let takeovers = state.takeovers(now);
+    let controller = Controller {
+        publisher: Publisher::new(saved, config_map),
+        recalls_takeovers: !takeovers.is_resting(),
+        revisions: Machine { rollout, fleet: None },
+        takeovers: Machine { rollout: takeovers, fleet: None },
+        announcer: Default::default(),
+        pod_deletions: Default::default(),
+        sighted_since: Timestamp::UNIX_EPOCH,
+        has_more_to_check: false,
+        context,
+        latest,
+        state,
+        loaded,
     };
-    if stable.is_none() {
-        state.candidate = None;
-        state.candidate_phase = Phase::Complete;
-        state.in_use.clear();
-        state.clear_progress();
-    }
-    let stable = stable.unwrap_or_else(|| latest.revision.clone());
-    let mut in_use = Vec::new();
-    for id in &state.in_use {
-        in_use.extend(load(&context, id, &latest).await?);
-    }
-
-    place(&context, &state, &stable, &in_use).await;
-    for flight in &state.takeover.in_flight {
-        context.takeovers.start(&flight.function);
-    }
-    context.placements.open(stable.clone());
-    context.queue.push_all(context.watches.functions());
-    let outbox = Outbox { saved, config_map: config_map.unwrap_or_default(), ..Outbox::default() };
-    Ok(Controller::new(context, latest, state, stable, outbox))
+    let (context, functions) = (&controller.context, controller.context.watches.functions());
+    context.placements.open(controller.defaults(), &functions);
+    context.queue.push_all(functions);
+    Ok(controller)
 }
 
-/// `None` if the revision is lost.
-async fn load(context: &Context, id: &str, latest: &Latest) -> Result<Option<Arc<Revision>>, ApiError> {
-    match context.store.load(id, &latest.revision).await {
-        Ok(revision) => Ok(Some(revision)),
-        Err(LoadError::Api(error)) => Err(error),
-        Err(LoadError::Lost(why)) => {
-            tracing::error!(
-                revision = State::short(id),
-                "a saved revision is lost, so the plugin ConfigMaps count as they are: {why}"
-            );
-            Ok(None)
-        }
-    }
-}
-
-/// Nothing in a child names its revision, so it is the one that renders what the child was last given.
-async fn place(context: &Context, state: &State, stable: &Arc<Revision>, in_use: &[Arc<Revision>]) {
-    context.placements.reset(None);
-    if in_use.is_empty() {
-        return;
-    }
-    let find = |key: Key| async move {
-        for revision in [stable].into_iter().chain(in_use) {
-            if context.preflight.is_on(&key, revision).await? {
-                return Ok(Some(revision.clone()));
+/// The revisions that Functions may be on. The state and the rollout forget those that are lost for good.
+async fn load_all(
+    context: &Context,
+    latest: &Latest,
+    state: &mut State,
+    rollout: &mut Rollout,
+) -> Result<HashMap<Placement, Arc<Revision>>, NotYet> {
+    let mut loaded = HashMap::new();
+    for id in state.stable.iter().chain(&state.in_use) {
+        match context.store.load(id, &latest.revision).await {
+            Ok(revision) => drop(loaded.insert(id.clone(), revision)),
+            Err(LoadError::Later(why)) => return Err(NotYet::Unloaded(id.clone(), why)),
+            Err(LoadError::Lost(why)) => {
+                tracing::error!(revision = %id, "a saved revision is lost: {why}");
+                rollout.lose(id);
+                state.history.retain(|entry| entry.revision != *id);
+                state.unplaced = true;
             }
         }
-        Ok(None)
-    };
-    for (key, revision) in for_each(context.watches.functions(), find).await {
-        if let Some(revision) = revision {
-            context.placements.place(key, revision);
+    }
+    Ok(loaded)
+}
+
+/// Assigns each Function the revision that its children have, and gives the number that have none of them.
+async fn place_all(
+    context: &Context,
+    latest: &Latest,
+    state: &State,
+    rollout: &Rollout,
+    loaded: &HashMap<Placement, Arc<Revision>>,
+) -> Result<usize, NotYet> {
+    let base = rollout.base().and_then(|base| loaded.get(base));
+    let is_in_doubt = base.is_none() || state.unplaced;
+    if !is_in_doubt && state.in_use.is_empty() {
+        return Ok(0);
+    }
+    if let Some(lack) = context.blindness() {
+        return Err(NotYet::Blind(lack));
+    }
+    let first = base.unwrap_or(&latest.revision);
+    let others = state.stable.iter().chain(&state.in_use).filter(|id| Some(*id) != first.id.as_ref());
+    let revisions: Vec<_> = [first].into_iter().chain(others.filter_map(|id| loaded.get(id))).collect();
+    let place = |key: Key| place(context, key, &revisions, is_in_doubt);
+    let placed = stream::iter(context.watches.functions()).map(place).buffer_unordered(AT_ONCE);
+    let unplaced = placed.try_fold(0, async |count, is_frozen| Ok(count + usize::from(is_frozen))).await?;
+    context.blindness().map_or(Ok(unplaced), |lack| Err(NotYet::Blind(lack)))
+}
+
+/// A Function's revision is the one that renders what its children were last given. If none does, it has been edited
+/// meanwhile and gets the first, unless `is_in_doubt`. It is then frozen, and this says so.
+async fn place(context: &Context, key: Key, revisions: &[&Arc<Revision>], is_in_doubt: bool) -> Result<bool, ApiError> {
+    let Some(function) = Function::read(&context.watches, &key).await else { return Ok(false) };
+    let children = context.watches.children_of(function.object.uid());
+    if children.is_empty() {
+        return Ok(false);
+    }
+    let marked = Mark::of(&children).map(|mark| mark.to);
+    let (mut same, mut with_more) = (None, None);
+    for &revision in revisions {
+        let rendered = context.preflight.renderer.render(&revision.pipeline, &function).await;
+        match context.preflight.forecaster.likeness(&function, &rendered).await? {
+            Likeness::Same => same = same.or(Some(revision)),
+            // What a move drops is pruned only later. Without its mark, those children may be another revision's.
+            Likeness::HasMore if revision.id == marked => with_more = Some(revision),
+            Likeness::HasMore | Likeness::Differs => {}
         }
     }
-    if let Some(candidate) = in_use.iter().find(|revision| revision.id == state.candidate) {
-        for flight in &state.waves.in_flight {
-            context.placements.place(flight.function.clone().into(), candidate.clone());
-        }
-    }
+    let best = same.or(with_more);
+    let is_frozen = best.is_none() && is_in_doubt;
+    let revision = best.unwrap_or(revisions[0]).clone();
+    context.placements.assign(key, function.object.uid(), Assignment { is_frozen, ..Assignment::to(revision) });
+    Ok(is_frozen)
 }

@@ -1,12 +1,21 @@
 //! A set of plugins with their settings and modules, built-ins included, named by its content.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use fnsmith_object::sha256;
 use fnsmith_pipeline::{Entry, Host, ModuleBytes, Pipeline, PluginSet, Settings};
-use fnsmith_plan::rollout::FORMAT;
+use fnsmith_plan::rollout::{FORMAT, GoodRevision, Placement, Proof};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+/// The start of a blob's digest, which names its ConfigMaps.
+pub(super) fn short_digest(digest: &str) -> &str {
+    digest.get(..20).unwrap_or(digest)
+}
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Manifest {
@@ -26,7 +35,7 @@ pub(super) struct Step {
 
 pub(crate) struct Revision {
     /// `None` if a plugin does not load.
-    pub(crate) id: Option<String>,
+    pub(crate) id: Option<Placement>,
     pub(crate) pipeline: Arc<Pipeline>,
     pub(super) manifest: Manifest,
     /// The manifest and the modules, by digest.
@@ -52,11 +61,16 @@ impl Revision {
         let bytes = manifest.to_bytes();
         let id = sha256(&bytes);
         blobs.insert(id.clone(), Arc::new(bytes.into()));
-        Self { id: Some(id), pipeline: pipeline.into(), manifest, blobs }
+        Self { id: Some(Placement::new(&id)), pipeline: pipeline.into(), manifest, blobs }
     }
 
     /// A saved revision keeps its name and bytes, however this release would write its manifest.
-    pub(super) fn restore(id: &str, manifest: Manifest, blobs: BTreeMap<String, ModuleBytes>, host: Arc<Host>) -> Self {
+    pub(super) fn restore(
+        id: &Placement,
+        manifest: Manifest,
+        blobs: BTreeMap<String, ModuleBytes>,
+        host: Arc<Host>,
+    ) -> Self {
         let entries = manifest.steps.iter().filter_map(|step| {
             let module = Ok(blobs.get(&step.module)?.clone());
             Some(Entry {
@@ -68,7 +82,7 @@ impl Revision {
             })
         });
         let pipeline = Pipeline::new(host, PluginSet(entries.collect()));
-        Self { id: Some(id.into()), pipeline: pipeline.into(), manifest, blobs }
+        Self { id: Some(id.clone()), pipeline: pipeline.into(), manifest, blobs }
     }
 
     /// The bytes of the module that some step names in this way.
@@ -82,6 +96,15 @@ impl Revision {
         let known: Vec<_> = other.manifest.steps.iter().map(|step| json!(step)).collect();
         let changed = self.manifest.steps.iter().filter(|step| !step.default && !known.contains(&json!(step)));
         changed.map(|step| step.name.clone()).collect()
+    }
+
+    /// Its entry in the history, where it follows `earlier`. `None` if a plugin does not load.
+    pub(super) fn as_good(&self, earlier: Option<&Self>, proof: Proof, since: Timestamp) -> Option<GoodRevision> {
+        let both_ways =
+            earlier.into_iter().flat_map(|earlier| [self.changed_since(earlier), earlier.changed_since(self)]);
+        let changes: BTreeSet<_> = both_ways.flatten().collect();
+        let blobs = self.blobs.iter().map(|(digest, bytes)| (short_digest(digest).into(), bytes.len())).collect();
+        Some(GoodRevision { revision: self.id.clone()?, since, proof, changes: changes.into_iter().collect(), blobs })
     }
 
     /// Whether the two differ at most in the built-ins that fnsmith brought along.

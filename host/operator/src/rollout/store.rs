@@ -11,19 +11,17 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use fnsmith_cluster::{Api, ApiError, Collection, Filter, Reply};
 use fnsmith_object::{Object, sha256, text};
 use fnsmith_pipeline::{Host, ModuleBytes, gunzip, gzip_quickly};
-use fnsmith_plan::rollout::{FORMAT, STATE_KEY, STATE_LABEL, State};
+use fnsmith_plan::rollout::{BLOB_LABEL, FORMAT, History, Placement, STATE_KEY, STATE_LABEL, State};
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
-use super::revision::{Manifest, Revision};
+use super::revision::{Manifest, Revision, short_digest};
 use crate::{
     config::Config,
     kinds::Kinds,
     writer::{Operation, Writer},
 };
 
-/// Its value is the operator's instance, so that each shard collects only its own.
-const BLOB_LABEL: &str = "fnsmith.dev/blob";
 const MAX_LABEL_VALUE: usize = 63;
 /// A ConfigMap holds 1 MiB.
 const PART_BYTES: usize = 900 << 10;
@@ -32,18 +30,22 @@ pub(super) enum LoadError {
     /// The revision can never be loaded, for this cause.
     Lost(String),
     /// Another try could succeed.
-    Api(ApiError),
+    Later(String),
 }
 
 pub(crate) struct Store {
-    pub(crate) api: Api,
-    pub(crate) writer: Writer,
-    pub(crate) config: Arc<Config>,
-    pub(crate) host: Arc<Host>,
-    pub(crate) kinds: Arc<Kinds>,
+    api: Api,
+    writer: Writer,
+    config: Arc<Config>,
+    host: Arc<Host>,
+    kinds: Arc<Kinds>,
 }
 
 impl Store {
+    pub(crate) fn new(writer: Writer, config: Arc<Config>, host: Arc<Host>, kinds: Arc<Kinds>) -> Self {
+        Self { api: writer.api.clone(), writer, config, host, kinds }
+    }
+
     pub(super) async fn fetch_state(&self) -> Result<Option<Value>, ApiError> {
         self.api.fetch(self.config_maps().get(&self.config.instance.rollout_name())).await
     }
@@ -58,21 +60,43 @@ impl Store {
         self.writer.write(Operation::Rollout, self.config_maps().apply(&config_map)).await
     }
 
-    /// Saves what is missing of `revisions`, and gives the names of the ConfigMaps that none of them needs.
-    pub(super) async fn save_revisions(&self, revisions: &[Arc<Revision>]) -> Result<Vec<String>, ApiError> {
+    /// Saves what is missing of `revisions`, and takes those out of `history` that have lost a blob. It gives the
+    /// names of the ConfigMaps that neither needs.
+    pub(super) async fn save_revisions(
+        &self,
+        revisions: &[&Arc<Revision>],
+        history: &mut History,
+    ) -> Result<Vec<String>, ApiError> {
         let selector = format!("{BLOB_LABEL}={}", self.label());
         let listed =
             self.api.list(&self.config_maps(), Filter { only_metadata: true, ..Filter::labels(&selector) }).await?;
-        let present: Vec<_> = listed.iter().map(|part| part.name().to_owned()).collect();
+        let present: HashSet<_> = listed.iter().map(|part| part.name().to_owned()).collect();
         let blobs: BTreeMap<_, _> = revisions.iter().flat_map(|revision| &revision.blobs).collect();
         for (digest, bytes) in &blobs {
-            if !present.contains(&self.part_name(digest, 0)) {
+            if !self.is_whole(digest, bytes.len(), &present).await? {
+                // Another release may have cut it differently.
+                for remnant in present.iter().filter(|name| name.starts_with(&self.prefix(digest))) {
+                    self.delete(remnant).await?;
+                }
                 self.put_blob(digest, (*bytes).clone()).await?;
             }
         }
-        let needed: HashSet<_> = blobs.keys().map(|digest| self.prefix(digest)).collect();
+        let mut needed: HashSet<_> = blobs.keys().map(|digest| self.prefix(digest)).collect();
+        let is_saved =
+            |digest: &String| needed.contains(&self.prefix(digest)) || present.contains(&self.part_name(digest, 0));
+        history.retain(|entry| entry.blobs.keys().all(is_saved));
+        needed.extend(history.entries().iter().flat_map(|entry| entry.blobs.keys()).map(|digest| self.prefix(digest)));
         let is_needed = |name: &String| needed.contains(name.trim_end_matches(|c: char| c.is_ascii_digit()));
         Ok(present.into_iter().filter(|name| !is_needed(name)).collect())
+    }
+
+    async fn is_whole(&self, digest: &str, size: usize, present: &HashSet<String>) -> Result<bool, ApiError> {
+        let first = self.part_name(digest, 0);
+        if !present.contains(&first) || size < PART_BYTES / 2 {
+            return Ok(present.contains(&first));
+        }
+        let Some(part) = self.api.fetch(self.config_maps().get(&first)).await? else { return Ok(false) };
+        Ok((1..part_count(&part)).all(|index| present.contains(&self.part_name(digest, index))))
     }
 
     pub(super) async fn delete(&self, name: &str) -> Result<(), ApiError> {
@@ -83,15 +107,15 @@ impl Store {
     }
 
     /// Loads a saved revision. The blobs that `known` has are not fetched.
-    pub(super) async fn load(&self, id: &str, known: &Arc<Revision>) -> Result<Arc<Revision>, LoadError> {
-        if known.id.as_deref() == Some(id) {
+    pub(super) async fn load(&self, id: &Placement, known: &Arc<Revision>) -> Result<Arc<Revision>, LoadError> {
+        if known.id.as_ref() == Some(id) {
             return Ok(known.clone());
         }
-        let bytes = self.blob(id, known).await?;
+        let bytes = self.blob(id.name(), known).await?;
         let manifest = serde_json::from_slice::<Manifest>(&bytes).ok().filter(|manifest| manifest.format == FORMAT);
         let manifest =
             manifest.ok_or_else(|| LoadError::Lost(format!("its manifest is not of the format {FORMAT}")))?;
-        let mut blobs = BTreeMap::from([(id.to_owned(), bytes)]);
+        let mut blobs = BTreeMap::from([(id.name().to_owned(), bytes)]);
         for step in &manifest.steps {
             if !blobs.contains_key(&step.module) {
                 blobs.insert(step.module.clone(), self.blob(&step.module, known).await?);
@@ -99,7 +123,7 @@ impl Store {
         }
         let revision = Revision::restore(id, manifest, blobs, self.host.clone());
         match self.kinds.prepare(&revision.pipeline).await.first() {
-            Some(fault) if fault.transient => Err(LoadError::Api(ApiError::Unreachable(fault.to_string()))),
+            Some(fault) if fault.transient || fault.is_slow_to_compile => Err(LoadError::Later(fault.to_string())),
             Some(fault) => Err(LoadError::Lost(fault.to_string())),
             None => Ok(revision.into()),
         }
@@ -110,7 +134,7 @@ impl Store {
     }
 
     fn prefix(&self, digest: &str) -> String {
-        format!("{}-blob-{}-", self.config.instance, digest.get(..20).unwrap_or(digest))
+        format!("{}-blob-{}-", self.config.instance, short_digest(digest))
     }
 
     fn part_name(&self, digest: &str, index: usize) -> String {
@@ -149,11 +173,14 @@ impl Store {
         let mut packed = Vec::new();
         for index in 0.. {
             let name = self.part_name(digest, index);
-            let part = self.api.fetch(self.config_maps().get(&name)).await.map_err(LoadError::Api)?;
+            let part = self
+                .api
+                .fetch(self.config_maps().get(&name))
+                .await
+                .map_err(|error| LoadError::Later(error.to_string()))?;
             let part = part.ok_or_else(|| LoadError::Lost(format!("the ConfigMap {name} is missing")))?;
             packed.extend(BASE64_STANDARD.decode(text(&part["binaryData"]["part"])).unwrap_or_default());
-            let count = text(&part["data"]["parts"]).parse().unwrap_or(1);
-            if index + 1 >= count {
+            if index + 1 >= part_count(&part) {
                 break;
             }
         }
@@ -162,4 +189,8 @@ impl Store {
             _ => Err(LoadError::Lost(format!("the ConfigMap {} is damaged", self.part_name(digest, 0)))),
         }
     }
+}
+
+fn part_count(part: &Value) -> usize {
+    text(&part["data"]["parts"]).parse().unwrap_or(1)
 }

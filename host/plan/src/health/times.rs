@@ -19,12 +19,12 @@ pub(super) struct Look {
     pub(super) longest_start: Duration,
 }
 
-pub(super) fn read(time: &Value) -> Option<Timestamp> {
+pub(crate) fn read(time: &Value) -> Option<Timestamp> {
     time.as_str()?.parse().ok()
 }
 
 /// Zero if the clocks that gave the two disagree about their order.
-pub(super) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
+pub(crate) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
     later.duration_since(earlier).try_into().unwrap_or_default()
 }
 

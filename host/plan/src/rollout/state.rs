@@ -1,247 +1,215 @@
-//! What is saved of a rollout, and what `fnsmith rollout status` shows.
+//! Where a rollout stands. Nothing here grows with the fleet.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
-use fnsmith_object::{Cause, Object, ObjectRef, clipped, printable, sha256};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use jiff::Timestamp;
 
-use super::waves::Waves;
+use super::{
+    placement::{Key, Placement},
+    report::Note,
+    sighting::Sighting,
+};
 
-pub const STATE_LABEL: &str = "fnsmith.dev/rollout";
-/// The label selector that finds the ConfigMaps with a rollout state.
-pub const STATE_SELECTOR: &str = "fnsmith.dev/rollout=true";
-pub const STATE_KEY: &str = "state.json";
-/// Of the state and of a revision's manifest. A new key needs no new format.
-pub const FORMAT: u32 = 1;
-/// The state must fit a ConfigMap, whatever the size of the fleet.
-pub const MAX_NOTES: usize = 100;
+/// The state of one machine.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rollout {
+    /// The last placement that was proved, and so the way back.
+    pub(super) good: Option<Placement>,
+    /// A placement that the Functions have although nothing could prove it.
+    pub(super) unproven: Option<Placement>,
+    pub(super) stage: Stage,
+    pub(super) is_paused: bool,
+    /// What was halted or aborted, so that it stays so if a plugin fails to load in between.
+    pub(super) withdrawn: BTreeMap<Placement, Withdrawal>,
+    /// Moves before this time are over, whatever their marks say.
+    pub(super) moves_since: Timestamp,
+}
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    Deserialize,
-    Eq,
-    PartialEq,
-    Serialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Stage {
+    /// Every Function is on the last good placement.
+    Resting,
+    /// What is wanted does not load. Functions that are well on another placement stay there, unless a person aborts.
+    Broken {
+        is_aborted: bool,
+    },
+    /// Preflight.
+    Checking(Trial),
+    Blocked(Trial),
+    /// It waits for a Function that can be the canary.
+    Seeking(Trial, Timestamp),
+    Canary(Trial, Key),
+    Waves(Trial),
+    /// The last wave has landed, and all are watched for one more soak.
+    Soaking(Trial),
+    /// No Function had pods, so all have the target, and the first to start pods decides.
+    Unproven(Trial),
+    /// The Functions that could prove nothing follow to the placement that has just become the last good one.
+    Finishing {
+        at_once: bool,
+    },
+    /// The last good placement is wanted again.
+    Returning,
+    /// The Functions go back, or stay as they are if there is no way back.
+    Withdrawn(Trial, Halt),
+}
+
+/// A placement that is not yet the last good one.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Trial {
+    pub(super) target: Placement,
+    pub(super) began: Timestamp,
+    /// A person has said that preflight is not to block it.
+    pub(super) is_promoted: bool,
+    /// A person has said to try it again after a halt.
+    pub(super) is_resumed: bool,
+    /// How many canaries were idled, edited or deleted before they had proved anything.
+    pub(super) lost_canaries: u32,
+}
+
+impl Trial {
+    pub(super) fn new(target: Placement, now: Timestamp) -> Self {
+        Self { target, began: now, is_promoted: false, is_resumed: false, lost_canaries: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Phase {
-    #[default]
-    Complete,
-    Preflight,
-    Progressing,
-    Paused,
-    Blocked,
+pub(super) enum Withdrawal {
     Halted,
     Aborted,
 }
 
-impl Phase {
-    /// It goes no further until somebody acts.
-    pub fn is_stuck(self) -> bool {
-        matches!(self, Self::Blocked | Self::Halted | Self::Aborted)
-    }
+/// Why a trial was withdrawn. It is kept, since the way back removes the pods that show it.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Halt {
+    pub(super) how: Withdrawal,
+    pub(super) message: String,
+    pub(super) notes: Vec<Note>,
+    /// The first Function that failed.
+    pub(super) culprit: Option<Key>,
 }
 
-/// Why one Function or plugin stands in the way.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Note {
-    /// `NAMESPACE/NAME` of a Function, or a plugin's name.
-    pub subject: String,
-    pub reason: String,
-    pub message: String,
+/// Where the Functions are going. The facts about them are sorted by it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Aim {
+    pub goal: Placement,
+    /// What a Function's children are compared with, to see if the goal changes them.
+    pub good: Option<Placement>,
+    /// Where a Function goes when it must leave a placement that is not the goal.
+    pub(super) base: Option<Placement>,
+    /// When the trial began, if the goal is not yet the last good placement.
+    pub(super) trial_began: Option<Timestamp>,
+    pub(super) moves_since: Timestamp,
 }
 
-impl Note {
-    pub fn new(subject: String, cause: &Cause) -> Self {
-        Self { subject, reason: cause.reason.to_string(), message: clipped(&printable(&cause.message), 1024) }
-    }
-
-    pub fn on(function: &ObjectRef, cause: &Cause) -> Self {
-        Self::new(function.qualified_name(), cause)
-    }
-}
-
-impl fmt::Display for Note {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}): {}", self.subject, self.reason, self.message)
-    }
-}
-
-/// Revisions are named by the SHA-256 of their manifest.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct State {
-    pub format: u32,
-    /// Of the revision and the takeover together.
-    pub phase: Phase,
-    pub message: String,
-    /// The last good revision.
-    pub stable: Option<String>,
-    /// What the plugin ConfigMaps ask for, if that differs and loads.
-    pub candidate: Option<String>,
-    /// The revisions other than `stable` that some Functions are on.
-    pub in_use: Vec<String>,
-    /// Of the candidate alone; never `Paused`.
-    pub candidate_phase: Phase,
-    /// The candidate that was halted or aborted, so that it stays so if a plugin fails to load in between.
-    pub withdrawn: BTreeMap<String, Phase>,
-    /// The [`fingerprint`] of the plugin ConfigMaps that were halted or aborted. No upgrade changes it.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub withdrawn_plugins: String,
-    pub paused: bool,
-    /// Preflight does not block the candidate.
-    pub promoted: bool,
-    pub waves: Waves,
-    pub takeover: Waves,
-    pub stuck: Vec<Note>,
-    /// What new policy rules catch.
-    pub denied: Vec<Note>,
-    /// The [`fingerprint`] of the plugin ConfigMaps that all this is about.
-    pub observed: String,
-    /// The last command that was carried out.
-    pub command: String,
-}
-
-impl State {
-    pub fn read(config_map: &Value) -> Result<Self, String> {
-        let text = config_map["data"][STATE_KEY].as_str().ok_or(format!("it has no `{STATE_KEY}`"))?;
-        match serde_json::from_str::<Self>(text).map_err(|error| error.to_string())? {
-            state if state.format == FORMAT => Ok(state),
-            state => Err(format!("it has the format {}, and this fnsmith knows {FORMAT}", state.format)),
+impl Rollout {
+    /// One that knows of no good placement, and heeds the moves since `moves_since`.
+    pub fn new(moves_since: Timestamp) -> Self {
+        Self {
+            good: None,
+            unproven: None,
+            stage: Stage::Resting,
+            is_paused: false,
+            withdrawn: BTreeMap::new(),
+            moves_since,
         }
     }
 
-    /// The phase of the revision and the takeover together.
-    pub fn overall_phase(&self) -> Phase {
-        match self.candidate_phase {
-            Phase::Complete if self.takeover.is_over() => Phase::Complete,
-            Phase::Complete if !self.stuck.is_empty() => Phase::Halted,
-            Phase::Progressing if self.candidate.is_none() => Phase::Progressing,
-            Phase::Complete | Phase::Progressing if self.paused => Phase::Paused,
-            Phase::Complete => Phase::Progressing,
-            phase => phase,
+    pub fn good(&self) -> Option<&Placement> {
+        self.good.as_ref()
+    }
+
+    /// What serves the Functions that no trial has reached, and those that are made meanwhile.
+    pub fn base(&self) -> Option<&Placement> {
+        self.unproven.as_ref().or(self.good.as_ref())
+    }
+
+    pub fn is_resting(&self) -> bool {
+        self.stage == Stage::Resting
+    }
+
+    pub fn is_promoted(&self) -> bool {
+        self.stage.trial().is_some_and(|trial| trial.is_promoted)
+    }
+
+    /// Whether the Function's mark shows a move to the goal that is not over yet.
+    pub fn has_moved(&self, sighting: &Sighting) -> bool {
+        let goal = self.candidate().or(self.base());
+        sighting.mark.as_ref().is_some_and(|mark| Some(&mark.to) == goal && mark.at >= self.moves_since)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    /// Whether it only takes Functions off a placement. That is safe even if it cannot be saved.
+    pub fn is_retreating(&self) -> bool {
+        matches!(self.stage, Stage::Withdrawn(..) | Stage::Returning | Stage::Broken { .. })
+    }
+
+    /// Whether its canary or its waves are using the budget.
+    pub fn is_spreading(&self) -> bool {
+        matches!(self.stage, Stage::Canary(..) | Stage::Waves(_) | Stage::Soaking(_))
+    }
+
+    /// What is on trial, or was withdrawn.
+    pub fn candidate(&self) -> Option<&Placement> {
+        self.stage.trial().map(|trial| &trial.target)
+    }
+
+    /// `None` if there is nowhere to go.
+    pub fn aim(&self) -> Option<Aim> {
+        let base = self.base();
+        let trial = match &self.stage {
+            Stage::Resting => return None,
+            Stage::Withdrawn(..) if base.is_some() => None,
+            stage => stage.trial(),
+        };
+        Some(Aim {
+            goal: trial.map(|trial| &trial.target).or(base)?.clone(),
+            good: self.good.clone(),
+            base: base.cloned(),
+            trial_began: trial.map(|trial| trial.began),
+            moves_since: self.moves_since,
+        })
+    }
+
+    /// For a first start, at which no Function has children that `placement` would change.
+    pub fn start_on(&mut self, placement: &Placement) {
+        self.good = Some(placement.clone());
+    }
+
+    /// For when some Functions are on no known placement, so that it cannot be at rest.
+    pub fn expect_strays(&mut self) {
+        if self.is_resting() && self.good.is_some() {
+            self.stage = Stage::Finishing { at_once: false };
         }
     }
 
-    /// Takes up the fingerprint that the plugin ConfigMaps have now.
-    pub fn observe(&mut self, fingerprint: &str) {
-        if matches!(self.candidate_phase, Phase::Halted | Phase::Aborted) {
-            self.withdrawn_plugins.clone_from(&self.observed);
+    /// For when a saved placement cannot be loaded any more. If it was the way back, the trial starts again.
+    pub fn lose(&mut self, placement: &Placement) {
+        let was_base = self.base() == Some(placement);
+        self.good.take_if(|good| good == placement);
+        self.unproven.take_if(|unproven| unproven == placement);
+        if was_base && !matches!(self.stage, Stage::Withdrawn(..)) {
+            self.stage = if self.good.is_some() { Stage::Returning } else { Stage::Resting };
         }
-        self.observed = fingerprint.into();
-    }
-
-    /// Records that the candidate is halted or aborted.
-    pub fn withdraw(&mut self, phase: Phase) {
-        self.candidate_phase = phase;
-        self.withdrawn = self.candidate.iter().map(|id| (id.clone(), phase)).collect();
-        self.withdrawn_plugins.clone_from(&self.observed);
-    }
-
-    /// If the plugin ConfigMaps are the withdrawn ones, `revision` counts as withdrawn too. Another release has
-    /// other built-ins and so gives them another name, which must not pass for a correction.
-    pub fn extend_withdrawal_to(&mut self, revision: &str) {
-        let Some(&phase) = self.withdrawn.values().next() else { return };
-        if self.withdrawn_plugins != self.observed {
-            return;
-        }
-        // The earlier name stays, for when that release comes back.
-        self.withdrawn.insert(revision.into(), phase);
-        if self.candidate_phase == phase {
-            self.candidate = Some(revision.into());
-        }
-    }
-
-    pub fn forget_withdrawal(&mut self) {
-        self.withdrawn.clear();
-        self.withdrawn_plugins.clear();
-    }
-
-    /// Forgets what is known of the candidate's progress.
-    pub fn clear_progress(&mut self) {
-        self.waves = Waves::default();
-        self.clear_trouble();
-    }
-
-    pub fn clear_trouble(&mut self) {
-        self.stuck.clear();
-        self.message.clear();
-    }
-
-    /// As people see a revision's name.
-    pub fn short(revision: &str) -> &str {
-        revision.get(..12).unwrap_or(revision)
     }
 }
 
-/// Tells whether the operator has seen these plugin ConfigMaps, with no need to load them.
-pub fn fingerprint(config_maps: &[Value]) -> String {
-    let contents: BTreeMap<_, _> =
-        config_maps.iter().map(|found| (found.name(), [&found["data"], &found["binaryData"]])).collect();
-    sha256(&serde_json::to_vec(&contents).unwrap_or_default())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Phase, State};
-
-    /// As the first release saved it, without `withdrawn_plugins`.
-    fn halted() -> State {
-        State {
-            candidate: Some("old".into()),
-            candidate_phase: Phase::Halted,
-            withdrawn: [("old".into(), Phase::Halted)].into(),
-            observed: "plugins".into(),
-            ..State::default()
+impl Stage {
+    pub(super) fn trial(&self) -> Option<&Trial> {
+        match self {
+            Self::Resting | Self::Broken { .. } | Self::Finishing { .. } | Self::Returning => None,
+            Self::Checking(trial)
+            | Self::Blocked(trial)
+            | Self::Seeking(trial, _)
+            | Self::Canary(trial, _)
+            | Self::Waves(trial)
+            | Self::Soaking(trial)
+            | Self::Unproven(trial)
+            | Self::Withdrawn(trial, _) => Some(trial),
         }
-    }
-
-    fn withdrawn(state: &State) -> Vec<&str> {
-        state.withdrawn.keys().map(String::as_str).collect()
-    }
-
-    #[test]
-    fn the_same_plugins_stay_halted_under_another_name_and_corrected_ones_do_not() {
-        for (fingerprint, candidate, expected) in
-            [("plugins", "new", &["new", "old"][..]), ("corrected", "old", &["old"])]
-        {
-            let mut state = halted();
-            state.observe(fingerprint);
-            state.extend_withdrawal_to("new");
-            assert_eq!(state.candidate.as_deref(), Some(candidate));
-            assert_eq!(withdrawn(&state), expected);
-        }
-    }
-
-    #[test]
-    fn they_stay_halted_if_a_plugin_fails_to_load_in_between() {
-        let mut state = halted();
-        state.observe("plugins and a broken one");
-        state.candidate = None;
-        state.candidate_phase = Phase::Blocked;
-        state.observe("plugins");
-        state.extend_withdrawal_to("new");
-        assert_eq!(withdrawn(&state), ["new", "old"]);
-    }
-
-    /// With another fingerprint, an upgrade would take halted plugins for corrected ones.
-    #[test]
-    fn the_fingerprint_is_that_of_format_1() {
-        let config_maps = [
-            serde_json::json!({"metadata": {"name": "b"}, "data": {"z": "1", "a": "2"}}),
-            serde_json::json!({"metadata": {"name": "a"}, "binaryData": {"m": "AA=="}}),
-        ];
-        assert_eq!(
-            super::fingerprint(&config_maps),
-            "f3768119afe15c083ee058d5ce7a3d50a24a0c1e8d13ebf0eccfbc3733a9b3f4"
-        );
     }
 }

@@ -2,22 +2,22 @@
 
 use fnsmith_object::{Cause, Reason};
 
-use crate::{
-    impact::{Impact, PodEffect},
-    outcome::Obstacle,
-};
+use crate::{impact::Impact, outcome::Obstacle};
 
+#[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
-    /// No pod starts or restarts, so it can move at once.
-    Harmless,
-    /// Pods start or restart, so it moves in a wave.
-    NeedsWave,
+    /// No child changes. That holds too for a Function that is refused either way, or not ours.
+    Unchanged,
+    /// Some child differs from what the last good placement gives. `pruned` has the kind of each that is deleted.
+    Changes { pruned: Vec<String> },
+    /// It gets the children of the last good placement back, which proves nothing.
+    Reverts,
     /// It works now, and would not.
     Breaks(Cause),
     /// A policy newly catches it.
     Denied(Cause),
-    /// It is broken already, suspended, or not ours. It moves when the rollout ends.
-    Skipped,
+    /// It is refused either way, for a cause that says nothing about the plugins and may pass.
+    Unknown(Cause),
 }
 
 impl Verdict {
@@ -27,26 +27,45 @@ impl Verdict {
             let message = "its workload would be deleted, scaled to zero or no longer updated by its controller";
             return Self::Breaks(Cause::new(Reason::WorkloadLost, message));
         }
-        match impact.pods {
-            PodEffect::None => Self::Harmless,
-            PodEffect::Starts | PodEffect::Restarts => Self::NeedsWave,
-        }
+        Self::Changes { pruned: impact.pruned.iter().map(|child| child.kind.clone()).collect() }
     }
 
     pub fn of_obstacle(obstacle: Obstacle) -> Self {
         match obstacle {
-            Obstacle::OtherOperator(_) | Obstacle::Terminating(_) => Self::Skipped,
-            Obstacle::Refused(cause) if cause.reason == Reason::NamespaceTerminating => Self::Skipped,
+            Obstacle::OtherOperator(_) => Self::Unchanged,
+            Obstacle::Terminating(cause) => Self::Unknown(cause),
+            Obstacle::Refused(cause) if cause.reason == Reason::NamespaceTerminating => Self::Unchanged,
             Obstacle::UnusableKind(cause) | Obstacle::Conflict(cause) | Obstacle::Refused(cause) => Self::Breaks(cause),
         }
     }
 
-    /// For a Function that fails with the candidate, given how it fares with the revision that it is on.
+    /// For a Function that fails with the goal, given how it fares with the placement that it is on.
     pub fn of_failure(cause: Cause, is_denial: bool, today: &Self) -> Self {
+        let may_pass = matches!(cause.reason, Reason::LookupDenied | Reason::Forbidden);
         match today {
-            Self::Breaks(_) | Self::Skipped => Self::Skipped,
+            Self::Breaks(_) | Self::Unknown(_) if may_pass => Self::Unknown(cause),
+            Self::Breaks(_) | Self::Unknown(_) => Self::Unchanged,
             _ if is_denial => Self::Denied(cause),
             _ => Self::Breaks(cause),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_function_that_works_today_has_a_veto() {
+        let [invalid, unseen] = [Reason::InvalidFunction, Reason::LookupDenied].map(|reason| Cause::new(reason, ""));
+        let (works, broken) = (Verdict::Changes { pruned: Vec::new() }, Verdict::Breaks(invalid.clone()));
+        for (cause, is_denial, today, expected) in [
+            (&invalid, false, &works, Verdict::Breaks(invalid.clone())),
+            (&invalid, true, &works, Verdict::Denied(invalid.clone())),
+            (&invalid, false, &broken, Verdict::Unchanged),
+            (&unseen, false, &broken, Verdict::Unknown(unseen.clone())),
+        ] {
+            assert_eq!(Verdict::of_failure(cause.clone(), is_denial, today), expected);
         }
     }
 }

@@ -93,6 +93,8 @@ impl<'a> Forecaster<'a> {
         if DriftMode::of(function) == Some(DriftMode::Report) {
             forecast.plan.skip_drift();
         }
+        let dropped: Vec<_> = owned.iter().filter(|child| !forecast.plan.renders(&child.id())).cloned().collect();
+        forecast.plan.inherit_scale(&dropped);
         forecast.confirm_leftovers(api).await?;
         let impact = forecast.dry_run(api, owned).await?;
         let written = impact.previews.iter().filter_map(describe);

@@ -130,6 +130,12 @@ pub(super) fn rollout(
             Phase::Aborted | Phase::Paused => report.warn(message, remedy),
             _ => {}
         }
+        if state.pods_forbidden {
+            report.warn(
+                format!("the rollout of {instance} judges by workloads alone, and takes any lost pod for a failure"),
+                "grant the operator list on pods and replicasets",
+            );
+        }
     }
     report.else_ok("none is stuck");
     Ok(())

@@ -1,9 +1,9 @@
-//! `pause`, `resume`, `abort` and `promote`.
+//! `pause`, `resume`, `abort`, `promote` and `undo`.
 
 use std::time::{Duration, Instant, SystemTime};
 
 use fnsmith_cluster::Collection;
-use fnsmith_plan::rollout::{COMMAND_ANNOTATION, Command};
+use fnsmith_plan::rollout::{COMMAND_ANNOTATION, Command, State};
 use serde_json::json;
 
 use super::{describe::describe, target::Target};
@@ -16,12 +16,32 @@ use crate::{
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) async fn run(target: &Target, command: Command) -> anyhow::Result<Exit> {
+    let encode = |state: &State, nonce| Ok(command.for_state(state)?.encode(state, nonce));
+    Ok(if send(target, encode).await?.is_some() { Exit::Done } else { Exit::Refused })
+}
+
+pub(super) async fn undo(target: &Target, to: Option<&str>) -> anyhow::Result<Exit> {
+    let Some(rollouts) = send(target, |state, nonce| Command::encode_undo(state, to, nonce)).await? else {
+        return Ok(Exit::Refused);
+    };
+    let mut exit = Exit::Done;
+    for Rollout { instance, .. } in rollouts.iter().filter(|rollout| !rollout.state.has_obeyed_undo()) {
+        Message::error(format!("{instance}: that revision cannot be loaded any more; see the operator's log")).print();
+        exit = Exit::Refused;
+    }
+    Ok(exit)
+}
+
+/// Gives the rollouts that have taken the command, once all have. `None` if that failed, which it has then said.
+async fn send(
+    target: &Target,
+    encode: impl Fn(&State, u128) -> Result<String, String>,
+) -> anyhow::Result<Option<Vec<Rollout>>> {
     let api = target.cluster.connect().await?;
     let (mut sent, mut refusals) = (Vec::new(), Vec::new());
     for Rollout { instance, state } in target.rollouts(&api).await? {
-        match command.for_state(&state) {
-            Ok(command) => {
-                let text = command.encode(&state, SystemTime::UNIX_EPOCH.elapsed()?.as_millis());
+        match encode(&state, SystemTime::UNIX_EPOCH.elapsed()?.as_millis()) {
+            Ok(text) => {
                 let patch = json!({"metadata": {"annotations": {COMMAND_ANNOTATION: text}}});
                 api.send(Collection::config_maps(&target.namespace).merge(&instance.rollout_name(), &patch)).await?;
                 sent.push((instance, text));
@@ -31,7 +51,7 @@ pub(super) async fn run(target: &Target, command: Command) -> anyhow::Result<Exi
     }
     if sent.is_empty() {
         refusals.into_iter().for_each(|refusal| Message::error(refusal).print());
-        return Ok(Exit::Refused);
+        return Ok(None);
     }
     let started = Instant::now();
     while started.elapsed() < PATIENCE {
@@ -39,10 +59,10 @@ pub(super) async fn run(target: &Target, command: Command) -> anyhow::Result<Exi
         rollouts.retain(|Rollout { instance, state }| sent.contains(&(instance.clone(), state.command.clone())));
         if rollouts.len() == sent.len() {
             print(&describe(&rollouts))?;
-            return Ok(Exit::Done);
+            return Ok(Some(rollouts));
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
     Message::error("no operator has taken the command yet, and the next leader will; see `fnsmith doctor`").print();
-    Ok(Exit::Refused)
+    Ok(None)
 }

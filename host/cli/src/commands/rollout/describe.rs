@@ -2,7 +2,7 @@
 
 use clap::builder::styling::AnsiColor;
 use fnsmith_object::printable;
-use fnsmith_plan::rollout::{Note, Phase, State};
+use fnsmith_plan::rollout::{Note, Phase};
 
 use crate::input::rollouts::Rollout;
 
@@ -21,18 +21,28 @@ fn describe_one(Rollout { instance, state }: &Rollout) -> String {
     let style = colour.on_default().bold();
     let mut text = format!("Rollout of {}: {style}{}{style:#}\n", printable(instance.name()), state.phase);
     let mut line = |label: &str, value: &str| text.push_str(&format!("  {label:10} {}\n", printable(value)));
-    line("last good", state.stable.as_deref().map_or("none", State::short));
-    state.candidate.iter().for_each(|candidate| line("new", State::short(candidate)));
-    for (label, waves) in
-        [("waves", &state.waves), ("takeover", &state.takeover)].into_iter().filter(|(_, waves)| waves.total() > 0)
-    {
-        line(
-            label,
-            &format!("{} healthy, {} in flight, {} waiting", waves.healthy, waves.in_flight.len(), waves.waiting),
-        );
+    line("last good", &state.stable.as_ref().map_or("none".into(), ToString::to_string));
+    if let Some(candidate) = &state.candidate {
+        let doubt = if state.unproven { ", unproven: no Function that it changes has run pods on it" } else { "" };
+        line("new", &format!("{candidate}{doubt}"));
+    }
+    if let Some(undo) = &state.undo {
+        line("undo", &format!("to {}, until the plugin ConfigMaps change", undo.to));
+    }
+    for (label, waves) in [("waves", &state.waves), ("way back", &state.way_back), ("takeover", &state.takeover)] {
+        if waves.total() > 0 {
+            line(label, &format!("{} healthy, {} in flight, {} waiting", waves.healthy, waves.flying(), waves.waiting));
+        }
         for flight in waves.in_flight.iter().take(NAMES_SHOWN) {
             line("in flight", &flight.function.qualified_name());
         }
+    }
+    state.describe_prunes().iter().for_each(|children| line("prunes", children));
+    if !state.waits_for.is_empty() {
+        line("waits for", &state.waits_for);
+    }
+    if state.pods_forbidden {
+        line("pods", "the operator may not list pods and ReplicaSets, so it judges by workloads alone");
     }
     if state.paused {
         line("paused", "until `fnsmith rollout resume`");

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fnsmith_cluster::{Api, Collection, Filter};
+use fnsmith_object::printable;
 use fnsmith_pipeline::PLUGIN_SELECTOR;
 use fnsmith_plan::rollout::{Phase, Waves, fingerprint};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -85,9 +86,10 @@ fn show_progress(bar: &ProgressBar, rollouts: &[Rollout], is_unseen: bool) {
         active.iter().map(|state| if state.candidate_phase == Phase::Complete { &state.takeover } else { &state.waves })
     };
     let (healthy, total): (usize, usize) = (waves().map(|waves| waves.healthy).sum(), waves().map(Waves::total).sum());
-    let message = active
-        .first()
-        .map_or("waiting for the operator".into(), |state| format!("{}: {healthy} of {total} healthy", state.phase));
+    let message = active.first().map_or("waiting for the operator".into(), |state| {
+        let wait = if state.waits_for.is_empty() { String::new() } else { format!("; waits for {}", state.waits_for) };
+        printable(&format!("{}: {healthy} of {total} healthy{wait}", state.phase))
+    });
     if bar.is_hidden() && bar.message() != message {
         note(&message);
     }
@@ -99,6 +101,9 @@ fn show_progress(bar: &ProgressBar, rollouts: &[Rollout], is_unseen: bool) {
 fn show(rollouts: &[Rollout], output: Option<Output>) -> std::io::Result<()> {
     let with_name = |Rollout { instance, state }: &Rollout| {
         let mut document = json!(state);
+        // These are the operator's own, or have a command of their own.
+        let inner = json!({"machine": null, "takeoverMachine": null, "unplaced": null, "history": null});
+        fnsmith_sdk::merge(&mut document, &inner);
         document["operator"] = json!(instance.name());
         document
     };

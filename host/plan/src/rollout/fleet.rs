@@ -1,0 +1,280 @@
+//! The facts about a rollout's Functions. Each piece of news costs a logarithm of the fleet's size, and no more.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use fnsmith_object::{LocalHash, ObjectRef};
+use jiff::Timestamp;
+use strum::{EnumCount, VariantArray};
+
+use super::{
+    flight::{Delivery, Flight},
+    member::{Group, Groups, Member},
+    pace::Pace,
+    placement::{Key, Mark, Placement},
+    pod_log::PodLog,
+    pod_record::PodReading,
+    sighting::Sighting,
+    state::Aim,
+    verdict::Verdict,
+};
+
+/// A member, and where the indexes have it.
+struct Entry {
+    member: Member,
+    groups: Groups,
+    replicas: i64,
+    /// What its children may have.
+    placements: [Option<Placement>; 2],
+}
+
+pub struct Fleet {
+    aim: Aim,
+    pace: Option<Pace>,
+    entries: HashMap<Key, Entry>,
+    /// Each in order of replicas, and then of names.
+    groups: [BTreeSet<(i64, Key)>; Group::COUNT],
+    in_use: BTreeMap<Placement, usize>,
+    /// How many are on no known placement.
+    unplaced: usize,
+    /// How many have used the budget and become healthy on the goal.
+    pub(super) landings: usize,
+    /// The most Functions that were to move in waves. A share of this is the budget, on the way back too.
+    pub(super) size: usize,
+    /// When the soak of the last witness to land ends.
+    pub(super) soak_ends: Timestamp,
+    /// The placements that marks show to have been withdrawn, each with the last time that a Function left it.
+    pub(super) withdrawals: BTreeMap<Placement, Timestamp>,
+    /// Whether a reading of pods was refused in this trial. `None` before the first.
+    pub(super) are_pods_forbidden: Option<bool>,
+    /// How often a member has been looked at.
+    #[cfg(test)]
+    pub(super) work: std::cell::Cell<u64>,
+}
+
+impl Fleet {
+    pub fn new(aim: Aim, pace: Option<Pace>) -> Self {
+        Self {
+            aim,
+            pace,
+            entries: HashMap::new(),
+            groups: Default::default(),
+            in_use: BTreeMap::new(),
+            unplaced: 0,
+            landings: 0,
+            size: 0,
+            soak_ends: Timestamp::UNIX_EPOCH,
+            withdrawals: BTreeMap::new(),
+            are_pods_forbidden: None,
+            #[cfg(test)]
+            work: Default::default(),
+        }
+    }
+
+    pub fn aim(&self) -> &Aim {
+        &self.aim
+    }
+
+    /// Sorts every member anew, if the aim has changed.
+    pub fn set_aim(&mut self, aim: Aim) {
+        if aim == self.aim {
+            return;
+        }
+        let earlier = std::mem::replace(&mut self.aim, aim);
+        let has_new_goal = earlier.goal != self.aim.goal;
+        let has_new_trial = self.aim.trial_began.is_some() && earlier.trial_began != self.aim.trial_began;
+        if has_new_goal || has_new_trial {
+            self.landings = 0;
+            self.soak_ends = Timestamp::UNIX_EPOCH;
+        }
+        if has_new_trial {
+            self.size = 0;
+            self.are_pods_forbidden = None;
+        }
+        for key in self.entries.keys().cloned().collect::<Vec<_>>() {
+            self.update(&key, |member, aim| {
+                if has_new_goal || has_new_trial {
+                    member.verdict = None;
+                }
+                member.flight.take_if(|flight| flight.since < aim.moves_since && flight.is_written());
+            });
+        }
+    }
+
+    /// Takes in what the caches show. `on` counts only for a Function that is not known yet.
+    pub fn see(&mut self, key: &Key, on: Option<&Placement>, sighting: Sighting, now: Timestamp) {
+        if let Some(Mark { withdrawn: Some(withdrawn), at, .. }) = &sighting.mark {
+            let latest = self.withdrawals.entry(withdrawn.clone()).or_insert(*at);
+            *latest = (*latest).max(*at);
+        }
+        if self.member(key).is_some_and(|member| member.sighting.uid == sighting.uid) {
+            return self.update(key, |member, aim| member.see(sighting, aim, now));
+        }
+        self.forget(key);
+        let member = Member::new(on.cloned(), sighting, &self.aim, now);
+        self.note_landing(&member);
+        self.unplaced += usize::from(member.on.is_none());
+        let entry = Entry { member, groups: Groups::default(), replicas: 0, placements: [None, None] };
+        self.entries.insert(key.clone(), entry);
+        self.update(key, |_, _| {});
+    }
+
+    /// For a Function that is known to be gone. An empty cache does not show that.
+    pub fn forget(&mut self, key: &Key) {
+        let Some(mut entry) = self.entries.remove(key) else { return };
+        self.unplaced -= usize::from(entry.member.on.is_none());
+        reindex(&mut self.groups, key, &mut entry, Groups::default());
+        recount(&mut self.in_use, &mut entry, [None, None]);
+    }
+
+    /// Records a move that was ordered.
+    pub fn moved(&mut self, key: &Key, mark: &Mark) {
+        self.update(key, |member, _| {
+            // If the last move was never written, the children still have what came before it.
+            let unwritten = member.flight.take().filter(|flight| !flight.is_written());
+            let left = member.on.replace(mark.to.clone());
+            let from = unwritten.and_then(|flight| flight.from).or(left);
+            let workloads = &member.sighting.workloads;
+            let is_settled = workloads.has_rolled && workloads.is_serving() && !member.is_restarting();
+            member.flight = Some(Flight::new(mark, from, is_settled.then_some(workloads.available)));
+            member.pods = PodLog::default();
+        });
+    }
+
+    /// Records how a reconcile on `placement` ended. The Function must be [seen](Self::see) again afterwards.
+    pub fn delivered(&mut self, key: &Key, placement: &Placement, delivery: Delivery, now: Timestamp) {
+        self.update(key, |member, _| {
+            if let Some(flight) = member.flight.as_mut().filter(|_| member.on.as_ref() == Some(placement)) {
+                flight.deliver(delivery, now);
+            }
+        });
+    }
+
+    pub fn checked(&mut self, key: &Key, verdict: Verdict, now: Timestamp) {
+        self.update(key, |member, aim| member.take_verdict(verdict, aim, now));
+    }
+
+    /// Takes in a reading that began at `now`, of the pods of these `templates`.
+    pub fn read(&mut self, key: &Key, templates: LocalHash, reading: PodReading, now: Timestamp) {
+        // Rights may differ between namespaces, and one refusal is worth telling.
+        *self.are_pods_forbidden.get_or_insert_default() |= matches!(reading, PodReading::Forbidden);
+        self.update(key, |member, _| {
+            if member.sighting.templates() == templates && !member.is_awaited() {
+                let since = member.flight.as_ref().map_or(now, |flight| flight.since);
+                member.pods.add(reading, since, now);
+            }
+        });
+    }
+
+    /// The placements that some Function's children have, or are about to.
+    pub(super) fn in_use(&self) -> impl Iterator<Item = &Placement> {
+        self.in_use.keys()
+    }
+
+    /// Whether some Function's children come from no known placement.
+    pub(super) fn has_unplaced(&self) -> bool {
+        self.unplaced > 0
+    }
+
+    pub fn has(&self, function: &ObjectRef) -> bool {
+        self.entries.contains_key(function)
+    }
+
+    pub fn is_on(&self, function: &ObjectRef, placement: &Placement) -> bool {
+        self.member(function).is_some_and(|member| member.is_on(placement))
+    }
+
+    pub(super) fn member(&self, function: &ObjectRef) -> Option<&Member> {
+        #[cfg(test)]
+        self.work.set(self.work.get() + 1);
+        self.entries.get(function).map(|entry| &entry.member)
+    }
+
+    pub(super) fn is_in(&self, function: &ObjectRef, group: Group) -> bool {
+        self.entries.get(function).is_some_and(|entry| entry.groups.has(group))
+    }
+
+    pub(super) fn count(&self, groups: &[Group]) -> usize {
+        groups.iter().map(|group| self.groups[*group as usize].len()).sum()
+    }
+
+    /// The members of each group in turn, those with the fewest replicas first.
+    pub(super) fn members<'a>(&'a self, groups: &'a [Group]) -> impl Iterator<Item = (&'a Key, &'a Member)> {
+        let keys = groups.iter().flat_map(|group| &self.groups[*group as usize]);
+        keys.filter_map(|(_, key)| Some((key, self.member(key)?)))
+    }
+
+    /// How many serving Functions are still to move.
+    pub(super) fn waiting(&self) -> usize {
+        self.count(&[Group::Fit, Group::Spare, Group::Troubled, Group::Reverting, Group::Unknown])
+    }
+
+    /// How many children of each kind the goal deletes. This looks at every member.
+    pub(super) fn pruned(&self) -> BTreeMap<String, usize> {
+        let mut counts = BTreeMap::new();
+        for entry in self.entries.values() {
+            if let Some(Verdict::Changes { pruned }) = &entry.member.verdict {
+                pruned.iter().for_each(|kind| *counts.entry(kind.clone()).or_default() += 1);
+            }
+        }
+        counts
+    }
+
+    fn update(&mut self, key: &Key, change: impl FnOnce(&mut Member, &Aim)) {
+        #[cfg(test)]
+        self.work.set(self.work.get() + 1);
+        let Some((key, mut entry)) = self.entries.remove_entry(key) else { return };
+        let member = &mut entry.member;
+        let (was_unplaced, landed_at) = (member.on.is_none(), member.flight.as_ref().and_then(Flight::landed_at));
+        change(member, &self.aim);
+        self.unplaced -= usize::from(was_unplaced && member.on.is_some());
+        if landed_at.is_none() {
+            self.note_landing(member);
+        }
+
+        let groups = member.groups(&self.aim);
+        let leaving = member.flight.as_ref().filter(|_| groups.has(Group::Ordered) || groups.has(Group::Flying));
+        let leaving = leaving.filter(|flight| !flight.is_written()).and_then(|flight| flight.from.clone());
+        let placements = [member.on.clone(), leaving];
+        reindex(&mut self.groups, &key, &mut entry, groups);
+        recount(&mut self.in_use, &mut entry, placements);
+        self.entries.insert(key, entry);
+        self.size = self.size.max(self.landings + self.count(&[Group::Flying]) + self.waiting());
+    }
+
+    fn note_landing(&mut self, member: &Member) {
+        let (Some(flight), Some(pace)) = (&member.flight, self.pace) else { return };
+        let Some(landed_at) = flight.landed_at() else { return };
+        if member.is_on(&self.aim.goal) && flight.role.was_serving() {
+            self.landings += 1;
+            self.soak_ends = self.soak_ends.max(landed_at + member.soak(pace).length());
+        }
+    }
+}
+
+fn reindex(index: &mut [BTreeSet<(i64, Key)>], key: &Key, entry: &mut Entry, groups: Groups) {
+    let replicas = entry.member.sighting.workloads.wanted;
+    let has_moved_in_order = replicas != entry.replicas;
+    for (&group, members) in Group::VARIANTS.iter().zip(index) {
+        if entry.groups.has(group) && (has_moved_in_order || !groups.has(group)) {
+            members.remove(&(entry.replicas, key.clone()));
+        }
+        if groups.has(group) && (has_moved_in_order || !entry.groups.has(group)) {
+            members.insert((replicas, key.clone()));
+        }
+    }
+    entry.groups = groups;
+    entry.replicas = replicas;
+}
+
+fn recount(in_use: &mut BTreeMap<Placement, usize>, entry: &mut Entry, placements: [Option<Placement>; 2]) {
+    if entry.placements == placements {
+        return;
+    }
+    for placement in placements.iter().flatten() {
+        *in_use.entry(placement.clone()).or_default() += 1;
+    }
+    for placement in std::mem::replace(&mut entry.placements, placements).iter().flatten() {
+        in_use.entry(placement.clone()).and_modify(|count| *count -= 1);
+    }
+    in_use.retain(|_, count| *count > 0);
+}

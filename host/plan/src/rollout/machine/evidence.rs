@@ -1,0 +1,106 @@
+//! What counts against a placement.
+
+use fnsmith_object::{Cause, Reason};
+use jiff::Timestamp;
+
+use super::Turn;
+use crate::{
+    health::times::between,
+    rollout::{
+        fleet::Fleet,
+        flight::Leg,
+        member::{Group, Member},
+        pace::Pace,
+        placement::{Key, Role},
+        report::{MAX_LISTED, Note},
+        state::{Halt, Stage, Trial, Withdrawal},
+    },
+};
+
+/// How many Functions have their pods read for the proof of an unproven placement.
+pub(in crate::rollout) const PROVERS_WATCHED: usize = 10;
+/// A witness that has failed once must outlast this many soaks, so that a second failure has time to show.
+const SOAKS_AFTER_FAILURE: u32 = 2;
+
+/// Whether a witness that has failed may be about to fail again.
+pub(in crate::rollout) fn is_recovering(member: &Member, pace: Pace) -> bool {
+    let pods = &member.pods;
+    let steady = pods.steady_since().zip(pods.read_at).map(|(since, read_at)| between(since, read_at));
+    let is_fresh = steady.is_some_and(|steady| steady < member.soak(pace).length() * SOAKS_AFTER_FAILURE);
+    pods.is_outdated || pods.stuck_since.is_some() || is_fresh
+}
+
+impl Turn<'_> {
+    /// Halts the trial if something speaks against it, and says whether it did.
+    pub(super) fn halts(&mut self, trial: &Trial, fleet: &Fleet, pace: Pace) -> bool {
+        let failed = fleet.members(&[Group::Failed]).filter(|(function, member)| self.has_failed(function, member));
+        let mut causes: Vec<_> = failed.map(|(function, member)| (function, member.pods.why_failed())).collect();
+        let mut finding = "the pods of an updated Function failed".to_owned();
+        if causes.is_empty() {
+            let watched = fleet.members(&[Group::Flying, Group::Ailing]);
+            let witnesses = watched.filter(|(function, _)| fleet.is_in(function, Group::Witness));
+            causes =
+                witnesses.filter_map(|(function, member)| Some((function, self.why_late(member, pace)?))).collect();
+            finding = format!("an updated Function was not healthy within {:?}", pace.deadline);
+        }
+        if causes.is_empty() {
+            return self.recalls_halt(trial, fleet);
+        }
+        let notes = causes.iter().take(MAX_LISTED).map(|(function, cause)| Note::on(function, cause)).collect();
+        self.halt(trial.clone(), &finding, notes, causes.first().map(|(function, _)| Key::clone(function)));
+        true
+    }
+
+    /// A halt that was never saved, or whose state was lost, still shows in the marks of the way back.
+    pub(super) fn recalls_halt(&mut self, trial: &Trial, fleet: &Fleet) -> bool {
+        let has_lost_state = self.rollout.good.is_none() && !trial.is_resumed;
+        let was_halted = fleet.withdrawals.get(&trial.target).is_some_and(|left| *left > trial.began || has_lost_state);
+        if was_halted {
+            self.halt(trial.clone(), "a Function has gone back from it before", Vec::new(), None);
+        }
+        was_halted
+    }
+
+    pub(super) fn halt(&mut self, trial: Trial, finding: &str, notes: Vec<Note>, culprit: Option<Key>) {
+        let message =
+            format!("{finding}, {}; correct the cause, or run `fnsmith rollout resume`", self.fate_of_moved());
+        self.withdraw(trial, Halt { how: Withdrawal::Halted, message, notes, culprit });
+    }
+
+    /// In a large fleet some pod is always restarting, so after the canary one failure is not enough.
+    fn has_failed(&self, function: &Key, member: &Member) -> bool {
+        let is_first_to_run = match &self.rollout.stage {
+            Stage::Canary(_, canary) => canary == function,
+            Stage::Unproven(_) => true,
+            _ => false,
+        };
+        is_first_to_run || member.pods.failures() > 1
+    }
+
+    pub(super) fn is_past_deadline(&self, member: &Member, pace: Pace) -> bool {
+        member.flight.as_ref().is_some_and(|flight| flight.wait(self.facts.sighted_since, self.now) > pace.deadline)
+    }
+
+    /// Why a witness is past its deadline, if it is and its pods have been read since.
+    pub(super) fn why_late(&self, member: &Member, pace: Pace) -> Option<Cause> {
+        let flight = member.flight.as_ref().filter(|flight| flight.role == Role::Witness)?;
+        if !self.is_past_deadline(member, pace) {
+            return None;
+        }
+        let pods = &member.pods;
+        let is_long_after =
+            |time: Timestamp| pods.read_at.is_some_and(|read_at| between(time, read_at) > pace.deadline);
+        let is_late = match &flight.leg {
+            Leg::Refused(cause) => return Some(cause.clone()),
+            Leg::Ordered => {
+                return Some(Cause::new(Reason::NotHealthy, "it was not reconciled; see the operator's log"));
+            }
+            // Once it has had all its pods, a lack of room or of a node is not the placement's doing.
+            Leg::Landed(_) if !pods.is_forbidden => pods.stuck_since.is_some_and(is_long_after),
+            _ => is_long_after(flight.waiting_since),
+        };
+        let lack = member.sighting.workloads.shortfall.as_ref().filter(|_| is_late)?;
+        let why = pods.fault.as_ref().map_or("the Function's events say why", |fault| &fault.message);
+        Some(Cause::new(Reason::NotHealthy, format!("{lack}; {why}")))
+    }
+}

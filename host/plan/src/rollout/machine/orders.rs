@@ -1,0 +1,159 @@
+//! How trials begin and end: by what is wanted, and by what people ask for.
+
+use super::{Proof, Turn, Wanted};
+use crate::rollout::{
+    command::Command,
+    state::{Halt, Stage, Trial, Withdrawal},
+};
+
+impl Turn<'_> {
+    /// Takes up what is wanted now, whatever was under way.
+    pub(super) fn follow_wanted(&mut self) {
+        let facts = self.facts;
+        let Some(wanted) = &facts.wanted else {
+            if !matches!(self.rollout.stage, Stage::Broken { .. }) {
+                self.leave_rest(Stage::Broken { is_aborted: false });
+            }
+            return;
+        };
+        let placement = &wanted.placement;
+        if self.rollout.candidate() == Some(placement) {
+            return;
+        }
+        let trial = Trial::new(placement.clone(), self.now);
+        if self.rollout.good.as_ref() == Some(placement) {
+            self.return_to_good(wanted);
+        } else if let Some(&how) = self.rollout.withdrawn.get(placement) {
+            self.keep_withdrawn(trial, how);
+        } else {
+            self.forget_withdrawn(wanted);
+            self.leave_rest(Stage::Checking(trial));
+        }
+    }
+
+    fn leave_rest(&mut self, stage: Stage) {
+        // With no good placement, an earlier leader's moves may still be under way.
+        if self.rollout.is_resting() && self.rollout.good.is_some() {
+            self.rollout.moves_since = self.now;
+        }
+        self.rollout.stage = stage;
+    }
+
+    fn forget_withdrawn(&mut self, wanted: &Wanted) {
+        if !wanted.is_retreat {
+            self.rollout.withdrawn.clear();
+        }
+    }
+
+    fn return_to_good(&mut self, wanted: &Wanted) {
+        if !matches!(self.rollout.stage, Stage::Resting | Stage::Finishing { .. } | Stage::Returning) {
+            self.forget_withdrawn(wanted);
+            self.rollout.unproven = None;
+            self.rollout.stage = Stage::Returning;
+        }
+    }
+
+    fn keep_withdrawn(&mut self, trial: Trial, how: Withdrawal) {
+        let halt = match &self.rollout.stage {
+            // It has only got another name.
+            Stage::Withdrawn(_, halt) => halt.clone(),
+            _ => {
+                let message = format!("it was {how} before; correct the plugin, or run `fnsmith rollout resume`");
+                Halt { how, message, notes: Vec::new(), culprit: None }
+            }
+        };
+        self.withdraw(trial, halt);
+    }
+
+    pub(super) fn obey(&mut self, command: Command, is_current: bool) {
+        let trial = self.rollout.stage.trial().cloned();
+        match (command, trial) {
+            (Command::Pause, _) => self.rollout.is_paused = true,
+            // The end of a change freeze must not send a halted placement out.
+            (Command::Resume, _) if self.rollout.is_paused => self.end_pause(),
+            _ if !is_current => {}
+            (Command::Resume, _) => self.resume(),
+            (Command::Abort, Some(trial)) => self.abort(trial),
+            (Command::Abort, None) => {
+                if let Stage::Broken { is_aborted } = &mut self.rollout.stage {
+                    *is_aborted = true;
+                }
+            }
+            (Command::Promote, Some(trial)) => {
+                self.end_pause();
+                if matches!(self.rollout.stage, Stage::Checking(_) | Stage::Blocked(_)) {
+                    self.rollout.stage = Stage::Checking(Trial { is_promoted: true, began: self.now, ..trial });
+                }
+            }
+            (Command::PromoteAll, Some(trial)) => {
+                self.end_pause();
+                self.commit(trial, Proof::Promoted);
+            }
+            (Command::PromoteAll, None) => {
+                self.end_pause();
+                if matches!(self.rollout.stage, Stage::Finishing { .. } | Stage::Returning) {
+                    self.rollout.stage = Stage::Finishing { at_once: true };
+                }
+            }
+            (Command::Promote | Command::Undo, _) => {}
+        }
+    }
+
+    fn end_pause(&mut self) {
+        self.rollout.is_paused = false;
+        if let Stage::Seeking(_, since) = &mut self.rollout.stage {
+            *since = self.now;
+        }
+    }
+
+    fn resume(&mut self) {
+        match &self.rollout.stage {
+            Stage::Withdrawn(trial, _) => {
+                let trial = Trial { is_resumed: true, ..Trial::new(trial.target.clone(), self.now) };
+                self.rollout.withdrawn.clear();
+                self.rollout.stage = Stage::Checking(trial);
+                // The Functions that failed could not go back, so they are passed over.
+                if self.rollout.base().is_none() {
+                    self.rollout.moves_since = self.now;
+                }
+            }
+            Stage::Finishing { .. } | Stage::Returning if self.is_held_up() => self.rollout.moves_since = self.now,
+            _ => {}
+        }
+    }
+
+    fn abort(&mut self, trial: Trial) {
+        let fate = self.fate_of_moved();
+        let message = format!("it was aborted, {fate}; correct or revert the plugin, or run `fnsmith rollout resume`");
+        self.withdraw(trial, Halt { how: Withdrawal::Aborted, message, notes: Vec::new(), culprit: None });
+    }
+
+    pub(super) fn fate_of_moved(&self) -> &'static str {
+        if self.rollout.good.is_some() {
+            "so every Function goes back to the last good revision"
+        } else {
+            "so no further Function is updated; there is no revision to go back to"
+        }
+    }
+
+    pub(super) fn withdraw(&mut self, trial: Trial, halt: Halt) {
+        self.rollout.unproven = None;
+        self.rollout.withdrawn.insert(trial.target.clone(), halt.how);
+        self.leave_rest(Stage::Withdrawn(trial, halt));
+    }
+
+    /// Makes the trial's target the last good placement.
+    pub(super) fn commit(&mut self, trial: Trial, proof: Proof) {
+        let is_retreat = self.facts.wanted.as_ref().is_some_and(|wanted| wanted.is_retreat);
+        let at_once = matches!(proof, Proof::Promoted | Proof::Unstaged);
+        self.rollout.stage = if is_retreat && !at_once { Stage::Returning } else { Stage::Finishing { at_once } };
+        self.rollout.withdrawn.remove(&trial.target);
+        self.rollout.good = Some(trial.target);
+        self.rollout.unproven = None;
+        // The moves of a trial that ran its course are over. Without a trial, some may still use the budget.
+        if proof == Proof::Soaked {
+            self.rollout.moves_since = self.now;
+        }
+        self.proof = Some(proof);
+    }
+}

@@ -1,0 +1,270 @@
+//! All that a rollout knows of one Function, and the groups that this puts it in.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{
+    flight::{Flight, Leg},
+    pace::{Pace, Soak},
+    placement::{Mark, Placement, Role},
+    pod_log::{PodLog, Restarts},
+    sighting::Sighting,
+    state::Aim,
+    verdict::Verdict,
+};
+use crate::health::times::between;
+
+/// The machine asks for Functions by group, so that no step looks at the whole fleet. One may be in several.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::EnumCount, strum::VariantArray)]
+pub(super) enum Group {
+    // What must be found out.
+    /// It has no verdict.
+    Unchecked,
+    /// The goal changes it, and its pods have not been read.
+    Unread,
+
+    /// The goal changes its children, or may.
+    Changed,
+    /// It is not on the goal.
+    Behind,
+
+    // Behind. One with a verdict is in just one of these.
+    /// The goal gives it no new children.
+    Unaffected,
+    /// It is healthy, and can prove the goal.
+    Fit,
+    /// It is healthy, but scales up, restarts now and then, or is newer than the trial. It is the canary only
+    /// if no Function is fit.
+    Spare,
+    /// It serves, but is in a roll of its own, or its pods fail.
+    Troubled,
+    /// It has no available pod.
+    Dormant,
+    /// It serves, and the goal gives it the children of the last good placement back.
+    Reverting,
+    /// Nobody can tell what the goal does to it.
+    Unknown,
+
+    // What preflight reports.
+    Breaking,
+    Denied,
+
+    /// It is on neither the goal nor the base, and is not well there. So it has nothing to lose by going back.
+    Endangered,
+
+    // Moved.
+    /// No worker has seen to it yet.
+    Ordered,
+    /// It uses the budget.
+    Flying,
+    /// It has had all its pods on the goal of a trial, and serves.
+    Landed,
+    /// It is on the goal of a trial, as evidence.
+    Witness,
+    /// A witness that has landed, and lacks a pod or has lost one.
+    Ailing,
+    /// A witness whose pods have failed.
+    Failed,
+    /// It is on the goal of a trial, and no evidence.
+    Excused,
+}
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub(super) struct Groups(u32);
+
+impl Groups {
+    pub(super) fn has(self, group: Group) -> bool {
+        self.0 & 1 << group as u32 != 0
+    }
+
+    fn add(&mut self, group: Group, belongs: bool) {
+        self.0 |= u32::from(belongs) << group as u32;
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Member {
+    /// `None` if nobody knows what its children were rendered with.
+    pub(super) on: Option<Placement>,
+    pub(super) sighting: Sighting,
+    pub(super) verdict: Option<Verdict>,
+    pub(super) checked_at: Timestamp,
+    pub(super) pods: PodLog,
+    pub(super) flight: Option<Flight>,
+}
+
+impl Member {
+    pub(super) fn new(on: Option<Placement>, sighting: Sighting, aim: &Aim, now: Timestamp) -> Self {
+        let is_pending = |mark: &&Mark| Some(&mark.to) == on.as_ref() && mark.at >= aim.moves_since;
+        let flight =
+            sighting.mark.as_ref().filter(is_pending).map(|mark| Flight::recall(mark, &sighting.workloads, now));
+        let mut member =
+            Self { on, sighting: sighting.clone(), verdict: None, checked_at: now, pods: PodLog::default(), flight };
+        member.see(sighting, aim, now);
+        member
+    }
+
+    pub(super) fn is_on(&self, placement: &Placement) -> bool {
+        self.on.as_ref() == Some(placement)
+    }
+
+    pub(super) fn see(&mut self, sighting: Sighting, aim: &Aim, now: Timestamp) {
+        let before = std::mem::replace(&mut self.sighting, sighting);
+        let (old, new) = (&before.workloads, &self.sighting.workloads);
+        // That a renamed workload has gone at last is no news.
+        let has_new_templates = new.templates.iter().any(|template| !old.templates.contains(template));
+        let is_our_write = self.flight.as_ref().is_some_and(|flight| matches!(flight.leg, Leg::Ordered | Leg::Written));
+        if before.content != self.sighting.content || has_new_templates && !is_our_write {
+            self.verdict = None;
+        }
+        if has_new_templates || new.is_idle() {
+            self.pods = PodLog::default();
+        } else if new.new_and_available < old.new_and_available && new.available < old.available.min(new.wanted) {
+            self.pods.note_dip();
+        }
+
+        let Some(flight) = &mut self.flight else { return };
+        // Once the children are written, an edit that leaves the pods alone, such as a scale, changes nothing.
+        let is_edited = match flight.leg {
+            Leg::Rolling | Leg::Landed(_) => has_new_templates,
+            _ => flight.generation != self.sighting.generation,
+        };
+        let is_unproven = aim.trial_began.is_some() && aim.base.as_ref() == Some(&aim.goal);
+        if is_edited {
+            flight.restart(Role::Excused, now);
+        } else if new.is_idle() && flight.is_written() {
+            let may_testify = is_unproven && flight.role != Role::Excused;
+            flight.restart(if may_testify { Role::Sleeper } else { Role::Excused }, now);
+        } else if flight.role == Role::Sleeper && !new.is_idle() {
+            flight.restart(Role::Witness, now);
+        }
+        if flight.is_written() {
+            flight.follow(new, old.is_whole(), now);
+        }
+    }
+
+    pub(super) fn take_verdict(&mut self, verdict: Verdict, aim: &Aim, now: Timestamp) {
+        let is_compared_with_good = aim.trial_began.is_some() && aim.good.is_some() && self.is_on(&aim.goal);
+        let is_changed = matches!(verdict, Verdict::Changes { .. });
+        self.verdict = Some(verdict);
+        self.checked_at = now;
+        if !is_compared_with_good {
+            return;
+        }
+        match &mut self.flight {
+            // An edit has taken it out of the trial's reach.
+            Some(flight) if self.verdict == Some(Verdict::Unchanged) => flight.role = Role::Excused,
+            None if is_changed => self.adopt(aim, now),
+            _ => {}
+        }
+    }
+
+    /// For one that is on trial with no mark: it is newer than the trial, or its move wrote nothing.
+    fn adopt(&mut self, aim: &Aim, now: Timestamp) {
+        let role = match (aim.base.as_ref() == Some(&aim.goal), self.sighting.workloads.is_idle()) {
+            _ if self.is_newer_than_trial(aim) => Role::Excused,
+            (true, true) => Role::Sleeper,
+            (true, false) => Role::Excused,
+            (false, _) => Role::Witness,
+        };
+        let generation = self.sighting.generation;
+        let mark = Mark { to: aim.goal.clone(), at: now, generation, role, withdrawn: None };
+        self.flight = Some(Flight::recall(&mark, &self.sighting.workloads, now));
+        self.pods = PodLog::default();
+        self.see(self.sighting.clone(), aim, now);
+    }
+
+    fn is_newer_than_trial(&self, aim: &Aim) -> bool {
+        aim.trial_began.is_some_and(|began| self.sighting.created > began)
+    }
+
+    pub(super) fn role(&self) -> Option<Role> {
+        self.flight.as_ref().map(|flight| flight.role)
+    }
+
+    pub(super) fn is_changed(&self) -> bool {
+        matches!(self.verdict, Some(Verdict::Changes { .. }))
+    }
+
+    /// Whether a write is on its way, after which its present pods mean nothing.
+    pub(super) fn is_awaited(&self) -> bool {
+        self.flight.as_ref().is_some_and(|flight| flight.leg == Leg::Ordered)
+    }
+
+    pub(super) fn is_restarting(&self) -> bool {
+        self.pods.restarts == Restarts::Now
+    }
+
+    pub(super) fn soak(&self, pace: Pace) -> Soak {
+        Soak { least: pace.soak, probes: self.sighting.workloads.probes }
+    }
+
+    /// How much of its soak the readings of its pods have not covered yet. `None` unless it is soaking.
+    pub(super) fn soak_left(&self, pace: Pace) -> Option<Duration> {
+        let began = self.flight.as_ref()?.landed_at()?.max(self.pods.steady_since()?);
+        let read_at = self.pods.read_at?;
+        let is_well = self.pods.is_current() && self.pods.failures() == 0 && self.sighting.workloads.is_serving();
+        (is_well && read_at >= began).then(|| self.soak(pace).length().saturating_sub(between(began, read_at)))
+    }
+
+    /// Whether the goal changes it, and it has run healthy on the goal for a whole soak.
+    pub(super) fn has_soaked(&self, pace: Pace) -> bool {
+        let can_prove = self.is_changed() || self.verdict.is_some() && self.role() == Some(Role::Witness);
+        can_prove && self.soak_left(pace) == Some(Duration::ZERO)
+    }
+
+    pub(super) fn groups(&self, aim: &Aim) -> Groups {
+        let mut groups = Groups::default();
+        let workloads = &self.sighting.workloads;
+        let is_on_goal = self.is_on(&aim.goal);
+        let is_at_home = is_on_goal || self.on == aim.base;
+        groups.add(Group::Unchecked, self.verdict.is_none() && (!is_on_goal || aim.trial_began.is_some()));
+        groups.add(Group::Changed, matches!(self.verdict, Some(Verdict::Changes { .. } | Verdict::Unknown(_))));
+        groups.add(Group::Behind, !is_on_goal);
+        groups.add(Group::Breaking, matches!(self.verdict, Some(Verdict::Breaks(_))));
+        groups.add(Group::Denied, matches!(self.verdict, Some(Verdict::Denied(_))));
+        if let Some(verdict) = self.verdict.as_ref().filter(|_| !is_on_goal) {
+            groups.add(self.waiting_group(verdict, aim), true);
+            let is_to_restart = self.is_changed() || *verdict == Verdict::Reverts;
+            groups.add(
+                Group::Unread,
+                is_to_restart && !workloads.is_idle() && !self.pods.is_current() && !self.is_awaited(),
+            );
+        }
+
+        let is_flying = self.flight.as_ref().is_some_and(Flight::uses_budget);
+        let is_unwell = !workloads.is_serving() || workloads.has_old_pods || is_flying || self.is_restarting();
+        groups.add(Group::Endangered, !is_at_home && self.on.is_some() && aim.base.is_some() && is_unwell);
+
+        let Some(flight) = &self.flight else { return groups };
+        groups.add(Group::Ordered, flight.leg == Leg::Ordered);
+        groups.add(Group::Flying, is_flying && is_at_home);
+        if is_on_goal && aim.trial_began.is_some() {
+            let has_landed = flight.landed_at().is_some();
+            let is_witness = flight.role == Role::Witness;
+            groups.add(Group::Landed, has_landed && workloads.is_serving() && (is_witness || self.is_changed()));
+            groups.add(Group::Witness, is_witness);
+            groups.add(Group::Ailing, is_witness && has_landed && (!workloads.is_whole() || self.pods.is_outdated));
+            groups.add(Group::Failed, is_witness && self.pods.failures() > 0);
+            groups.add(Group::Excused, flight.role == Role::Excused);
+        }
+        groups
+    }
+
+    fn waiting_group(&self, verdict: &Verdict, aim: &Aim) -> Group {
+        let workloads = &self.sighting.workloads;
+        let is_moving = self.is_awaited() || self.flight.as_ref().is_some_and(Flight::uses_budget);
+        let is_steady = workloads.has_rolled && !is_moving && self.pods.is_current() && !self.is_restarting();
+        let is_proven = workloads.is_whole() && self.pods.restarts == Restarts::None;
+        match verdict {
+            Verdict::Unchanged | Verdict::Breaks(_) | Verdict::Denied(_) => Group::Unaffected,
+            Verdict::Unknown(_) => Group::Unknown,
+            _ if !workloads.is_serving() => Group::Dormant,
+            Verdict::Reverts => Group::Reverting,
+            Verdict::Changes { .. } if !is_steady => Group::Troubled,
+            Verdict::Changes { .. } if is_proven && !self.is_newer_than_trial(aim) => Group::Fit,
+            Verdict::Changes { .. } => Group::Spare,
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What a Function is rendered with, and how one is moved to something else.
+
+use std::{fmt, sync::Arc};
+
+use fnsmith_object::{Object, ObjectRef};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::marks::MOVED_ANNOTATION;
+
+/// A Function's name, shared between the tables that hold it.
+pub type Key = Arc<ObjectRef>;
+
+/// Names all that decides a Function's children, besides the Function itself. The machine only compares these
+/// names. A revision's is the SHA-256 of its manifest.
+#[derive(Clone, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
+pub struct Placement(Arc<str>);
+
+impl Placement {
+    pub fn new(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0
+    }
+}
+
+/// As people see it.
+impl fmt::Display for Placement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.get(..12).unwrap_or(&self.0))
+    }
+}
+
+/// What a moved Function's pods say about its new placement.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// It was healthy, so its pods are evidence. It uses the budget until it is healthy again.
+    Witness,
+    /// It served, but not well. It is no evidence, and uses the budget until the deadline at most.
+    Bystander,
+    /// It was scaled to zero, and is a witness from when it wants pods.
+    Sleeper,
+    /// It had no pod yet, and is a witness from when it has them all.
+    Latecomer,
+    /// It is no evidence, and uses no budget.
+    Excused,
+}
+
+impl Role {
+    pub(super) fn was_serving(self) -> bool {
+        matches!(self, Self::Witness | Self::Bystander)
+    }
+}
+
+/// One move of a Function. The write that carries it out leaves this on the children, outside any pod template.
+/// So a new leader knows who is in flight, and the saved state need not list them.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Mark {
+    pub to: Placement,
+    pub at: Timestamp,
+    /// The Function's. Any other shows that its owner has edited it since.
+    pub generation: i64,
+    pub role: Role,
+    /// The halted or aborted placement that it goes back from. This outlives the saved state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<Placement>,
+}
+
+impl Mark {
+    /// The newest on any of a Function's children.
+    pub fn of(children: &[Value]) -> Option<Self> {
+        let texts = children.iter().filter_map(|child| child.annotation(MOVED_ANNOTATION));
+        texts.filter_map(|text| serde_json::from_str::<Self>(text).ok()).max_by_key(|mark| mark.at)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_newest_readable_mark_counts() {
+        let marked = |text: &str| json!({"metadata": {"annotations": {"fnsmith.dev/moved": text}}});
+        let children = [
+            marked(r#"{"to":"a","at":"2026-01-01T00:00:00Z","generation":1,"role":"witness"}"#),
+            marked(r#"{"to":"b","at":"2026-01-02T00:00:00Z","generation":2,"role":"excused","withdrawn":"a"}"#),
+            marked("{"),
+        ];
+        let mark = Mark::of(&children).unwrap();
+        assert_eq!((mark.to.name(), mark.generation, mark.withdrawn), ("b", 2, Some(Placement::new("a"))));
+    }
+}

@@ -1,0 +1,89 @@
+//! What must be found out before the next step. Both kinds of answer cost requests, so each is asked for sparingly.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{
+    fleet::Fleet,
+    machine::{PROVERS_WATCHED, is_recovering},
+    member::{Group, Member},
+    pace::Pace,
+    placement::Key,
+    state::{Halt, Rollout, Stage},
+};
+use crate::health::times::between;
+
+/// How often the Functions that block a placement, or have no clear verdict, are tried again.
+const RECHECK: Duration = Duration::from_secs(15);
+/// Between two readings of the pods that a decision hangs on.
+const CLOSE_WATCH: Duration = Duration::from_secs(1);
+/// Most pods start within this, and so need no reading.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(3);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+/// The Functions that need a [verdict](Fleet::checked), at most `limit`.
+pub fn to_check(rollout: &Rollout, fleet: &Fleet, limit: usize, now: Timestamp) -> Vec<Key> {
+    let doubtful: &[Group] =
+        if matches!(rollout.stage, Stage::Blocked(_)) { &[Group::Breaking, Group::Unknown] } else { &[Group::Unknown] };
+    let due = fleet.members(doubtful).filter(|(_, member)| between(member.checked_at, now) >= RECHECK);
+    fleet.members(&[Group::Unchecked]).chain(due).take(limit).map(|(function, _)| function.clone()).collect()
+}
+
+/// The Functions whose pods must be [read](Fleet::read).
+pub fn to_read(rollout: &Rollout, fleet: &Fleet, pace: Pace, now: Timestamp) -> BTreeSet<Key> {
+    let mut wanted = BTreeSet::new();
+    let mut want = |(function, member): (&Key, &Member), is_due: bool| {
+        if is_due && !member.is_awaited() {
+            wanted.insert(function.clone());
+        }
+    };
+    // After preflight, many are read with one list.
+    let is_checked = fleet.count(&[Group::Unchecked]) == 0;
+    for unread in fleet.members(if is_checked { &[Group::Unread] } else { &[] }) {
+        want(unread, true);
+    }
+    for lacking in fleet.members(&[Group::Flying, Group::Ailing]) {
+        want(lacking, is_due_while_lacking(lacking.1, pace, now));
+    }
+    for failed in fleet.members(&[Group::Failed]) {
+        want(failed, is_recovering(failed.1, pace) && is_older_than(failed.1, SHORTEST_PAUSE, now));
+    }
+    match &rollout.stage {
+        Stage::Canary(_, function) | Stage::Withdrawn(_, Halt { culprit: Some(function), .. }) => {
+            let is_watched = |member: &&Member| fleet.aim().trial_began.is_some() && member.is_on(&fleet.aim().goal);
+            if let Some(member) = fleet.member(function).filter(is_watched) {
+                let pause = if rollout.is_retreating() { SHORTEST_PAUSE } else { CLOSE_WATCH };
+                want((function, member), is_older_than(member, pause, now));
+            }
+        }
+        Stage::Unproven(_) => {
+            let sound = fleet.members(&[Group::Landed]).filter(|(_, member)| member.pods.failures() == 0);
+            for prover in sound.take(PROVERS_WATCHED) {
+                want(prover, is_older_than(prover.1, CLOSE_WATCH, now));
+            }
+        }
+        // A pod keeps its count of restarts, so one reading at the end shows what no workload's status did.
+        Stage::Soaking(_) if now >= fleet.soak_ends => {
+            for witness in fleet.members(&[Group::Witness]) {
+                want(witness, witness.1.pods.read_at.is_none_or(|time| time < fleet.soak_ends));
+            }
+        }
+        _ => {}
+    }
+    wanted
+}
+
+fn is_older_than(member: &Member, pause: Duration, now: Timestamp) -> bool {
+    member.pods.read_at.is_none_or(|read_at| between(read_at, now) >= pause)
+}
+
+/// The pauses grow while nothing changes, and one reading falls just after the deadline.
+fn is_due_while_lacking(member: &Member, pace: Pace, now: Timestamp) -> bool {
+    let Some(flight) = &member.flight else { return false };
+    let last_look = member.pods.read_at.unwrap_or(flight.since).max(flight.waiting_since);
+    let [waited, had_waited] = [now, last_look].map(|time| between(flight.waiting_since, time));
+    let has_passed_deadline = waited > pace.deadline && had_waited <= pace.deadline;
+    let pause = (waited / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+    member.pods.is_outdated || has_passed_deadline || between(last_look, now) >= pause
+}

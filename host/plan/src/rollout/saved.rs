@@ -1,0 +1,201 @@
+//! The document that is saved of an operator's rollouts, and that `fnsmith rollout status` shows.
+
+mod show;
+
+use std::collections::BTreeMap;
+
+use fnsmith_object::{Object, ObjectRef, sha256};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    history::History,
+    machine::{Proof, Wanted},
+    placement::{Mark, Placement, Role},
+    report::{InFlight, Note, Phase, Waves},
+    saved_machine::{SavedMachine, SavedStage, SavedTrial},
+    sighting::Sighting,
+    state::{Rollout, Trial},
+};
+
+pub const STATE_LABEL: &str = "fnsmith.dev/rollout";
+/// The label selector that finds the ConfigMaps with a rollout state.
+pub const STATE_SELECTOR: &str = "fnsmith.dev/rollout=true";
+pub const STATE_KEY: &str = "state.json";
+/// On the ConfigMaps that hold the revisions. Its value names the operator, so that each collects only its own.
+pub const BLOB_LABEL: &str = "fnsmith.dev/blob";
+/// Of the state and of a revision's manifest. A new key needs no new format.
+pub const FORMAT: u32 = 1;
+/// The one placement of the takeovers' machine: children that fnsmith has written, with nothing left to correct.
+pub const TAKEN_OVER: &str = "takeover";
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct State {
+    pub format: u32,
+    /// Of the revision and the takeover together.
+    pub phase: Phase,
+    pub message: String,
+    /// The last good revision.
+    pub stable: Option<Placement>,
+    /// What is wanted, if that differs and loads.
+    pub candidate: Option<Placement>,
+    /// The revisions other than `stable` that some Functions are on.
+    pub in_use: Vec<Placement>,
+    /// Of the candidate alone; never `Paused`.
+    pub candidate_phase: Phase,
+    /// The candidate that was halted or aborted, under each name that it has had.
+    pub withdrawn: BTreeMap<Placement, Phase>,
+    /// The [`fingerprint`] of the plugin ConfigMaps that were halted or aborted. No upgrade changes it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub withdrawn_plugins: String,
+    pub paused: bool,
+    /// Preflight does not block the candidate.
+    pub promoted: bool,
+    pub waves: Waves,
+    pub takeover: Waves,
+    pub stuck: Vec<Note>,
+    /// What new policy rules catch.
+    pub denied: Vec<Note>,
+    /// The [`fingerprint`] of the plugin ConfigMaps that all this is about.
+    pub observed: String,
+    /// The last command that was carried out.
+    pub command: String,
+
+    // The first releases wrote none of the following.
+    pub waits_for: String,
+    /// The candidate is applied although no Function could prove it.
+    pub unproven: bool,
+    pub way_back: Waves,
+    /// How many children of each kind the last revision to pass preflight deletes.
+    pub prunes: BTreeMap<String, usize>,
+    /// The operator may not list pods, so it judges by workloads alone.
+    pub pods_forbidden: bool,
+    pub history: History,
+    pub undo: Option<Undo>,
+    /// Some Functions have children from no revision that is saved.
+    pub unplaced: bool,
+    pub(super) machine: Option<SavedMachine>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) takeover_machine: Option<SavedMachine>,
+}
+
+/// A person has chosen a revision of the history.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Undo {
+    pub to: Placement,
+    /// It holds while the plugin ConfigMaps have this [`fingerprint`].
+    pub plugins: String,
+}
+
+impl State {
+    pub fn new() -> Self {
+        Self { format: FORMAT, ..Self::default() }
+    }
+
+    pub fn read(config_map: &Value) -> Result<Self, String> {
+        let text = config_map["data"][STATE_KEY].as_str().ok_or(format!("it has no `{STATE_KEY}`"))?;
+        match serde_json::from_str::<Self>(text).map_err(|error| error.to_string())? {
+            state if state.format == FORMAT => Ok(state),
+            state => Err(format!("it has the format {}, and this fnsmith knows {FORMAT}", state.format)),
+        }
+    }
+
+    /// The state of the revisions' machine.
+    pub fn rollout(&self, now: Timestamp) -> Rollout {
+        let machine = self.machine.clone().unwrap_or_else(|| self.machine_of_first_releases(now));
+        machine.restore(self.paused, &self.withdrawn)
+    }
+
+    /// They saved no proof, so a candidate that was under way starts again, with the Functions that it has.
+    fn machine_of_first_releases(&self, now: Timestamp) -> SavedMachine {
+        let stage = match (self.candidate_phase, self.candidate.is_some()) {
+            (Phase::Halted, true) => SavedStage::Halted,
+            (Phase::Aborted, true) => SavedStage::Aborted,
+            (_, true) => SavedStage::Checking,
+            (Phase::Blocked, false) => SavedStage::Broken,
+            (_, false) if self.in_use.is_empty() => SavedStage::Resting,
+            (_, false) => SavedStage::Returning,
+        };
+        let trial = self.candidate.clone().map(|target| {
+            let mut trial = SavedTrial::of(&Trial { is_promoted: self.promoted, ..Trial::new(target, now) });
+            trial.message.clone_from(&self.message);
+            trial.notes.clone_from(&self.stuck);
+            trial
+        });
+        // Those releases left no marks, so any mark is of a move whose state was lost.
+        SavedMachine { stage, good: self.stable.clone(), unproven: None, trial, moves_since: Timestamp::UNIX_EPOCH }
+    }
+
+    /// The state of the takeovers' machine.
+    pub fn takeovers(&self, now: Timestamp) -> Rollout {
+        if let Some(machine) = &self.takeover_machine {
+            return machine.restore(false, &BTreeMap::new());
+        }
+        let Some(moves_since) = self.takeover.in_flight.iter().map(InFlight::time).min() else {
+            return Rollout::new(now);
+        };
+        let trial = Some(SavedTrial::of(&Trial::new(Placement::new(TAKEN_OVER), now)));
+        let machine = SavedMachine { stage: SavedStage::Checking, trial, moves_since, ..SavedMachine::default() };
+        machine.restore(false, &BTreeMap::new())
+    }
+
+    /// The first releases listed the takeovers in flight, and left no marks on their children.
+    pub fn mark_takeover(&self, function: &ObjectRef, mut sighting: Sighting) -> Sighting {
+        let mut listed = self.takeover.in_flight.iter().filter(|_| sighting.mark.is_none());
+        if let Some(flight) = listed.find(|flight| flight.function == *function) {
+            let (to, generation) = (Placement::new(TAKEN_OVER), sighting.generation);
+            sighting.mark = Some(Mark { to, at: flight.time(), generation, role: Role::Witness, withdrawn: None });
+        }
+        sighting
+    }
+
+    /// Takes up the fingerprint that the plugin ConfigMaps have now. A change ends an `undo`.
+    pub fn observe(&mut self, fingerprint: &str) {
+        if self.undo.is_none() && self.candidate.as_ref().is_some_and(|id| self.withdrawn.contains_key(id)) {
+            self.withdrawn_plugins.clone_from(&self.observed);
+        }
+        self.observed = fingerprint.into();
+        self.undo.take_if(|undo| undo.plugins != fingerprint);
+    }
+
+    pub(super) fn undo_to(&mut self, revision: &Placement) {
+        if self.history.get(revision).is_some() {
+            self.undo = Some(Undo { to: revision.clone(), plugins: self.observed.clone() });
+        }
+    }
+
+    /// What the revisions' machine is to bring about. `plugins` is what the ConfigMaps ask for, if that loads.
+    pub fn wanted(&self, plugins: Option<&Placement>) -> Option<Wanted> {
+        let placement = self.undo.as_ref().map(|undo| &undo.to).or(plugins)?.clone();
+        let is_retreat = self.undo.is_some();
+        let was_proved = self.history.get(&placement).is_some_and(|entry| entry.proof == Proof::Soaked);
+        Some(Wanted { placement, is_trusted: is_retreat || was_proved, is_retreat })
+    }
+
+    /// If the plugin ConfigMaps are the withdrawn ones, `revision` counts as withdrawn too. Another release has
+    /// other built-ins and so gives them another name, which must not pass for a correction.
+    pub fn extend_withdrawal_to(&self, revision: &Placement, rollout: &mut Rollout) {
+        let Some(&how) = rollout.withdrawn.values().next() else { return };
+        // The earlier name stays, for when that release comes back.
+        if self.withdrawn_plugins == self.observed && self.undo.is_none() {
+            rollout.withdrawn.insert(revision.clone(), how);
+        }
+    }
+}
+
+/// Tells whether the operator has seen these plugin ConfigMaps, with no need to load them.
+pub fn fingerprint(config_maps: &[Value]) -> String {
+    let content = |config_map: &Value| {
+        let mut parts = vec![config_map["data"].clone(), config_map["binaryData"].clone()];
+        // A label that is wrong keeps the plugin from loading, so correcting it is a change.
+        parts.extend(config_map.label("fnsmith.dev/plugin").filter(|value| *value != "true").map(Value::from));
+        parts
+    };
+    let contents: BTreeMap<_, _> = config_maps.iter().map(|found| (found.name(), content(found))).collect();
+    sha256(&serde_json::to_vec(&contents).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests;
