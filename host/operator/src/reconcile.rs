@@ -59,6 +59,7 @@ impl Reconciler {
         let Some(assignment) = self.placements.assignment(key, function.object.uid()) else { return };
         let mut memory = self.memories.take(key, function.object.uid());
         let result = self.run(&mut function, &assignment, &mut memory).await;
+        self.placements.touch(key);
         self.placements.visited(key);
         match &result {
             Ok(()) => memory.history.backoff.succeed(),

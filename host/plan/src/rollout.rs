@@ -34,6 +34,8 @@ mod report;
 mod saved;
 mod saved_machine;
 mod sighting;
+#[cfg(test)]
+mod simulator;
 mod state;
 mod verdict;
 

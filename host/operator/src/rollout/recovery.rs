@@ -155,7 +155,7 @@ async fn place(context: &Context, key: Key, revisions: &[&Arc<Revision>], is_in_
         match context.preflight.forecaster.likeness(&function, &rendered).await? {
             Likeness::Same => same = same.or(Some(revision)),
             // What a move drops is pruned only later. Without its mark, those children may be another revision's.
-            Likeness::HasMore if revision.id == marked => with_more = Some(revision),
+            Likeness::HasMore if revision.id == marked && !is_in_doubt => with_more = Some(revision),
             Likeness::HasMore | Likeness::Differs => {}
         }
     }

@@ -95,6 +95,7 @@ impl Fleet {
                 if has_new_goal || has_new_trial {
                     member.verdict = None;
                 }
+                member.is_fresh &= !has_new_trial;
                 member.flight.take_if(|flight| flight.since < aim.moves_since && flight.is_written());
             });
         }

@@ -34,7 +34,7 @@ pub(super) enum Group {
     Unaffected,
     /// It is healthy, and can prove the goal.
     Fit,
-    /// It is healthy, but scales up, restarts now and then, or is newer than the trial. It is the canary only
+    /// It is healthy, but scales up, restarts now and then, or is fresh. It is the canary only
     /// if no Function is fit.
     Spare,
     /// It serves, but is in a roll of its own, or its pods fail.
@@ -90,6 +90,8 @@ pub(super) struct Member {
     pub(super) sighting: Sighting,
     pub(super) verdict: Option<Verdict>,
     pub(super) checked_at: Timestamp,
+    /// It was made, edited or woken during the trial, so its owner's code has not shown yet that it lasts.
+    pub(super) is_fresh: bool,
     pub(super) pods: PodLog,
     pub(super) flight: Option<Flight>,
 }
@@ -99,8 +101,9 @@ impl Member {
         let is_pending = |mark: &&Mark| Some(&mark.to) == on.as_ref() && mark.at >= aim.moves_since;
         let flight =
             sighting.mark.as_ref().filter(is_pending).map(|mark| Flight::recall(mark, &sighting.workloads, now));
+        let is_fresh = aim.trial_began.is_some_and(|began| sighting.created > began);
         let mut member =
-            Self { on, sighting: sighting.clone(), verdict: None, checked_at: now, pods: PodLog::default(), flight };
+            Self { on, sighting: sighting.clone(), verdict: None, checked_at: now, is_fresh, pods: PodLog::default(), flight };
         member.see(sighting, aim, now);
         member
     }
@@ -118,6 +121,8 @@ impl Member {
         if before.content != self.sighting.content || has_new_templates && !is_our_write {
             self.verdict = None;
         }
+        self.is_fresh |= !is_our_write && (has_new_templates || old.is_idle() && !new.is_idle());
+        self.is_fresh |= before.generation != self.sighting.generation;
         if has_new_templates || new.is_idle() {
             self.pods = PodLog::default();
         } else if new.new_and_available < old.new_and_available && new.available < old.available.min(new.wanted) {
@@ -163,7 +168,7 @@ impl Member {
     /// For one that is on trial with no mark: it is newer than the trial, or its move wrote nothing.
     fn adopt(&mut self, aim: &Aim, now: Timestamp) {
         let role = match (aim.base.as_ref() == Some(&aim.goal), self.sighting.workloads.is_idle()) {
-            _ if self.is_newer_than_trial(aim) => Role::Excused,
+            _ if self.is_fresh => Role::Excused,
             (true, true) => Role::Sleeper,
             (true, false) => Role::Excused,
             (false, _) => Role::Witness,
@@ -173,10 +178,6 @@ impl Member {
         self.flight = Some(Flight::recall(&mark, &self.sighting.workloads, now));
         self.pods = PodLog::default();
         self.see(self.sighting.clone(), aim, now);
-    }
-
-    fn is_newer_than_trial(&self, aim: &Aim) -> bool {
-        aim.trial_began.is_some_and(|began| self.sighting.created > began)
     }
 
     pub(super) fn role(&self) -> Option<Role> {
@@ -225,7 +226,7 @@ impl Member {
         groups.add(Group::Breaking, matches!(self.verdict, Some(Verdict::Breaks(_))));
         groups.add(Group::Denied, matches!(self.verdict, Some(Verdict::Denied(_))));
         if let Some(verdict) = self.verdict.as_ref().filter(|_| !is_on_goal) {
-            groups.add(self.waiting_group(verdict, aim), true);
+            groups.add(self.waiting_group(verdict), true);
             let is_to_restart = self.is_changed() || *verdict == Verdict::Reverts;
             groups.add(
                 Group::Unread,
@@ -252,7 +253,7 @@ impl Member {
         groups
     }
 
-    fn waiting_group(&self, verdict: &Verdict, aim: &Aim) -> Group {
+    fn waiting_group(&self, verdict: &Verdict) -> Group {
         let workloads = &self.sighting.workloads;
         let is_moving = self.is_awaited() || self.flight.as_ref().is_some_and(Flight::uses_budget);
         let is_steady = workloads.has_rolled && !is_moving && self.pods.is_current() && !self.is_restarting();
@@ -263,7 +264,7 @@ impl Member {
             _ if !workloads.is_serving() => Group::Dormant,
             Verdict::Reverts => Group::Reverting,
             Verdict::Changes { .. } if !is_steady => Group::Troubled,
-            Verdict::Changes { .. } if is_proven && !self.is_newer_than_trial(aim) => Group::Fit,
+            Verdict::Changes { .. } if is_proven && !self.is_fresh && !self.sighting.has_pending_edit => Group::Fit,
             Verdict::Changes { .. } => Group::Spare,
         }
     }

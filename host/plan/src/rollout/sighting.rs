@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{pace::Probes, placement::Mark};
 use crate::{
     health::{Pods, Wait, has_rolled, judge, times},
+    marks::OPERATOR_ANNOTATION,
     owner_annotations::is_active,
 };
 
@@ -14,6 +15,8 @@ use crate::{
 pub struct Sighting {
     pub(super) uid: LocalHash,
     pub(super) generation: i64,
+    /// Its status is about an earlier spec, so a move would bring its owner's edit along.
+    pub(super) has_pending_edit: bool,
     /// Of all that plugins see of it.
     pub(super) content: LocalHash,
     pub(super) created: Timestamp,
@@ -24,9 +27,12 @@ pub struct Sighting {
 impl Sighting {
     /// A Function that is suspended or being deleted shows no workloads, since no move reaches them.
     pub fn new(function: &Value, content: LocalHash, children: &[Value]) -> Self {
+        // Before a takeover, the status is another operator's.
+        let is_ours = children.iter().all(|child| child.annotation(OPERATOR_ANNOTATION).is_some());
         Self {
             uid: LocalHash::of(function.uid()),
             generation: function.generation().unwrap_or(0),
+            has_pending_edit: is_ours && function.observed_generation().is_some_and(|seen| Some(seen) != function.generation()),
             content,
             created: times::read(&function.metadata()["creationTimestamp"]).unwrap_or_default(),
             workloads: Workloads::of(if is_active(function) { children } else { &[] }),

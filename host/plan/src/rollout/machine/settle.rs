@@ -91,7 +91,7 @@ impl Turn<'_> {
             return;
         }
         for (function, member) in fleet.members(IN_WAVES).take(room) {
-            let is_healthy = fleet.is_in(function, Group::Fit) || fleet.is_in(function, Group::Spare);
+            let is_healthy = fleet.is_in(function, Group::Fit);
             self.order(function, member, goal, if is_healthy { Role::Witness } else { Role::Bystander });
         }
     }

@@ -1,0 +1,293 @@
+//! What really is: Functions, their children and pods, and the saved state.
+
+use std::{collections::BTreeSet, fmt, time::Duration};
+
+use fnsmith_object::{LocalHash, ObjectRef};
+
+use super::{
+    Second, Setting,
+    dice::Dice,
+    time,
+    workload::{Behaviour, Template, Workload},
+};
+use crate::rollout::{
+    Command, Key, Mark, Placement, PodReading, Sighting, State, pace::Probes, sighting::Workloads,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Change {
+    Pods,
+    OnlyService,
+    RenamesWorkload,
+    DropsClaim,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Revision {
+    pub(super) change: Change,
+    /// It changes every Function whose number this divides.
+    pub(super) reach: usize,
+    pub(super) behaviour: Behaviour,
+    /// The first Function that it changes has good pods, whatever the others have.
+    pub(super) spares_one: bool,
+}
+
+impl Revision {
+    pub(super) const GOOD: Self = Self { change: Change::Pods, reach: 1, behaviour: Behaviour::Good, spares_one: false };
+}
+
+pub(super) fn placement(revision: usize) -> Placement {
+    Placement::new(&revision.to_string())
+}
+
+pub(super) fn revision_of(placement: &Placement) -> usize {
+    placement.name().parse().unwrap()
+}
+
+pub(super) fn index_of(function: &Key) -> usize {
+    function.name.parse().unwrap()
+}
+
+#[derive(Debug)]
+pub(super) struct Function {
+    pub(super) key: Key,
+    pub(super) created: Second,
+    pub(super) generation: i64,
+    /// What its owner's code does.
+    pub(super) behaviour: Behaviour,
+    pub(super) is_deleted: bool,
+    pub(super) is_suspended: bool,
+    /// What its children were last rendered from: a revision that changes it or the first, and a generation.
+    pub(super) written: Option<(usize, i64)>,
+    pub(super) mark: Option<Mark>,
+    /// The one that is rendered comes last.
+    pub(super) workloads: Vec<Workload>,
+    pub(super) has_claim: bool,
+    /// When its owner or a scaler last took it out of a rollout's hands.
+    pub(super) owner_acted: Option<Second>,
+}
+
+impl Function {
+    pub(super) fn is_active(&self) -> bool {
+        !self.is_deleted && !self.is_suspended
+    }
+
+    pub(super) fn workload(&self) -> &Workload {
+        self.workloads.last().unwrap()
+    }
+
+    pub(super) fn is_serving(&self) -> bool {
+        self.workloads.iter().any(|workload| workload.replicas > 0 && workload.available() > 0)
+    }
+
+    pub(super) fn sighting(&self) -> Sighting {
+        let all = if self.is_active() && self.written.is_some() { &self.workloads[..] } else { &[] };
+        let showing = || all.iter().filter(|workload| workload.replicas > 0);
+        let sum = |count: fn(&Workload) -> usize| showing().map(count).sum::<usize>() as i64;
+        let is_whole = showing().all(Workload::is_whole);
+        Sighting {
+            uid: LocalHash::of(&self.key.name),
+            generation: self.generation,
+            has_pending_edit: self.written.is_some_and(|(_, generation)| generation != self.generation),
+            content: LocalHash::of((self.generation, self.is_suspended)),
+            created: time(self.created),
+            mark: self.mark.clone(),
+            workloads: Workloads {
+                wanted: sum(|workload| workload.replicas),
+                available: sum(Workload::available),
+                new_and_available: sum(|workload| workload.available().saturating_sub(workload.old_pods())),
+                has_old_pods: sum(Workload::old_pods) > 0,
+                has_rolled: showing().all(|workload| workload.has_rolled) && (is_whole || showing().count() == 1),
+                is_stateful: showing().any(|workload| workload.is_stateful),
+                shortfall: (!is_whole).then(String::new),
+                templates: all.iter().map(|workload| LocalHash::of((workload.name, workload.template))).collect(),
+                probes: Probes { slowest: Duration::ZERO, lack_readiness: false },
+            },
+        }
+    }
+
+    pub(super) fn read_pods(&self, now: Second) -> PodReading {
+        let current = self.workloads.iter().flat_map(Workload::current).map(|pod| pod.record(now)).collect();
+        let workload = self.workload();
+        let blocking = workload.pods.iter().filter(|pod| workload.is_stateful && !pod.is_ready);
+        let blockers = blocking.filter(|pod| pod.template != workload.template).map(|pod| pod.name()).collect();
+        PodReading::Listed { current, blockers }
+    }
+}
+
+pub(super) struct Cluster {
+    pub(super) now: Second,
+    pub(super) functions: Vec<Function>,
+    pub(super) revisions: Vec<Revision>,
+    /// What the plugin ConfigMaps ask for. `None` if they do not load.
+    pub(super) plugins: Option<usize>,
+    pub(super) saved: Option<State>,
+    pub(super) command: Option<String>,
+    /// The Functions that the watches have news of.
+    pub(super) changed: BTreeSet<usize>,
+    /// The Functions whose pods are not at rest.
+    restless: BTreeSet<usize>,
+    pub(super) blind_until: Second,
+    pub(super) unreadable_until: Second,
+    pub(super) unwritable_until: Second,
+    slowest_start: Second,
+}
+
+impl Cluster {
+    pub(super) fn new(setting: &Setting, dice: &mut Dice) -> Self {
+        let mut saved = State::new();
+        saved.stable = Some(placement(0));
+        let mut cluster = Self {
+            now: 0,
+            functions: Vec::new(),
+            revisions: setting.revisions.clone(),
+            plugins: Some(1),
+            saved: Some(saved),
+            command: None,
+            changed: BTreeSet::new(),
+            restless: BTreeSet::new(),
+            blind_until: 0,
+            unreadable_until: 0,
+            unwritable_until: 0,
+            slowest_start: setting.slowest_start,
+        };
+        // The fleet has been running for a while.
+        cluster.now = -100_000;
+        for index in 0..setting.functions {
+            cluster.create_function(dice);
+            cluster.write(index, 0, None);
+        }
+        while !cluster.restless.is_empty() {
+            cluster.now += setting.slowest_start;
+            cluster.run_pods(dice);
+        }
+        cluster.now = 0;
+        setting.life.prepare(&mut cluster, dice);
+        cluster
+    }
+
+    pub(super) fn create_function(&mut self, dice: &mut Dice) {
+        let index = self.functions.len();
+        let workload = Workload {
+            name: 0,
+            is_stateful: dice.chance(0.2),
+            replicas: [1, 1, 1, 2, 3, 5][dice.below(6)],
+            template: Template { revision: 0, edits: 1, behaviour: Behaviour::Good },
+            has_rolled: false,
+            pods: Vec::new(),
+            start: dice.between(1, self.slowest_start),
+            crowding: 0,
+        };
+        self.functions.push(Function {
+            key: ObjectRef::new("v", "k", "n", &format!("{index:05}")).into(),
+            created: self.now,
+            generation: 1,
+            behaviour: Behaviour::Good,
+            is_deleted: false,
+            is_suspended: false,
+            written: None,
+            mark: None,
+            workloads: vec![workload],
+            has_claim: true,
+            owner_acted: None,
+        });
+        self.touch(index);
+    }
+
+    pub(super) fn touch(&mut self, index: usize) -> &mut Function {
+        self.changed.insert(index);
+        self.restless.insert(index);
+        &mut self.functions[index]
+    }
+
+    /// Two revisions give a Function the same children if this gives the same for both.
+    pub(super) fn render(&self, index: usize, revision: usize) -> usize {
+        if index.is_multiple_of(self.revisions[revision].reach) { revision } else { 0 }
+    }
+
+    /// Whether the Function's children are those of the revision, whatever its owner has edited since.
+    pub(super) fn has(&self, index: usize, revision: usize) -> bool {
+        self.functions[index].written.is_some_and(|(written, _)| written == self.render(index, revision))
+    }
+
+    pub(super) fn drops_claim(&self, index: usize, revision: usize) -> bool {
+        self.functions[index].has_claim && self.revisions[self.render(index, revision)].change == Change::DropsClaim
+    }
+
+    /// Applies the children. It prunes nothing.
+    pub(super) fn write(&mut self, index: usize, revision: usize, mark: Option<&Mark>) {
+        let rendered = self.render(index, revision);
+        if self.functions[index].written == Some((rendered, self.functions[index].generation)) {
+            return;
+        }
+        let Revision { change, behaviour, spares_one, .. } = self.revisions[rendered];
+        let function = self.touch(index);
+        function.written = Some((rendered, function.generation));
+        function.mark = mark.cloned().or(function.mark.take());
+        function.has_claim |= change != Change::DropsClaim;
+
+        let is_harmless = behaviour == Behaviour::Good || spares_one && index == 0 || change == Change::OnlyService;
+        let template = Template {
+            revision: if change == Change::OnlyService { 0 } else { rendered },
+            edits: function.generation,
+            behaviour: if is_harmless { function.behaviour } else { behaviour },
+        };
+        let name = if change == Change::RenamesWorkload { rendered } else { 0 };
+        let mut workload = match function.workloads.iter().position(|workload| workload.name == name) {
+            Some(position) => function.workloads.remove(position),
+            None => Workload { name, has_rolled: false, pods: Vec::new(), ..*function.workload() },
+        };
+        workload.set_template(template);
+        function.workloads.push(workload);
+    }
+
+    pub(super) fn run_pods(&mut self, dice: &mut Dice) {
+        self.restless.retain(|&index| {
+            let function = &mut self.functions[index];
+            if function.written.is_none() || function.is_deleted {
+                return false;
+            }
+            for workload in &mut function.workloads {
+                if workload.run(self.now, dice) {
+                    self.changed.insert(index);
+                }
+            }
+            !function.workloads.iter().all(Workload::is_quiet)
+        });
+    }
+
+    pub(super) fn fingerprint(&self) -> String {
+        format!("{:?}", self.plugins)
+    }
+
+    /// As `fnsmith rollout` does.
+    pub(super) fn send(&mut self, command: Command) {
+        let Some(saved) = &self.saved else { return };
+        if let Ok(command) = command.for_state(saved) {
+            self.command = Some(command.encode(saved, self.now.unsigned_abs().into()));
+        }
+    }
+
+    pub(super) fn mend_control_plane(&mut self) {
+        (self.blind_until, self.unreadable_until, self.unwritable_until) = (0, 0, 0);
+        self.plugins.get_or_insert(1);
+    }
+}
+
+/// One line: the time, the plugins and the saved stage, and each Function as `REVISION:AVAILABLE/WANTED`.
+impl fmt::Display for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let machine = self.saved.as_ref().and_then(|saved| saved.machine.as_ref());
+        let stage = machine.map(|machine| (machine.stage, machine.good.as_ref().map(revision_of)));
+        write!(f, "{:4} s, plugins {:?}, {stage:?}:", self.now, self.plugins)?;
+        for function in &self.functions {
+            let workload = function.workload();
+            let (revision, generation) = function.written.unwrap_or_default();
+            let state = if function.is_active() { "" } else { " inactive" };
+            let role = function.mark.as_ref().map(|mark| format!(" {:?}", mark.role)).unwrap_or_default();
+            let (available, old) = (workload.available(), workload.old_pods());
+            write!(f, " [{revision}:{available}/{} old {old} gen {generation}{role}{state}]", workload.replicas)?;
+        }
+        Ok(())
+    }
+}
