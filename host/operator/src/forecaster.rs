@@ -22,6 +22,7 @@ pub(crate) enum Reading {
 }
 
 /// How a Function's children compare with a render, whatever has drifted.
+#[derive(Clone, Copy, Eq, PartialEq)]
 pub(crate) enum Likeness {
     Same,
     /// They have all that it has, and others besides.

@@ -9,7 +9,7 @@ use fnsmith_cluster::Resource;
 use fnsmith_object::Reason;
 use fnsmith_plan::{
     Event,
-    rollout::{Effect, Mark, PodName, Role, Step},
+    rollout::{Effect, Mark, PodName, Step},
 };
 use serde_json::json;
 
@@ -71,7 +71,7 @@ impl Controller {
     fn move_function(&mut self, function: Key, mark: Mark) {
         let (Some(fleet), Some(revision)) = (&mut self.revisions.fleet, self.loaded.get(&mark.to)) else { return };
         fleet.moved(&function, &mark);
-        let priority = priority_of(&mark);
+        let priority = if mark.role.is_paced() { Priority::Paced } else { Priority::Background };
         let mark = self.context.watches.config.pace.map(|_| mark);
         self.context.placements.move_to(&function, revision.clone(), mark);
         self.context.queue.push(function, priority);
@@ -83,10 +83,6 @@ impl Controller {
         self.context.takeovers.admit(&function, mark);
         self.context.queue.push(function, Priority::Paced);
     }
-}
-
-fn priority_of(mark: &Mark) -> Priority {
-    if matches!(mark.role, Role::Witness | Role::Bystander) { Priority::Paced } else { Priority::Background }
 }
 
 /// The deletions of pods that hold a StatefulSet up.

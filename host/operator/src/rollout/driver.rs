@@ -19,7 +19,13 @@ pub(crate) async fn run(context: Arc<Context>) {
     let mut controller = start(&context).await;
     let mut plugins = context.plugins.clone();
     loop {
-        if let Some(latest) = plugins.borrow_and_update().clone() {
+        let latest = plugins.borrow_and_update().clone().unwrap_or_else(|| controller.latest.clone());
+        // The Functions were compared with plugins that do not load, and there was nothing else. So that is done again.
+        let was_placed_blindly =
+            controller.revisions.rollout.base().is_none() && controller.latest.revision.id.is_none();
+        if was_placed_blindly && !Arc::ptr_eq(&latest, &controller.latest) {
+            controller = start(&context).await;
+        } else {
             controller.latest = latest;
         }
         let pause = controller.turn().await.unwrap_or_else(|error| {

@@ -96,26 +96,14 @@ impl Placements {
     /// Gives the Functions that were left on another revision when the rollout came to rest. They are on the base now.
     pub(super) fn set_defaults(&self, defaults: Defaults) -> Vec<Key> {
         let mut table = self.0.lock();
-        let Some(earlier) = table.defaults.replace(defaults.clone()) else { return Vec::new() };
-        let has_ended = earlier.is_rolling_out && !defaults.is_rolling_out;
-        // Plugins that do not load are no placement, so whoever has them follows each correction.
-        let follows_base = earlier.base.id.is_none() && !Arc::ptr_eq(&earlier.base, &defaults.base);
-        let mut left = Vec::new();
-        if has_ended || follows_base && defaults.base.id.is_none() {
-            for (function, (_, assignment)) in &mut table.assigned {
-                let is_behind = if has_ended {
-                    assignment.placement() != defaults.base.id.as_ref()
-                } else {
-                    assignment.revision.id.is_none()
-                };
-                if is_behind {
-                    assignment.revision = defaults.base.clone();
-                    assignment.is_frozen &= !has_ended;
-                    left.push(function.clone());
-                }
-            }
+        let base = defaults.base.clone();
+        let is_resting = !defaults.is_rolling_out;
+        let has_ended = table.defaults.replace(defaults).is_some_and(|earlier| earlier.is_rolling_out && is_resting);
+        if !has_ended {
+            return Vec::new();
         }
-        left
+        let behind = table.assigned.extract_if(|_, (_, assignment)| assignment.placement() != base.id.as_ref());
+        behind.map(|(function, _)| function).collect()
     }
 
     pub(super) fn move_to(&self, function: &ObjectRef, revision: Arc<Revision>, mark: Option<Mark>) {

@@ -12,7 +12,7 @@ use super::{
     revision::Revision,
 };
 use crate::{
-    forecaster::{Forecaster, Reading},
+    forecaster::{Forecaster, Likeness, Reading},
     function::Function,
     queue::Key,
     renderer::Renderer,
@@ -72,7 +72,13 @@ impl Preflight {
             Some(before) => Some(self.renderer.render(&before.pipeline, function).await),
             None => None,
         };
-        let is_as_before = old.as_ref().is_some_and(|old| is_same(&new, old));
+        let is_as_before = match &old {
+            Some(old) => is_same(&new, old),
+            None => self.forecaster.likeness(function, &new).await? == Likeness::Same,
+        };
+        // With nothing to compare the goal with, only a child that waits to be pruned shows a change.
+        let has_more = || self.watches.children_of(function.object.uid()).len() > new.resources.len();
+        let is_as_before = is_as_before && !(comparison.is_trial && good.is_none() && is_on(goal) && has_more());
         let is_as_good = match good.filter(|good| !is_on(good) && !is_on(goal)) {
             Some(good) => is_same(&new, &self.renderer.render(&good.pipeline, function).await),
             None => is_as_before,

@@ -59,15 +59,16 @@ pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Resul
     loaded.extend(latest.revision.id.clone().map(|id| (id, latest.revision.clone())));
 
     context.placements.clear();
-    let unplaced = place_all(&context, &latest, &state, &rollout, &loaded).await?;
-    state.unplaced = unplaced > 0;
-    if unplaced > 0 {
+    let Found { frozen, are_alike } = place_all(&context, &latest, &state, &rollout, &loaded).await?;
+    state.unplaced = frozen > 0;
+    if frozen > 0 {
         tracing::error!(
-            functions = unplaced,
+            functions = frozen,
             "no saved revision has these Functions' children, so they are updated in waves"
         );
         rollout.expect_strays();
-    } else if let Some(id) = latest.revision.id.as_ref().filter(|_| rollout.base().is_none() && rollout.is_resting()) {
+    }
+    if let Some(id) = latest.revision.id.as_ref().filter(|_| are_alike) {
         rollout.start_on(id);
     }
 
@@ -115,18 +116,26 @@ async fn load_all(
     Ok(loaded)
 }
 
-/// Assigns each Function the revision that its children have, and gives the number that have none of them.
+/// How the Functions' children compare with the revisions that are known.
+struct Found {
+    /// How many have those of none.
+    frozen: usize,
+    /// Each has just those of one, and nothing that is still to be pruned.
+    are_alike: bool,
+}
+
+/// Assigns each Function the revision that its children have.
 async fn place_all(
     context: &Context,
     latest: &Latest,
     state: &State,
     rollout: &Rollout,
     loaded: &HashMap<Placement, Arc<Revision>>,
-) -> Result<usize, NotYet> {
+) -> Result<Found, NotYet> {
     let base = rollout.base().and_then(|base| loaded.get(base));
     let is_in_doubt = base.is_none() || state.unplaced;
     if !is_in_doubt && state.in_use.is_empty() {
-        return Ok(0);
+        return Ok(Found { frozen: 0, are_alike: false });
     }
     if let Some(lack) = context.blindness() {
         return Err(NotYet::Blind(lack));
@@ -136,17 +145,24 @@ async fn place_all(
     let revisions: Vec<_> = [first].into_iter().chain(others.filter_map(|id| loaded.get(id))).collect();
     let place = |key: Key| place(context, key, &revisions, is_in_doubt);
     let placed = stream::iter(context.watches.functions()).map(place).buffer_unordered(AT_ONCE);
-    let unplaced = placed.try_fold(0, async |count, is_frozen| Ok(count + usize::from(is_frozen))).await?;
-    context.blindness().map_or(Ok(unplaced), |lack| Err(NotYet::Blind(lack)))
+    let all: Vec<Likeness> = placed.try_collect().await?;
+    let frozen = all.iter().filter(|likeness| is_in_doubt && **likeness == Likeness::Differs).count();
+    let found = Found { frozen, are_alike: all.iter().all(|likeness| *likeness == Likeness::Same) };
+    context.blindness().map_or(Ok(found), |lack| Err(NotYet::Blind(lack)))
 }
 
 /// A Function's revision is the one that renders what its children were last given. If none does, it has been edited
-/// meanwhile and gets the first, unless `is_in_doubt`. It is then frozen, and this says so.
-async fn place(context: &Context, key: Key, revisions: &[&Arc<Revision>], is_in_doubt: bool) -> Result<bool, ApiError> {
-    let Some(function) = Function::read(&context.watches, &key).await else { return Ok(false) };
+/// meanwhile and gets the first, unless `is_in_doubt`. It is then frozen.
+async fn place(
+    context: &Context,
+    key: Key,
+    revisions: &[&Arc<Revision>],
+    is_in_doubt: bool,
+) -> Result<Likeness, ApiError> {
+    let Some(function) = Function::read(&context.watches, &key).await else { return Ok(Likeness::Same) };
     let children = context.watches.children_of(function.object.uid());
     if children.is_empty() {
-        return Ok(false);
+        return Ok(Likeness::Same);
     }
     let marked = Mark::of(&children).map(|mark| mark.to);
     let (mut same, mut with_more) = (None, None);
@@ -155,13 +171,17 @@ async fn place(context: &Context, key: Key, revisions: &[&Arc<Revision>], is_in_
         match context.preflight.forecaster.likeness(&function, &rendered).await? {
             Likeness::Same => same = same.or(Some(revision)),
             // What a move drops is pruned only later. Without its mark, those children may be another revision's.
-            Likeness::HasMore if revision.id == marked && !is_in_doubt => with_more = Some(revision),
+            Likeness::HasMore if revision.id == marked => with_more = Some(revision),
             Likeness::HasMore | Likeness::Differs => {}
         }
     }
-    let best = same.or(with_more);
-    let is_frozen = best.is_none() && is_in_doubt;
-    let revision = best.unwrap_or(revisions[0]).clone();
-    context.placements.assign(key, function.object.uid(), Assignment { is_frozen, ..Assignment::to(revision) });
-    Ok(is_frozen)
+    let (revision, likeness) = match (same, with_more) {
+        (Some(revision), _) => (revision, Likeness::Same),
+        (None, Some(revision)) => (revision, Likeness::HasMore),
+        (None, None) => (revisions[0], Likeness::Differs),
+    };
+    let assignment =
+        Assignment { is_frozen: is_in_doubt && likeness == Likeness::Differs, ..Assignment::to(revision.clone()) };
+    context.placements.assign(key, function.object.uid(), assignment);
+    Ok(likeness)
 }

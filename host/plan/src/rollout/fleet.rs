@@ -239,13 +239,15 @@ impl Fleet {
         reindex(&mut self.groups, &key, &mut entry, groups);
         recount(&mut self.in_use, &mut entry, placements);
         self.entries.insert(key, entry);
-        self.size = self.size.max(self.landings + self.count(&[Group::Flying]) + self.waiting());
+        // One that lands twice must not raise the budget.
+        let total = self.landings + self.count(&[Group::Flying]) + self.waiting();
+        self.size = self.size.max(total.min(self.entries.len()));
     }
 
     fn note_landing(&mut self, member: &Member) {
         let (Some(flight), Some(pace)) = (&member.flight, self.pace) else { return };
         let Some(landed_at) = flight.landed_at() else { return };
-        if member.is_on(&self.aim.goal) && flight.role.was_serving() {
+        if member.is_on(&self.aim.goal) && flight.role.is_paced() {
             self.landings += 1;
             self.soak_ends = self.soak_ends.max(landed_at + member.soak(pace).length());
         }

@@ -72,7 +72,7 @@ impl Flight {
 
     /// A move that was written before this leader knew of the Function. No restart brings its deadline forward.
     pub(super) fn recall(mark: &Mark, workloads: &Workloads, now: Timestamp) -> Self {
-        let has_landed = mark.role.was_serving() && workloads.has_rolled && !workloads.is_idle();
+        let has_landed = mark.role.is_paced() && workloads.has_rolled && !workloads.is_idle();
         let has_progressed = workloads.new_and_available > 0 || workloads.has_rolled;
         Self {
             leg: Leg::Written,
@@ -104,13 +104,18 @@ impl Flight {
         matches!(self.leg, Leg::Written | Leg::Rolling | Leg::Landed(_))
     }
 
+    /// Whether its pods were at rest when it was moved.
+    pub(super) fn was_settled(&self) -> bool {
+        self.enough.is_some()
+    }
+
     pub(super) fn landed_at(&self) -> Option<Timestamp> {
         if let Leg::Landed(time) = self.leg { Some(time) } else { None }
     }
 
     pub(super) fn uses_budget(&self) -> bool {
         let is_untouched = self.role == Role::Bystander && matches!(self.leg, Leg::Refused(_));
-        self.role.was_serving() && self.landed_at().is_none() && !is_untouched
+        self.role.is_paced() && self.landed_at().is_none() && !is_untouched
     }
 
     /// Its pods start afresh, as after an edit or a sleep.

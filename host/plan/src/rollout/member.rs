@@ -102,8 +102,15 @@ impl Member {
         let flight =
             sighting.mark.as_ref().filter(is_pending).map(|mark| Flight::recall(mark, &sighting.workloads, now));
         let is_fresh = aim.trial_began.is_some_and(|began| sighting.created > began);
-        let mut member =
-            Self { on, sighting: sighting.clone(), verdict: None, checked_at: now, is_fresh, pods: PodLog::default(), flight };
+        let mut member = Self {
+            on,
+            sighting: sighting.clone(),
+            verdict: None,
+            checked_at: now,
+            is_fresh,
+            pods: PodLog::default(),
+            flight,
+        };
         member.see(sighting, aim, now);
         member
     }
@@ -154,14 +161,8 @@ impl Member {
         let is_changed = matches!(verdict, Verdict::Changes { .. });
         self.verdict = Some(verdict);
         self.checked_at = now;
-        if !is_compared_with_good {
-            return;
-        }
-        match &mut self.flight {
-            // An edit has taken it out of the trial's reach.
-            Some(flight) if self.verdict == Some(Verdict::Unchanged) => flight.role = Role::Excused,
-            None if is_changed => self.adopt(aim, now),
-            _ => {}
+        if is_compared_with_good && is_changed && self.flight.is_none() {
+            self.adopt(aim, now);
         }
     }
 
@@ -202,17 +203,15 @@ impl Member {
     }
 
     /// How much of its soak the readings of its pods have not covered yet. `None` unless it is soaking.
-    pub(super) fn soak_left(&self, pace: Pace) -> Option<Duration> {
+    fn soak_left(&self, pace: Pace) -> Option<Duration> {
         let began = self.flight.as_ref()?.landed_at()?.max(self.pods.steady_since()?);
         let read_at = self.pods.read_at?;
         let is_well = self.pods.is_current() && self.pods.failures() == 0 && self.sighting.workloads.is_serving();
         (is_well && read_at >= began).then(|| self.soak(pace).length().saturating_sub(between(began, read_at)))
     }
 
-    /// Whether the goal changes it, and it has run healthy on the goal for a whole soak.
     pub(super) fn has_soaked(&self, pace: Pace) -> bool {
-        let can_prove = self.is_changed() || self.verdict.is_some() && self.role() == Some(Role::Witness);
-        can_prove && self.soak_left(pace) == Some(Duration::ZERO)
+        self.verdict.is_some() && self.soak_left(pace) == Some(Duration::ZERO)
     }
 
     pub(super) fn groups(&self, aim: &Aim) -> Groups {
@@ -243,7 +242,10 @@ impl Member {
         groups.add(Group::Flying, is_flying && is_at_home);
         if is_on_goal && aim.trial_began.is_some() {
             let has_landed = flight.landed_at().is_some();
-            let is_witness = flight.role == Role::Witness;
+            // With no good placement to compare with, that it was moved is all there is to go by.
+            let is_unchanged =
+                aim.good.is_some() && matches!(self.verdict, Some(Verdict::Unchanged | Verdict::Reverts));
+            let is_witness = flight.role == Role::Witness && !is_unchanged;
             groups.add(Group::Landed, has_landed && workloads.is_serving() && (is_witness || self.is_changed()));
             groups.add(Group::Witness, is_witness);
             groups.add(Group::Ailing, is_witness && has_landed && (!workloads.is_whole() || self.pods.is_outdated));

@@ -40,6 +40,9 @@ impl fmt::Display for Placement {
 pub enum Role {
     /// It was healthy, so its pods are evidence. It uses the budget until it is healthy again.
     Witness,
+    /// It was a witness, and is sent back unwell. The way back is not over until it is healthy, but it uses the
+    /// budget until the deadline at most.
+    Casualty,
     /// It served, but not well. It is no evidence, and uses the budget until the deadline at most.
     Bystander,
     /// It was scaled to zero, and is a witness from when it wants pods.
@@ -51,8 +54,14 @@ pub enum Role {
 }
 
 impl Role {
-    pub(super) fn was_serving(self) -> bool {
-        matches!(self, Self::Witness | Self::Bystander)
+    /// Whether it is moved within the budget.
+    pub fn is_paced(self) -> bool {
+        self.must_recover() || self == Self::Bystander
+    }
+
+    /// Whether it was healthy before the rollout, so that it must be so again.
+    pub(super) fn must_recover(self) -> bool {
+        matches!(self, Self::Witness | Self::Casualty)
     }
 }
 

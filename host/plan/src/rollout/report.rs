@@ -122,7 +122,7 @@ impl Waves {
             fleet.members(&[Group::Flying]).filter_map(|(key, member)| Some((key, member.flight.as_ref()?.since)));
         let starting = || {
             effects.iter().filter_map(|effect| match effect {
-                Effect::Move(key, mark) if mark.role.was_serving() => Some((key, mark.at)),
+                Effect::Move(key, mark) if mark.role.is_paced() => Some((key, mark.at)),
                 _ => None,
             })
         };

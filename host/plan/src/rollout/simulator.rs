@@ -100,7 +100,8 @@ impl Simulation {
 
     fn phase(&self) -> Option<Phase> {
         let saved = self.cluster.saved.as_ref().filter(|saved| saved.observed == self.cluster.fingerprint())?;
-        (self.leader.is_some() && self.cluster.command.as_ref().is_none_or(|text| *text == saved.command)).then_some(saved.phase)
+        (self.leader.is_some() && self.cluster.command.as_ref().is_none_or(|text| *text == saved.command))
+            .then_some(saved.phase)
     }
 
     /// Runs the storm, and gives the phase in which the rollout first came to an end, if it did.

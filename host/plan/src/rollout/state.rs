@@ -175,9 +175,11 @@ impl Rollout {
         })
     }
 
-    /// For a first start, at which no Function has children that `placement` would change.
+    /// For when no Function has children that `placement` would change. At a first start, that makes it good.
     pub fn start_on(&mut self, placement: &Placement) {
-        self.good = Some(placement.clone());
+        if self.base().is_none() && self.is_resting() {
+            self.good = Some(placement.clone());
+        }
     }
 
     /// For when some Functions are on no known placement, so that it cannot be at rest.

@@ -11,7 +11,7 @@ use crate::{
         flight::Leg,
         member::{Group, Member},
         pace::Pace,
-        placement::{Key, Role},
+        placement::Key,
         report::{MAX_LISTED, Note},
         state::{Halt, Stage, Trial, Withdrawal},
     },
@@ -83,7 +83,7 @@ impl Turn<'_> {
 
     /// Why a witness is past its deadline, if it is and its pods have been read since.
     pub(super) fn why_late(&self, member: &Member, pace: Pace) -> Option<Cause> {
-        let flight = member.flight.as_ref().filter(|flight| flight.role == Role::Witness)?;
+        let flight = member.flight.as_ref().filter(|flight| flight.role.must_recover())?;
         if !self.is_past_deadline(member, pace) {
             return None;
         }

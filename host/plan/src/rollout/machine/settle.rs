@@ -3,6 +3,7 @@
 use super::{Effect, Proof, Turn};
 use crate::rollout::{
     fleet::Fleet,
+    flight::Flight,
     member::{Group, Member},
     pace::Pace,
     placement::Role,
@@ -64,9 +65,10 @@ impl Turn<'_> {
             fleet.members(&[Group::Flying]).filter_map(|(key, member)| Some((key, self.why_late(member, pace)?)));
         self.report.stuck = late.take(MAX_LISTED).map(|(function, cause)| Note::on(function, &cause)).collect();
 
-        // On the way forward, nothing is owed to one that was not healthy before.
+        // On the way forward, nobody waits for one that was failing or rolling anyway.
         let is_awaited = |member: &Member| {
-            member.role() == Some(Role::Witness) || is_retreat && !self.is_past_deadline(member, pace)
+            let is_worth_a_wait = is_retreat || member.flight.as_ref().is_some_and(Flight::was_settled);
+            member.role().is_some_and(Role::must_recover) || is_worth_a_wait && !self.is_past_deadline(member, pace)
         };
         let is_flying = fleet.members(&[Group::Flying]).any(|(_, member)| is_awaited(member));
         let has_arrived = !is_flying && fleet.count(&[Group::Behind, Group::Ordered]) == 0;
@@ -98,8 +100,9 @@ impl Turn<'_> {
 
     /// How many more Functions the budget allows.
     pub(super) fn room(&self, fleet: &Fleet, pace: Pace) -> usize {
-        // One that was not healthy before may never be, and must not keep its place for good.
-        let has_place = |member: &Member| member.role() == Some(Role::Witness) || !self.is_past_deadline(member, pace);
+        // One that was not healthy before, or is stuck on another placement, must not keep its place for good.
+        let is_witness = |member: &Member| member.role() == Some(Role::Witness) && member.is_on(&fleet.aim().goal);
+        let has_place = |member: &Member| is_witness(member) || !self.is_past_deadline(member, pace);
         let taken = fleet.members(&[Group::Flying]).filter(|(_, member)| has_place(member)).count();
         pace.budget.of(fleet.size).saturating_sub(taken)
     }
@@ -129,7 +132,7 @@ fn role_on_way_back(member: &Member) -> Role {
     let workloads = &member.sighting.workloads;
     match member.role() {
         _ if workloads.is_idle() => Role::Excused,
-        Some(Role::Witness) => Role::Witness,
+        Some(Role::Witness | Role::Casualty) => Role::Casualty,
         // It is followed, so that a pod which blocks it is found.
         _ if workloads.is_stateful => Role::Bystander,
         _ => Role::Excused,

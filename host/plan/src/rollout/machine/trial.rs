@@ -11,7 +11,7 @@ use crate::{
         fleet::Fleet,
         member::{Group, Member},
         pace::Pace,
-        placement::{Key, Role},
+        placement::{Key, Mark, Role},
         report::{Phase, notes_on},
         state::{Halt, Stage, Trial},
     },
@@ -85,8 +85,9 @@ impl Turn<'_> {
     }
 
     fn awaits_way_back(&mut self, trial: &Trial, fleet: &Fleet, pace: Pace) -> bool {
-        let is_returning =
-            |(_, member): (&Key, &Member)| !member.is_on(&trial.target) && member.role() == Some(Role::Witness);
+        let is_returning = |(_, member): (&Key, &Member)| {
+            !member.is_on(&trial.target) && member.role().is_some_and(Role::must_recover)
+        };
         let is_patient = between(trial.began, self.now) < PATIENCE_FOR_WAY_BACK.min(pace.deadline);
         let awaits = !self.moved.is_empty() || is_patient && fleet.members(&[Group::Flying]).any(is_returning);
         if awaits {
@@ -157,7 +158,17 @@ impl Turn<'_> {
     }
 
     fn takes_canary(&mut self, trial: &Trial, fleet: &Fleet) -> bool {
-        let Some((function, member)) = fleet.members(CANARIES).next() else { return false };
+        // With the saved state lost, an earlier canary may be known only by its mark.
+        let was_canary = |(_, member): &(&Key, &Member)| {
+            let is_marked = |mark: &Mark| mark.to == trial.target && mark.at >= fleet.aim().moves_since;
+            member.on.is_none()
+                && member.sighting.workloads.is_serving()
+                && member.sighting.mark.as_ref().is_some_and(is_marked)
+        };
+        let unaffected = fleet.members(if fleet.has_unplaced() { &[Group::Unaffected] } else { &[] });
+        let Some((function, member)) = unaffected.filter(was_canary).chain(fleet.members(CANARIES)).next() else {
+            return false;
+        };
         self.order(function, member, &trial.target, Role::Witness);
         self.rollout.stage = Stage::Canary(trial.clone(), function.clone());
         self.wait_for(format!("the canary {} to become healthy", function.qualified_name()));

@@ -10,9 +10,7 @@ use super::{
     time,
     workload::{Behaviour, Template, Workload},
 };
-use crate::rollout::{
-    Command, Key, Mark, Placement, PodReading, Sighting, State, pace::Probes, sighting::Workloads,
-};
+use crate::rollout::{Command, Key, Mark, Placement, PodReading, Sighting, State, pace::Probes, sighting::Workloads};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Change {
@@ -33,7 +31,8 @@ pub(super) struct Revision {
 }
 
 impl Revision {
-    pub(super) const GOOD: Self = Self { change: Change::Pods, reach: 1, behaviour: Behaviour::Good, spares_one: false };
+    pub(super) const GOOD: Self =
+        Self { change: Change::Pods, reach: 1, behaviour: Behaviour::Good, spares_one: false };
 }
 
 pub(super) fn placement(revision: usize) -> Placement {
@@ -210,6 +209,11 @@ impl Cluster {
         self.functions[index].written.is_some_and(|(written, _)| written == self.render(index, revision))
     }
 
+    /// Whether the Function has a child that the revision does not render.
+    pub(super) fn has_more(&self, index: usize, revision: usize) -> bool {
+        self.functions[index].workloads.len() > 1 || self.drops_claim(index, revision)
+    }
+
     pub(super) fn drops_claim(&self, index: usize, revision: usize) -> bool {
         self.functions[index].has_claim && self.revisions[self.render(index, revision)].change == Change::DropsClaim
     }
@@ -280,6 +284,9 @@ impl fmt::Display for Cluster {
         let machine = self.saved.as_ref().and_then(|saved| saved.machine.as_ref());
         let stage = machine.map(|machine| (machine.stage, machine.good.as_ref().map(revision_of)));
         write!(f, "{:4} s, plugins {:?}, {stage:?}:", self.now, self.plugins)?;
+        if let Some(command) = self.command.as_ref().and_then(|command| command.split_once(' ')) {
+            write!(f, " {}", command.0)?;
+        }
         for function in &self.functions {
             let workload = function.workload();
             let (revision, generation) = function.written.unwrap_or_default();

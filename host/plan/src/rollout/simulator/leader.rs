@@ -43,6 +43,8 @@ pub(super) struct Leader {
     sighted_since: Timestamp,
     pace: Pace,
     fault: Option<Fault>,
+    /// What the plugin ConfigMaps asked for at the last turn.
+    plugins: Option<usize>,
 }
 
 impl Leader {
@@ -53,7 +55,8 @@ impl Leader {
             return None;
         }
         // By way of its text, as a real leader has it.
-        let saved = cluster.saved.as_ref().filter(|_| !is_unreadable).map(|saved| serde_json::to_string(saved).unwrap());
+        let saved =
+            cluster.saved.as_ref().filter(|_| !is_unreadable).map(|saved| serde_json::to_string(saved).unwrap());
         let state = saved.map_or_else(State::new, |text| serde_json::from_str(&text).unwrap());
         let soak = if setting.fault == Some(Fault::NoSoak) { std::time::Duration::ZERO } else { setting.pace.soak };
         let mut leader = Self {
@@ -66,6 +69,7 @@ impl Leader {
             sighted_since: Timestamp::UNIX_EPOCH,
             pace: Pace { soak, ..setting.pace },
             fault: setting.fault,
+            plugins: cluster.plugins,
         };
         if !takes_for_first_start {
             leader.place_all(cluster);
@@ -73,7 +77,9 @@ impl Leader {
         leader.state.unplaced = leader.assigned.values().any(|assignment| assignment.revision.is_none());
         if leader.state.unplaced {
             leader.rollout.expect_strays();
-        } else if let Some(plugins) = cluster.plugins.filter(|_| leader.rollout.base().is_none() && leader.rollout.is_resting()) {
+        } else if let Some(plugins) = cluster.plugins
+            && !leader.assigned.keys().any(|index| cluster.has_more(*index, plugins))
+        {
             leader.rollout.start_on(&placement(plugins));
         }
         Some(leader)
@@ -91,12 +97,11 @@ impl Leader {
         let is_in_doubt = self.rollout.base().is_none() || self.state.unplaced;
         let saved = self.state.stable.iter().chain(&self.state.in_use).map(revision_of);
         let revisions: Vec<_> = self.base(cluster).into_iter().chain(saved).collect();
-        for (index, function) in cluster.functions.iter().enumerate().filter(|(_, one)| one.written.is_some() && !one.is_deleted) {
-            let has_more = |revision: usize| function.workloads.len() > 1 || cluster.drops_claim(index, revision);
-            let fits = |revision: &usize| {
-                let is_written = function.written == Some((cluster.render(index, *revision), function.generation));
-                is_written && !(is_in_doubt && has_more(*revision))
-            };
+        for (index, function) in
+            cluster.functions.iter().enumerate().filter(|(_, one)| one.written.is_some() && !one.is_deleted)
+        {
+            let fits =
+                |revision: &usize| function.written == Some((cluster.render(index, *revision), function.generation));
             let revision = revisions.iter().copied().find(fits).or(self.base(cluster).filter(|_| !is_in_doubt));
             self.assigned.insert(index, Assignment { revision, mark: None });
         }
@@ -112,7 +117,17 @@ impl Leader {
     }
 
     /// Says whether the leader has survived it.
-    pub(super) fn turn(&mut self, cluster: &mut Cluster, rules: &mut Rules, life: &Life, dice: &mut Dice) -> Result<bool, String> {
+    pub(super) fn turn(
+        &mut self,
+        cluster: &mut Cluster,
+        rules: &mut Rules,
+        life: &Life,
+        dice: &mut Dice,
+    ) -> Result<bool, String> {
+        let earlier = std::mem::replace(&mut self.plugins, cluster.plugins);
+        if self.rollout.base().is_none() && earlier.is_none() && self.plugins.is_some() {
+            return Ok(false);
+        }
         let now = time(cluster.now);
         let is_blind = cluster.now < cluster.blind_until;
         let sees_nothing = is_blind && self.fault == Some(Fault::EmptyCacheMeansNoFunctions);
@@ -161,7 +176,9 @@ impl Leader {
         let now = time(cluster.now);
         let mut changed = std::mem::take(&mut cluster.changed);
         self.queue.extend(&changed);
-        let Some(aim) = self.rollout.aim() else { return self.news.clear() };
+        let Some(aim) = self.rollout.aim().or(self.fleet.as_ref().map(|fleet| fleet.aim().clone())) else {
+            return self.news.clear();
+        };
         if self.fleet.is_none() || sees_nothing {
             changed.extend(0..cluster.functions.len());
         }
@@ -201,8 +218,13 @@ impl Leader {
         let good = fleet.aim().good.as_ref().map(revision_of).filter(|good| *good != goal);
         let on = self.assigned[&index].revision;
         let before = if on == Some(goal) { good.or(on) } else { on };
-        let is_as_before = before.map(render) == Some(render(goal));
-        let is_ignored = self.fault == Some(Fault::ServiceChangeIsHarmless) && cluster.revisions[goal].change == Change::OnlyService;
+        let waits_to_prune = fleet.aim().good.is_none() && cluster.has_more(index, goal);
+        let function = &cluster.functions[index];
+        let has_children_of_goal = function.written == Some((render(goal), function.generation));
+        let is_as_before =
+            before.map_or(has_children_of_goal, |before| render(before) == render(goal)) && !waits_to_prune;
+        let is_ignored =
+            self.fault == Some(Fault::ServiceChangeIsHarmless) && cluster.revisions[goal].change == Change::OnlyService;
         match (good.map_or(is_as_before, |good| render(good) == render(goal)), is_as_before) {
             _ if is_ignored => Verdict::Unchanged,
             (true, true) => Verdict::Unchanged,
@@ -217,7 +239,8 @@ impl Leader {
             match effect {
                 Effect::Move(key, mark) => {
                     self.fleet.iter_mut().for_each(|fleet| fleet.moved(&key, &mark));
-                    self.assigned.insert(index_of(&key), Assignment { revision: Some(revision_of(&mark.to)), mark: Some(mark) });
+                    self.assigned
+                        .insert(index_of(&key), Assignment { revision: Some(revision_of(&mark.to)), mark: Some(mark) });
                     self.queue.insert(index_of(&key));
                 }
                 Effect::DeletePod(key, name) => {
@@ -241,7 +264,9 @@ impl Leader {
                 self.queue.insert(index);
                 continue;
             }
-            let Assignment { revision: Some(revision), mark } = self.assignment(index, cluster).clone() else { continue };
+            let Assignment { revision: Some(revision), mark } = self.assignment(index, cluster).clone() else {
+                continue;
+            };
             let mut delivery = Delivery::LeftAlone;
             if cluster.functions[index].is_active() {
                 rules.note_write(cluster, index, revision);

@@ -8,7 +8,7 @@ use super::{
     seconds,
     workload::Behaviour,
 };
-use crate::rollout::{Command, Effect, Mark, Pace, Phase, Request, Step};
+use crate::rollout::{Command, Effect, Mark, Pace, Phase, Request, Role, Step};
 
 /// A Function whose container ended within this time counts as failing.
 const FAILING_FOR: Second = 600;
@@ -18,6 +18,8 @@ struct Update {
     at: Second,
     /// It was healthy, and has not been since.
     uses_budget: bool,
+    /// Its owner made or edited it with the same write, or a person has passed over it.
+    is_excused: bool,
 }
 
 pub(super) struct Rules {
@@ -29,21 +31,30 @@ pub(super) struct Rules {
     /// The revisions that were applied when no Function that they change had a running pod.
     unproven: BTreeSet<usize>,
     halted: Option<usize>,
-    /// The Functions that were healthy when their last move was ordered.
-    ordered_healthy: BTreeSet<usize>,
+    /// The moves that are not written yet, each with whether the Function was healthy when it was ordered.
+    ordered: BTreeMap<usize, bool>,
     updates: BTreeMap<usize, Update>,
 }
 
 fn is_healthy(function: &Function, now: Second) -> bool {
     let workload = function.workload();
     let has_failed = workload.pods.iter().any(|pod| pod.last_end.is_some_and(|end| now - end < FAILING_FOR));
-    workload.replicas > 0 && workload.is_whole() && !has_failed
+    function.is_active() && workload.replicas > 0 && workload.is_whole() && !has_failed
 }
 
 /// The Functions whose children are not those of `revision`, though they could be.
 fn behind(cluster: &Cluster, revision: usize) -> impl Iterator<Item = (usize, &Function)> {
     let functions = cluster.functions.iter().enumerate();
-    functions.filter(move |(index, function)| function.is_active() && function.written.is_some() && !cluster.has(*index, revision))
+    functions.filter(move |(index, function)| {
+        function.is_active() && function.written.is_some() && !cluster.has(*index, revision)
+    })
+}
+
+/// Whether anything in the cluster still tells that the revision was halted: the saved state, or the way back's marks.
+fn shows_halt(cluster: &Cluster, revision: usize) -> bool {
+    let marks = cluster.functions.iter().filter(|function| !function.is_deleted).filter_map(|one| one.mark.as_ref());
+    let saved = cluster.saved.iter().flat_map(|saved| saved.withdrawn.keys());
+    saved.chain(marks.filter_map(|mark| mark.withdrawn.as_ref())).any(|withdrawn| revision_of(withdrawn) == revision)
 }
 
 impl Rules {
@@ -54,7 +65,7 @@ impl Rules {
             proved: [0].into(),
             unproven: BTreeSet::new(),
             halted: None,
-            ordered_healthy: BTreeSet::new(),
+            ordered: BTreeMap::new(),
             updates: BTreeMap::new(),
         }
     }
@@ -66,14 +77,13 @@ impl Rules {
 
     pub(super) fn note_write(&mut self, cluster: &Cluster, index: usize, revision: usize) {
         let function = &cluster.functions[index];
-        let Some((_, generation)) = function.written else {
-            return drop(self.updates.insert(index, Update { at: function.created - 1, uses_budget: false }));
-        };
-        let is_edited = generation != function.generation;
-        if !cluster.has(index, revision) || is_edited && self.good.is_none() {
+        let is_edited = function.written.is_none_or(|(_, generation)| generation != function.generation);
+        let order = self.ordered.remove(&index);
+        if !cluster.has(index, revision) || is_edited && order.is_some() {
             let was_flying = self.updates.get(&index).is_some_and(|update| update.uses_budget);
-            let was_healthy = self.ordered_healthy.remove(&index) && is_healthy(function, cluster.now);
-            self.updates.insert(index, Update { at: cluster.now, uses_budget: !is_edited && (was_flying || was_healthy) });
+            let was_healthy = order == Some(true) && is_healthy(function, cluster.now);
+            let uses_budget = !is_edited && (was_flying || was_healthy);
+            self.updates.insert(index, Update { at: cluster.now, uses_budget, is_excused: is_edited });
         }
     }
 
@@ -83,7 +93,10 @@ impl Rules {
             let function = &cluster.functions[index];
             let is_out_of_hands = !function.is_active() || function.owner_acted.is_some_and(|time| time > update.at);
             let has_landed = function.workload().old_pods() == 0 && function.workload().has_rolled;
-            update.uses_budget = !is_out_of_hands && !has_landed;
+            // Only one that can halt the rollout keeps its place past the deadline.
+            let is_witness = function.mark.as_ref().is_some_and(|mark| mark.role == Role::Witness);
+            let is_given_up = !is_witness && cluster.now - update.at > seconds(self.pace.deadline);
+            update.uses_budget = !is_out_of_hands && !has_landed && !is_given_up;
         }
         let Some(revision) = cluster.plugins.filter(|revision| !self.proved.contains(revision)) else { return };
         let proves = |(index, function): (usize, &Function)| {
@@ -100,13 +113,12 @@ impl Rules {
 
     /// A new leader finds no saved state. Unless it is `good` and changes no child, that is the end of the way back.
     pub(super) fn check_start(&mut self, cluster: &Cluster, good: Option<usize>) -> Result<(), String> {
-        let marks = cluster.functions.iter().filter(|function| !function.is_deleted).filter_map(|one| one.mark.as_ref());
-        let mut withdrawn = marks.filter_map(|mark| mark.withdrawn.as_ref().map(revision_of));
-        // Only the marks of the way back can tell of a halt now.
-        self.halted.take_if(|halted| good == Some(*halted) || !withdrawn.any(|other| other == *halted));
+        self.halted.take_if(|halted| good == Some(*halted));
         self.good = good;
         match good {
-            Some(good) if behind(cluster, good).next().is_some() => Err(format!("rule 1: revision {good} counts as it is")),
+            Some(good) if behind(cluster, good).next().is_some() => {
+                Err(format!("rule 1: revision {good} counts as it is"))
+            }
             _ => {
                 self.proved.extend(good);
                 Ok(())
@@ -130,10 +142,12 @@ impl Rules {
             self.halted = None;
             // A person has passed over those that hold it up.
             if self.good.is_none() || step.rollout.candidate().is_none() {
-                self.updates.values_mut().for_each(|update| *update = Update { at: -1_000_000, uses_budget: false });
+                self.updates.values_mut().for_each(|update| (update.uses_budget, update.is_excused) = (false, true));
             }
         }
-        self.halted.take_if(|halted| cluster.plugins.is_some_and(|plugins| plugins != *halted));
+        self.halted.take_if(|halted| {
+            cluster.plugins.is_some_and(|plugins| plugins != *halted) || !shows_halt(cluster, *halted)
+        });
         for effect in &step.effects {
             if let Effect::Move(function, mark) = effect {
                 self.check_move(cluster, index_of(function), mark)?;
@@ -150,11 +164,11 @@ impl Rules {
         if self.halted == Some(revision) && !cluster.has(index, revision) {
             return Err(format!("rule 4: the halted revision {revision} is sent to Function {index}"));
         }
-        if is_healthy(&cluster.functions[index], cluster.now) {
-            self.ordered_healthy.insert(index);
-        } else {
-            self.ordered_healthy.remove(&index);
-        }
+        let function = &cluster.functions[index];
+        // A canary that its owner has taken out of the trial goes back beside the next one.
+        let is_relieved = function.owner_acted.is_some() && cluster.plugins.is_some_and(|plugins| plugins != revision);
+        let is_excused = is_relieved && mark.role == Role::Excused;
+        self.ordered.insert(index, is_healthy(function, cluster.now) && !is_excused);
         Ok(())
     }
 
@@ -180,7 +194,8 @@ impl Rules {
     fn check_unproven(&mut self, cluster: &Cluster, step: &Step) -> Result<(), String> {
         let Some(revision) = step.rollout.unproven.as_ref().map(revision_of) else { return Ok(()) };
         let is_new = self.unproven.insert(revision);
-        let is_at_risk = |(index, function): (usize, &Function)| function.is_serving() && self.is_changed(cluster, index, revision);
+        let is_at_risk =
+            |(index, function): (usize, &Function)| function.is_serving() && self.is_changed(cluster, index, revision);
         if is_new && behind(cluster, revision).any(is_at_risk) {
             return Err(format!("rule 2: revision {revision} is applied unproven, though a Function serves"));
         }
@@ -192,13 +207,16 @@ impl Rules {
         let budget = self.pace.budget.of(cluster.functions.len());
         // One revision's canary may go out while others are still on their way back from another.
         if flying > budget + usize::from(cluster.revisions.len() > 2) {
-            return Err(format!("rule 2: {flying} Functions are updated and not yet healthy, and the budget is {budget}"));
+            return Err(format!(
+                "rule 2: {flying} Functions are updated and not yet healthy, and the budget is {budget}"
+            ));
         }
-        let untested = (1..cluster.revisions.len()).filter(|one| !self.proved.contains(one) && !self.unproven.contains(one));
+        let untested =
+            (1..cluster.revisions.len()).filter(|one| !self.proved.contains(one) && !self.unproven.contains(one));
         for revision in untested {
             let has_it = |(index, update): &(&usize, &Update)| {
                 let function = &cluster.functions[**index];
-                let is_moved = update.at >= function.created && function.owner_acted.is_none_or(|time| time < update.at);
+                let is_moved = !update.is_excused && function.owner_acted.is_none_or(|time| time < update.at);
                 let is_written = function.written.is_some_and(|(written, _)| written == revision);
                 is_moved && is_written && function.is_active() && function.is_serving()
             };
@@ -213,7 +231,10 @@ impl Rules {
     pub(super) fn check_workload_deletion(&self, function: &Function) -> Result<(), String> {
         let old_serves = function.workloads.iter().rev().skip(1).any(|workload| workload.available() > 0);
         if old_serves && !function.workload().is_whole() {
-            return Err(format!("rule 5: {} lost a serving workload before its successor was healthy", function.key.name));
+            return Err(format!(
+                "rule 5: {} lost a serving workload before its successor was healthy",
+                function.key.name
+            ));
         }
         Ok(())
     }
@@ -233,7 +254,14 @@ impl Rules {
         // A revision that spares its canary may become last good, and the deadline must then stop it.
         let revision = cluster.revisions[goal];
         let is_bad = revision.behaviour != Behaviour::Good && revision.change != Change::OnlyService;
-        let has_arrived = behind(cluster, goal).next().is_none();
-        has_arrived && (phase == Phase::Complete || is_withdrawn) || is_bad && phase == Phase::Halted
+        if is_bad && phase == Phase::Halted {
+            return true;
+        }
+        // Nothing can prove a revision while the only Functions that serve are unwell, so they do not get it.
+        let may_stay =
+            |function: &Function| saved.unproven && function.is_serving() && !is_healthy(function, cluster.now);
+        // One that its owner has broken is reported, and holds no other up.
+        let has_ended = phase == Phase::Complete || phase.is_stuck();
+        has_ended && behind(cluster, goal).all(|(_, function)| may_stay(function))
     }
 }

@@ -16,8 +16,10 @@ fn setting(name: &str, default: u64) -> u64 {
 }
 
 fn draw_revision(dice: &mut Dice) -> Revision {
-    let changes = [Change::Pods, Change::Pods, Change::Pods, Change::OnlyService, Change::RenamesWorkload, Change::DropsClaim];
-    let behaviours = [Behaviour::Good, Behaviour::Good, Behaviour::NeverReady, Behaviour::CrashesAfter(dice.between(2, 8))];
+    let changes =
+        [Change::Pods, Change::Pods, Change::Pods, Change::OnlyService, Change::RenamesWorkload, Change::DropsClaim];
+    let behaviours =
+        [Behaviour::Good, Behaviour::Good, Behaviour::NeverReady, Behaviour::CrashesAfter(dice.between(2, 8))];
     Revision {
         change: changes[dice.below(changes.len())],
         reach: [1, 1, 2, 3][dice.below(4)],
@@ -123,7 +125,10 @@ fn few_good_revisions_halt_in_a_fleet_of_ten_thousand() {
         let mut simulation = Simulation::new(ordinary(10_000, Budget::Percent(10)), Dice(seed));
         let end = simulation.weather_storm(true).unwrap_or_else(|broken| panic!("seed {seed}: {broken}"));
         if end != Some(Phase::Complete) {
-            println!("seed {seed}: {:?}", simulation.cluster.saved.as_ref().map(|saved| (&saved.message, &saved.stuck)));
+            println!(
+                "seed {seed}: {:?}",
+                simulation.cluster.saved.as_ref().map(|saved| (&saved.message, &saved.stuck))
+            );
             halted += 1;
         }
         minutes += simulation.cluster.now / 60;
