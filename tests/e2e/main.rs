@@ -18,12 +18,16 @@ mod cluster {
     mod monitoring;
     mod ownership;
     mod pod_security;
+    mod proof;
     mod quiet;
     mod random;
     mod revisions;
     mod rollout;
+    mod saved_state;
+    mod staging;
     mod status;
     mod upgrade;
+    mod way_back;
 }
 mod drawing;
 mod offline {

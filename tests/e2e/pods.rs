@@ -9,6 +9,7 @@ mod pods {
     mod kubeless;
     mod load;
     mod openfaas;
+    mod rollouts;
     mod transitions;
 }
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests that have no kubelet")]

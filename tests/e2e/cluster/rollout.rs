@@ -1,41 +1,9 @@
 //! Waves, in a fleet whose pods become ready unless they have a node selector.
 
-use fnsmith_object::{items, text};
+use fnsmith_object::items;
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-fn fleet(size: usize) -> Vec<Value> {
-    (0..size).map(|index| function(&format!("f{index:02}"), json!({}))).collect()
-}
-
-fn deployments(world: &World) -> Vec<Value> {
-    items(&world.get("deploy")["items"]).to_vec()
-}
-
-fn is_rolled_out(deployment: &Value) -> bool {
-    let count = |key: &str| deployment["status"][key].as_i64().unwrap_or(0);
-    deployment["metadata"]["generation"] == count("observedGeneration")
-        && ["replicas", "updatedReplicas", "availableReplicas"]
-            .iter()
-            .all(|key| deployment["spec"]["replicas"] == count(key))
-}
-
-fn await_healthy(world: &World, count: usize) {
-    eventually(
-        || deployments(world).iter().filter(|deployment| is_rolled_out(deployment)).count(),
-        |healthy| *healthy == count,
-    );
-}
-
-/// The Functions that were ever given a pod template with `field`.
-fn reached(world: &World, field: &str) -> Vec<String> {
-    let sets = world.get("replicasets");
-    let changed = items(&sets["items"]).iter().filter(|set| !pod(set)[field].is_null());
-    let names: std::collections::BTreeSet<_> =
-        changed.map(|set| text(&set["metadata"]["labels"]["faas_function"]).to_owned()).collect();
-    names.into_iter().collect()
-}
 
 #[test]
 fn a_bad_plugin_reaches_a_tenth_at_most_and_a_good_one_all() {
@@ -43,7 +11,7 @@ fn a_bad_plugin_reaches_a_tenth_at_most_and_a_good_one_all() {
     world.with_kubelet(|| {
         let operator = world.operator("--rollout-deadline 1h");
         world.apply(&fleet(21));
-        await_healthy(&world, 21);
+        world.await_healthy(21);
         world.kubectl("scale deploy/f20 --replicas 0");
 
         // It spares the canary, so that the full budget is used.
@@ -51,15 +19,15 @@ fn a_bad_plugin_reaches_a_tenth_at_most_and_a_good_one_all() {
         let patches = json!([{"merge": {"spec": {"template": {"spec": {"hostname": "bad"}}}}}, {"when": "object.metadata.name != 'f00'", "merge": unschedulable}]);
         world.install(&patch_plugin("change", patches));
         world.rollout_until(|state| items(&state["waves"]["inFlight"]).len() == 2);
-        eventually(|| reached(&world, "nodeSelector").len(), |count| *count == 2);
+        eventually(|| world.reached("nodeSelector").len(), |count| *count == 2);
         drop(operator);
         let operator = world.operator("--rollout-deadline 1h");
         world.deploy(&function("late", json!({})));
         world.deploy(&function("f10", json!({"image": "edited"})));
         world.settle();
-        assert_eq!(reached(&world, "hostname"), ["f00", "f01", "f02"]);
+        assert_eq!(world.reached("hostname"), ["f00", "f01", "f02"]);
         assert_eq!(pod(&world.get("deploy/f00"))["hostname"], "bad");
-        assert!(deployments(&world).iter().all(|d| d["spec"]["replicas"] == 0 || d["status"]["availableReplicas"].as_i64() >= Some(1)));
+        assert!(world.deployments().iter().all(|d| d["spec"]["replicas"] == 0 || d["status"]["availableReplicas"].as_i64() >= Some(1)));
         world.rollout("status --watch --timeout 1s").says(1, &["progressing: 1 of"]);
 
         drop(operator);
@@ -67,15 +35,15 @@ fn a_bad_plugin_reaches_a_tenth_at_most_and_a_good_one_all() {
         assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["halted", "waves/f01 (NotHealthy)", "0 of 1 new pods"]);
         world.event(&["Warning RolloutHalted change:", "waves/f01"]);
         assert_holds(&operator.fetch("/metrics").1, &["fnsmith_rollout_phase{phase=\"halted\"} 1"]);
-        eventually(|| deployments(&world).iter().all(|d| pod(d)["hostname"].is_null()), |are_back| *are_back);
+        eventually(|| world.deployments().iter().all(|d| pod(d)["hostname"].is_null()), |are_back| *are_back);
         operator.stop();
         let _operator = world.operator("--rollout-deadline 1h --rollout-budget 25%");
-        await_healthy(&world, 22);
-        assert_eq!(reached(&world, "hostname").len(), 3);
+        world.await_healthy(22);
+        assert_eq!(world.reached("hostname").len(), 3);
 
         world.install(&pod_plugin("change", json!({"subdomain": "good"})));
         let is_over = || {
-            let all = deployments(&world);
+            let all = world.deployments();
             let updated: Vec<_> = all.iter().filter(|d| pod(d)["subdomain"] == "good").collect();
             assert!(updated.iter().filter(|d| d["spec"]["replicas"] != 0 && !is_rolled_out(d)).count() <= 5);
             assert!(updated.iter().all(|d| d["spec"]["replicas"] != 0) || updated.len() == 22, "the idle one goes last");
@@ -90,12 +58,12 @@ fn a_bad_plugin_reaches_a_tenth_at_most_and_a_good_one_all() {
 #[test]
 fn people_can_pause_abort_retry_supersede_and_promote() {
     let world = World::new("steering");
-    let selected = || deployments(&world).iter().filter(|d| pod(d)["nodeSelector"].is_object()).count();
+    let selected = || world.deployments().iter().filter(|d| pod(d)["nodeSelector"].is_object()).count();
     let bad = |label: &str| pod_plugin("change", json!({"nodeSelector": {"no": label}}));
     world.with_kubelet(|| {
         let _operator = world.operator("--rollout-deadline 1h");
         world.apply(&fleet(3));
-        await_healthy(&world, 3);
+        world.await_healthy(3);
         world.rollout("abort").says(1, &["no rollout is under way"]);
         world.rollout("pause").ok();
         world.install(&bad("a"));
@@ -122,9 +90,9 @@ fn people_can_pause_abort_retry_supersede_and_promote() {
         world.kubectl(&format!("delete configmap change -n {}", world.home));
         world.rollout("status --watch").ok();
         eventually(selected, |selected| *selected == 0);
-        assert_eq!(reached(&world, "nodeSelector"), ["f00"]);
+        assert_eq!(world.reached("nodeSelector"), ["f00"]);
 
-        await_healthy(&world, 3);
+        world.await_healthy(3);
         world.install(&bad("c"));
         eventually(selected, |selected| *selected == 1);
         world.rollout("promote --all").ok();
@@ -137,17 +105,17 @@ fn a_fleet_that_is_restarting_still_gets_a_canary() {
     let world = World::new("restarting");
     let _operator = world.operator("");
     world.apply(&fleet(3));
-    world.with_kubelet(|| await_healthy(&world, 3));
+    world.with_kubelet(|| world.await_healthy(3));
     world.kubectl("rollout restart deploy");
     world.install(&pod_plugin("change", json!({"nodeSelector": {"no": "node"}})));
     world.rollout_until(|state| state["phase"] == "progressing");
     linger();
-    assert_eq!(reached(&world, "nodeSelector").len(), 0);
+    assert_eq!(world.reached("nodeSelector").len(), 0);
     world.with_kubelet(|| {
-        eventually(|| reached(&world, "nodeSelector").len(), |count| *count > 0);
-        await_healthy(&world, 2);
+        eventually(|| world.reached("nodeSelector").len(), |count| *count > 0);
+        world.await_healthy(2);
     });
-    assert_eq!(reached(&world, "nodeSelector").len(), 1);
+    assert_eq!(world.reached("nodeSelector").len(), 1);
 }
 
 #[test]
@@ -161,7 +129,7 @@ fn a_takeover_is_paced_also_across_a_crash() {
             &render(std::slice::from_ref(function), &[]),
         );
     }
-    world.with_kubelet(|| await_healthy(&world, 4));
+    world.with_kubelet(|| world.await_healthy(4));
     world.install(&pod_plugin("change", json!({"hostname": "new"})));
     // While writes are refused, none may use up its turn.
     let verbs = |verbs: Value| {
@@ -175,11 +143,11 @@ fn a_takeover_is_paced_also_across_a_crash() {
     world.event(&["Warning Forbidden f03:"]);
     linger();
     verbs(json!(["*"]));
-    eventually(|| reached(&world, "hostname").len(), |count| *count == 1);
+    eventually(|| world.reached("hostname").len(), |count| *count == 1);
     drop(operator);
     let _operator = world.operator("--rollout-deadline 1s");
     world.rollout_until(|state| state["phase"] == "halted" && state["takeover"]["waiting"] == 3);
-    let first = reached(&world, "hostname");
+    let first = world.reached("hostname");
     let waiting = if first == ["f03"] { "f02" } else { "f03" };
     world.status(waiting, "TakeoverPending");
     assert_eq!(
@@ -189,7 +157,7 @@ fn a_takeover_is_paced_also_across_a_crash() {
 
     world.deploy(&function(waiting, json!({"image": "edited"})));
     world.with_kubelet(|| {
-        eventually(|| reached(&world, "hostname").len(), |count| *count == 4);
+        eventually(|| world.reached("hostname").len(), |count| *count == 4);
         world.rollout_until(|state| state["phase"] == "complete");
     });
 }

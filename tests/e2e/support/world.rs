@@ -285,16 +285,23 @@ impl World {
 
     /// Starts an operator, with short timers, and waits for it to lead.
     pub(crate) fn operator(&self, flags: &str) -> Operator {
-        let soak = if flags.contains("--rollout-soak") { "" } else { "--rollout-soak 1s" };
-        let operator = self.spawn(&format!(
-            "--namespace {} --watch-namespace {} --lease-duration 6s {soak} {flags}",
-            self.home, self.namespace
-        ));
+        let operator = self.launch(&mut self.operator_command(flags));
         operator.logged("leading");
         operator
     }
 
+    pub(crate) fn operator_command(&self, flags: &str) -> Command {
+        let soak = if flags.contains("--rollout-soak") { "" } else { "--rollout-soak 1s" };
+        let scope = format!("--namespace {} --watch-namespace {}", self.home, self.namespace);
+        fnsmith(&format!("operator {scope} --lease-duration 6s {soak} {flags}"))
+    }
+
     pub(crate) fn spawn(&self, flags: &str) -> Operator {
+        self.launch(&mut fnsmith(&format!("operator {flags}")))
+    }
+
+    /// Runs `command` as the operator's user.
+    pub(crate) fn launch(&self, command: &mut Command) -> Operator {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let file = |ending: &str| {
             self.cluster.dir.join(format!("{}-{}.{ending}", self.namespace, COUNT.fetch_add(1, Ordering::Relaxed)))
@@ -302,7 +309,6 @@ impl World {
         let (kubeconfig, log) = (file("kubeconfig"), file("log"));
         let admin = fs::read_to_string(self.cluster.kubeconfig()).unwrap();
         fs::write(&kubeconfig, admin.replace("{token:", &format!("{{as: \"{}\", token:", self.user))).unwrap();
-        let mut command = fnsmith(&format!("operator {flags}"));
         let child =
             command.arg("--kubeconfig").arg(kubeconfig).stderr(fs::File::create(&log).unwrap()).spawn().unwrap();
         Operator { child, log }

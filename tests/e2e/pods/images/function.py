@@ -62,6 +62,8 @@ class Handler(BaseHTTPRequestHandler):
 
 if "EXIT_CODE" in os.environ:
     sys.exit(int(os.environ["EXIT_CODE"]))
+if "CRASH_AFTER" in os.environ:
+    threading.Timer(float(os.environ["CRASH_AFTER"]), os._exit, [9]).start()
 ballast = b"x" * (int(os.environ.get("BALLAST_MIB", "0")) << 20)
 if not BROKEN.exists():
     server = ThreadingHTTPServer(("", 8080), Handler)

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -21,4 +22,6 @@ class Handler(BaseHTTPRequestHandler):
 
 
 time.sleep(START_SECONDS)
+if "CRASH_AFTER" in os.environ:
+    threading.Timer(float(os.environ["CRASH_AFTER"]), os._exit, [9]).start()
 ThreadingHTTPServer(("", int(os.environ["FUNC_PORT"])), Handler).serve_forever()

@@ -28,6 +28,11 @@ impl Plugin for Hostile {
         let seen = |what: String| Err(Diagnostic::error(what));
         match config.act.as_str() {
             "loop" => while black_box(true) {},
+            "dawdle" => {
+                let rounds =
+                    step.function["metadata"]["annotations"]["rounds"].as_str().and_then(|text| text.parse().ok());
+                (0..rounds.unwrap_or(0_u64)).for_each(|round| _ = black_box(round));
+            }
             "memory" => drop(black_box((0..4096).map(|_| black_box(vec![1_u8; 1 << 20])).collect::<Vec<_>>())),
             "recurse" => eprintln!("{}", descend(0)),
             "panic" => panic!("the last words\u{1b}[2J"),
