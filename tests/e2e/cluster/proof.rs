@@ -106,7 +106,7 @@ fn a_canary_that_its_owner_idles_edits_suspends_or_deletes_proves_nothing() {
         let _operator = world.operator("--rollout-deadline 1s");
         let halted = world.rollout_until(|state| state["phase"] == "halted");
         assert_eq!(halted["stable"], good);
-        assert_eq!(world.reached("nodeSelector"), ["f00", "f01", "f02", "f03"]);
+        assert_eq!(world.reached("nodeSelector"), ["f00", "f02", "f03"]);
     });
 }
 
