@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn released_cluster() -> Value {
-    let packed = fs::read(root().join("tests/cases/released/cluster.json.gz")).unwrap();
+fn released_cluster(file: &str) -> Value {
+    let packed = fs::read(root().join("tests/cases/released").join(file)).unwrap();
     serde_json::from_slice(&fnsmith_pipeline::gunzip(&packed, Bytes(64 << 20)).unwrap()).unwrap()
 }
 
@@ -24,7 +24,8 @@ fn restore(world: &World, saved: &Value) -> String {
 
     let metadata = &saved["metadata"];
     let what = format!("{}/{} -n {}", text(&saved["kind"]), text(&metadata["name"]), text(&metadata["namespace"]));
-    let what = what.replace("Function/", "functions.openfaas.com/");
+    let group = text(&saved["apiVersion"]).split('/').next().unwrap();
+    let what = what.replace("Function/", &format!("functions.{group}/"));
     if saved["kind"] == "Function" {
         world.patch(&format!("{what} --subresource status"), json!({"status": saved["status"]}));
     }
@@ -35,18 +36,22 @@ fn restore(world: &World, saved: &Value) -> String {
     uid
 }
 
-fn restored_world() -> World {
-    let world = World::with_home(Cluster::shared(), "fn-0", "op-0");
-    let mut cluster = released_cluster();
+/// `number` ends the names of its namespaces.
+fn restored_world(file: &str, number: u32) -> World {
+    let world = World::with_home(Cluster::shared(), &format!("fn-{number}"), &format!("op-{number}"));
+    let mut cluster = released_cluster(file);
     for function in items(&cluster["functions"].take()) {
         let new_uid = restore(&world, function);
         // Owner references and managed fields both name the Function's uid.
         let renamed = cluster.to_string().replace(text(&function["metadata"]["uid"]), &new_uid);
         cluster = serde_json::from_str(&renamed).unwrap();
     }
-    for (list, api_version, kind) in
-        [("deployments", "apps/v1", "Deployment"), ("services", "v1", "Service"), ("configmaps", "v1", "ConfigMap")]
-    {
+    for (list, api_version, kind) in [
+        ("deployments", "apps/v1", "Deployment"),
+        ("statefulsets", "apps/v1", "StatefulSet"),
+        ("services", "v1", "Service"),
+        ("configmaps", "v1", "ConfigMap"),
+    ] {
         for saved in items(&cluster[list]) {
             restore(&world, &merged(saved.clone(), json!({"apiVersion": api_version, "kind": kind})));
         }
@@ -56,7 +61,7 @@ fn restored_world() -> World {
 
 #[test]
 fn an_upgrade_keeps_the_good_revision_and_the_halt_and_restarts_no_pod() {
-    let world = restored_world();
+    let world = restored_world("cluster.json.gz", 0);
     world.with_kubelet(|| {
         let available = || world.kubectl("get deploy -o jsonpath={.items[*].status.availableReplicas}");
         eventually(available, |counts| counts == "4 2 2");
@@ -86,6 +91,55 @@ fn an_upgrade_keeps_the_good_revision_and_the_halt_and_restarts_no_pod() {
         assert_holds(&world.rollout("status --watch").ok(), &["complete"]);
         world.settle();
         assert_eq!(workloads(), before);
+        assert!(!operator.log().contains("ERROR"), "{}", operator.log());
+    });
+}
+
+#[test]
+fn an_upgrade_in_the_middle_of_a_rollout_keeps_every_family_where_it_is_and_proves_it_again() {
+    let world = restored_world("mid-rollout.json.gz", 1);
+    let saved = released_cluster("cluster.json.gz");
+    for blob in items(&saved["configmaps"]).iter().filter(|one| text(&one["metadata"]["name"]).contains("-blob-")) {
+        restore(
+            &world,
+            &merged(
+                blob.clone(),
+                json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": world.home}}),
+            ),
+        );
+    }
+    let workloads = || items(&world.get("deploy,sts")["items"]).to_vec();
+    let changed_since = |before: &[Value]| {
+        let changed = workloads().into_iter().zip(before).filter(|(now, then)| now["spec"] != then["spec"]);
+        changed.map(|(now, _)| text(&now["metadata"]["name"]).to_owned()).collect::<Vec<_>>()
+    };
+    world.with_kubelet(|| {
+        let before = eventually(workloads, |all| all.len() == 6 && all.iter().all(is_rolled_out));
+        assert_eq!(before.iter().filter(|workload| pod(workload)["subdomain"] == "zone").count(), 3);
+        let saved = world.rollout_until(|state| state["phase"] == "progressing");
+
+        let operator = world.operator("--shard default --rollout-soak 1h");
+        let state = world.rollout_waits_for("to stay healthy");
+        assert_eq!(
+            (&state["stable"], state["inUse"].as_array().unwrap().contains(&saved["candidate"])),
+            (&saved["stable"], true)
+        );
+        world.settle();
+        assert!(changed_since(&before).len() <= 1, "only the canary may change: {:?}", changed_since(&before));
+
+        // The released built-ins of each family still render the last good revision.
+        let new = [function("new-o", json!({})), kubeless("new-k", json!({})), mesh("new-m", json!({}))];
+        world.apply(&new);
+        for name in ["deploy/new-o", "deploy/new-k", "sts/new-m-function"] {
+            let workload = world.until(name, Value::is_object);
+            assert_eq!(
+                json!([pod(&workload)["tolerations"][0]["key"], pod(&workload)["subdomain"]]),
+                json!(["spot", null])
+            );
+        }
+        world.rollout("abort").ok();
+        world.rollout_until(|state| state["inUse"] == json!([]) && state["waitsFor"] == "");
+        assert!(workloads().iter().all(|workload| pod(workload)["subdomain"].is_null()));
         assert!(!operator.log().contains("ERROR"), "{}", operator.log());
     });
 }

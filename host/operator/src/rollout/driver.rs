@@ -20,10 +20,9 @@ pub(crate) async fn run(context: Arc<Context>) {
     let mut plugins = context.plugins.clone();
     loop {
         let latest = plugins.borrow_and_update().clone().unwrap_or_else(|| controller.latest.clone());
-        // The Functions were compared with plugins that do not load, and there was nothing else. So that is done again.
-        let was_placed_blindly =
-            controller.revisions.rollout.base().is_none() && controller.latest.revision.id.is_none();
-        if was_placed_blindly && !Arc::ptr_eq(&latest, &controller.latest) {
+        // Some Functions are on no known revision, and may have the new plugins already. So that is asked again.
+        let is_in_doubt = controller.revisions.rollout.base().is_none() || controller.state.unplaced;
+        if is_in_doubt && !Arc::ptr_eq(&latest, &controller.latest) {
             controller = start(&context).await;
         } else {
             controller.latest = latest;

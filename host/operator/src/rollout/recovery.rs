@@ -141,7 +141,8 @@ async fn place_all(
         return Err(NotYet::Blind(lack));
     }
     let first = base.unwrap_or(&latest.revision);
-    let others = state.stable.iter().chain(&state.in_use).filter(|id| Some(*id) != first.id.as_ref());
+    let present = latest.revision.id.iter().filter(|_| is_in_doubt);
+    let others = state.stable.iter().chain(&state.in_use).chain(present).filter(|id| Some(*id) != first.id.as_ref());
     let revisions: Vec<_> = [first].into_iter().chain(others.filter_map(|id| loaded.get(id))).collect();
     let place = |key: Key| place(context, key, &revisions, is_in_doubt);
     let placed = stream::iter(context.watches.functions()).map(place).buffer_unordered(AT_ONCE);

@@ -62,12 +62,24 @@ pub(super) struct Flight {
     high: i64,
     /// So many new pods are enough, even if a scaler has asked for more since.
     enough: Option<i64>,
+    /// Its pods were at rest when it was moved, or may have been.
+    pub(super) was_settled: bool,
 }
 
 impl Flight {
     pub(super) fn new(mark: &Mark, from: Option<Placement>, enough: Option<i64>) -> Self {
         let Mark { role, at, generation, .. } = *mark;
-        Self { role, leg: Leg::Ordered, since: at, generation, from, waiting_since: at, high: 0, enough }
+        Self {
+            role,
+            leg: Leg::Ordered,
+            since: at,
+            generation,
+            from,
+            waiting_since: at,
+            high: 0,
+            enough,
+            was_settled: enough.is_some(),
+        }
     }
 
     /// A move that was written before this leader knew of the Function. No restart brings its deadline forward.
@@ -76,6 +88,7 @@ impl Flight {
         let has_progressed = workloads.new_and_available > 0 || workloads.has_rolled;
         Self {
             leg: Leg::Written,
+            was_settled: true,
             waiting_since: if has_progressed { now } else { mark.at },
             high: workloads.new_and_available,
             ..Self::new(mark, None, has_landed.then_some(0))
@@ -102,11 +115,6 @@ impl Flight {
 
     pub(super) fn is_written(&self) -> bool {
         matches!(self.leg, Leg::Written | Leg::Rolling | Leg::Landed(_))
-    }
-
-    /// Whether its pods were at rest when it was moved.
-    pub(super) fn was_settled(&self) -> bool {
-        self.enough.is_some()
     }
 
     pub(super) fn landed_at(&self) -> Option<Timestamp> {

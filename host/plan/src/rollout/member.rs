@@ -239,7 +239,7 @@ impl Member {
 
         let Some(flight) = &self.flight else { return groups };
         groups.add(Group::Ordered, flight.leg == Leg::Ordered);
-        groups.add(Group::Flying, is_flying && is_at_home);
+        groups.add(Group::Flying, is_flying && (is_at_home || aim.base.is_none()));
         if is_on_goal && aim.trial_began.is_some() {
             let has_landed = flight.landed_at().is_some();
             // With no good placement to compare with, that it was moved is all there is to go by.

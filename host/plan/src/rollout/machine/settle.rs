@@ -3,7 +3,6 @@
 use super::{Effect, Proof, Turn};
 use crate::rollout::{
     fleet::Fleet,
-    flight::Flight,
     member::{Group, Member},
     pace::Pace,
     placement::Role,
@@ -67,7 +66,7 @@ impl Turn<'_> {
 
         // On the way forward, nobody waits for one that was failing or rolling anyway.
         let is_awaited = |member: &Member| {
-            let is_worth_a_wait = is_retreat || member.flight.as_ref().is_some_and(Flight::was_settled);
+            let is_worth_a_wait = is_retreat || member.flight.as_ref().is_some_and(|flight| flight.was_settled);
             member.role().is_some_and(Role::must_recover) || is_worth_a_wait && !self.is_past_deadline(member, pace)
         };
         let is_flying = fleet.members(&[Group::Flying]).any(|(_, member)| is_awaited(member));

@@ -11,7 +11,7 @@ use crate::{
         fleet::Fleet,
         member::{Group, Member},
         pace::Pace,
-        placement::{Key, Mark, Role},
+        placement::{Key, Role},
         report::{Phase, notes_on},
         state::{Halt, Stage, Trial},
     },
@@ -127,7 +127,7 @@ impl Turn<'_> {
             self.rollout.stage = Stage::Unproven(trial);
             return;
         }
-        if self.is_held() || self.lacks_pods(fleet) || self.takes_canary(&trial, fleet) {
+        if self.is_held() || self.lacks_pods(fleet) || self.takes_canary(&trial, fleet, pace) {
             return;
         }
         if self.is_trusted() {
@@ -157,18 +157,13 @@ impl Turn<'_> {
         is_under_way
     }
 
-    fn takes_canary(&mut self, trial: &Trial, fleet: &Fleet) -> bool {
-        // With the saved state lost, an earlier canary may be known only by its mark.
-        let was_canary = |(_, member): &(&Key, &Member)| {
-            let is_marked = |mark: &Mark| mark.to == trial.target && mark.at >= fleet.aim().moves_since;
-            member.on.is_none()
-                && member.sighting.workloads.is_serving()
-                && member.sighting.mark.as_ref().is_some_and(is_marked)
-        };
-        let unaffected = fleet.members(if fleet.has_unplaced() { &[Group::Unaffected] } else { &[] });
-        let Some((function, member)) = unaffected.filter(was_canary).chain(fleet.members(CANARIES)).next() else {
-            return false;
-        };
+    /// Says whether there is one. It goes out as soon as earlier moves leave it room.
+    fn takes_canary(&mut self, trial: &Trial, fleet: &Fleet, pace: Pace) -> bool {
+        let Some((function, member)) = fleet.members(CANARIES).next() else { return false };
+        if self.room(fleet, pace) == 0 {
+            self.wait_for("Functions that an earlier revision has moved, which use the budget");
+            return true;
+        }
         self.order(function, member, &trial.target, Role::Witness);
         self.rollout.stage = Stage::Canary(trial.clone(), function.clone());
         self.wait_for(format!("the canary {} to become healthy", function.qualified_name()));
@@ -268,7 +263,7 @@ impl Turn<'_> {
                 return self.commit(trial, Proof::Soaked);
             }
             // One that has started pods on the earlier placement has something to lose after all.
-            if self.takes_canary(&trial, fleet) {
+            if self.takes_canary(&trial, fleet, pace) {
                 return;
             }
             self.apply_unproven(&trial, fleet, pace);

@@ -93,10 +93,15 @@ impl Leader {
         self.rollout.base().map(revision_of).or(cluster.plugins)
     }
 
+    fn is_in_doubt(&self) -> bool {
+        self.rollout.base().is_none() || self.state.unplaced
+    }
+
     fn place_all(&mut self, cluster: &Cluster) {
-        let is_in_doubt = self.rollout.base().is_none() || self.state.unplaced;
+        let is_in_doubt = self.is_in_doubt();
         let saved = self.state.stable.iter().chain(&self.state.in_use).map(revision_of);
-        let revisions: Vec<_> = self.base(cluster).into_iter().chain(saved).collect();
+        let revisions: Vec<_> =
+            self.base(cluster).into_iter().chain(saved).chain(cluster.plugins.filter(|_| is_in_doubt)).collect();
         for (index, function) in
             cluster.functions.iter().enumerate().filter(|(_, one)| one.written.is_some() && !one.is_deleted)
         {
@@ -125,7 +130,7 @@ impl Leader {
         dice: &mut Dice,
     ) -> Result<bool, String> {
         let earlier = std::mem::replace(&mut self.plugins, cluster.plugins);
-        if self.rollout.base().is_none() && earlier.is_none() && self.plugins.is_some() {
+        if self.is_in_doubt() && earlier != self.plugins {
             return Ok(false);
         }
         let now = time(cluster.now);

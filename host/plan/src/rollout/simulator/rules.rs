@@ -18,7 +18,7 @@ struct Update {
     at: Second,
     /// It was healthy, and has not been since.
     uses_budget: bool,
-    /// Its owner made or edited it with the same write, or a person has passed over it.
+    /// Its owner has made, edited or idled it meanwhile, or a person has passed over it.
     is_excused: bool,
 }
 
@@ -31,6 +31,8 @@ pub(super) struct Rules {
     /// The revisions that were applied when no Function that they change had a running pod.
     unproven: BTreeSet<usize>,
     halted: Option<usize>,
+    /// Where the last step was taking the Functions.
+    goal: Option<usize>,
     /// The moves that are not written yet, each with whether the Function was healthy when it was ordered.
     ordered: BTreeMap<usize, bool>,
     updates: BTreeMap<usize, Update>,
@@ -65,6 +67,7 @@ impl Rules {
             proved: [0].into(),
             unproven: BTreeSet::new(),
             halted: None,
+            goal: None,
             ordered: BTreeMap::new(),
             updates: BTreeMap::new(),
         }
@@ -83,18 +86,23 @@ impl Rules {
             let was_flying = self.updates.get(&index).is_some_and(|update| update.uses_budget);
             let was_healthy = order == Some(true) && is_healthy(function, cluster.now);
             let uses_budget = !is_edited && (was_flying || was_healthy);
-            self.updates.insert(index, Update { at: cluster.now, uses_budget, is_excused: is_edited });
+            let is_excused = is_edited || function.workload().replicas == 0;
+            self.updates.insert(index, Update { at: cluster.now, uses_budget, is_excused });
         }
     }
 
     /// Takes in what the pods have done since the last tick.
     pub(super) fn observe(&mut self, cluster: &Cluster) {
+        let goal = self.goal;
         for (&index, update) in self.updates.iter_mut().filter(|(_, update)| update.uses_budget) {
             let function = &cluster.functions[index];
             let is_out_of_hands = !function.is_active() || function.owner_acted.is_some_and(|time| time > update.at);
             let has_landed = function.workload().old_pods() == 0 && function.workload().has_rolled;
             // Only one that can halt the rollout keeps its place past the deadline.
-            let is_witness = function.mark.as_ref().is_some_and(|mark| mark.role == Role::Witness);
+            let is_witness = function
+                .mark
+                .as_ref()
+                .is_some_and(|mark| mark.role == Role::Witness && Some(revision_of(&mark.to)) == goal);
             let is_given_up = !is_witness && cluster.now - update.at > seconds(self.pace.deadline);
             update.uses_budget = !is_out_of_hands && !has_landed && !is_given_up;
         }
@@ -103,7 +111,8 @@ impl Rules {
             let updated = self.updates.get(&index).map_or(0, |update| update.at);
             let has_lasted = |since: Second| cluster.now - since.max(updated) >= seconds(self.pace.soak);
             let has_soaked = function.workload().current().any(|pod| pod.is_ready && has_lasted(pod.readiness_changed));
-            let is_changed = self.is_changed(cluster, index, revision) && self.updates.contains_key(&index);
+            let is_changed =
+                self.is_changed(cluster, index, revision) && (self.good.is_some() || self.updates.contains_key(&index));
             has_soaked && is_changed && cluster.has(index, revision)
         };
         if cluster.functions.iter().enumerate().any(proves) {
@@ -136,6 +145,7 @@ impl Rules {
         if cluster.now < cluster.blind_until && (!step.effects.is_empty() || step.proof.is_some()) {
             return Err(format!("rule 3: it acted on caches that are not in sync: {:?}", step.effects));
         }
+        self.goal = step.rollout.aim().map(|aim| revision_of(&aim.goal));
         self.check_proof(cluster, step)?;
         self.check_unproven(cluster, step)?;
         if request.is_some_and(|request| request.command == Command::Resume) && !step.rollout.is_retreating() {
@@ -203,10 +213,12 @@ impl Rules {
     }
 
     pub(super) fn check_budget(&self, cluster: &Cluster) -> Result<(), String> {
-        let flying = self.updates.values().filter(|update| update.uses_budget).count();
+        // With no way back, a Function may be stuck on a revision that has been superseded since.
+        let moved_to = |index: usize| cluster.functions[index].mark.as_ref().map(|mark| revision_of(&mark.to));
+        let counts = |index: usize| self.good.is_some() || moved_to(index) == self.goal;
+        let flying = self.updates.iter().filter(|(index, update)| update.uses_budget && counts(**index)).count();
         let budget = self.pace.budget.of(cluster.functions.len());
-        // One revision's canary may go out while others are still on their way back from another.
-        if flying > budget + usize::from(cluster.revisions.len() > 2) {
+        if flying > budget {
             return Err(format!(
                 "rule 2: {flying} Functions are updated and not yet healthy, and the budget is {budget}"
             ));
