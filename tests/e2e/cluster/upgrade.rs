@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use fnsmith_object::{items, text};
+use fnsmith_object::{items, sha256, text};
 use fnsmith_sandbox::Bytes;
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ fn released_cluster(file: &str) -> Value {
 fn restore(world: &World, saved: &Value) -> String {
     let allocated = json!({"metadata": {"uid": null, "resourceVersion": null, "managedFields": null}, "status": null});
     let mut object = merged(saved.clone(), allocated);
-    if saved["kind"] == "Service" {
+    if saved["kind"] == "Service" && saved["spec"]["clusterIP"] != "None" {
         object = merged(object, json!({"spec": {"clusterIP": null, "clusterIPs": null}}));
     }
     let uid = world.cluster.kubectl("create -f - -o jsonpath={.metadata.uid}", &object.to_string()).ok();
@@ -45,6 +45,10 @@ fn restored_world(file: &str, number: u32) -> World {
         // Owner references and managed fields both name the Function's uid.
         let renamed = cluster.to_string().replace(text(&function["metadata"]["uid"]), &new_uid);
         cluster = serde_json::from_str(&renamed).unwrap();
+    }
+    for (old_hash, body) in cluster["hashed"].take().as_object().into_iter().flatten() {
+        let new_hash = &sha256(text(body).as_bytes())[..20];
+        cluster = serde_json::from_str(&cluster.to_string().replace(old_hash, new_hash)).unwrap();
     }
     for (list, api_version, kind) in [
         ("deployments", "apps/v1", "Deployment"),
