@@ -22,6 +22,7 @@ mod command;
 mod fleet;
 mod flight;
 mod gate;
+mod groups;
 mod history;
 mod machine;
 mod member;

@@ -115,10 +115,7 @@ impl Preflight {
         }
         let plugin = new.slow_plugin.as_ref().filter(|_| old.is_some_and(|old| old.slow_plugin != new.slow_plugin))?;
         for _ in 1..SLOW_RUNS {
-            let again = self.renderer.render(&goal.pipeline, function).await;
-            if again.slow_plugin.is_none() {
-                return None;
-            }
+            self.renderer.render(&goal.pipeline, function).await.slow_plugin?;
         }
         let message = format!(
             "the plugin `{plugin}` takes more than half of its time limit, so it would fail on a busy node; make it faster, or raise --plugin-time-limit"

@@ -8,7 +8,8 @@ use strum::{EnumCount, VariantArray};
 
 use super::{
     flight::{Delivery, Flight},
-    member::{Group, Groups, Member},
+    groups::{Group, Groups},
+    member::Member,
     pace::Pace,
     placement::{Key, Mark, Placement},
     pod_log::PodLog,

@@ -1,15 +1,18 @@
 //! One step of a rollout: from its state, the facts and the time to its next state and what to do.
 
+mod canary;
 mod evidence;
 mod orders;
+mod preflight;
 mod settle;
-mod trial;
+mod unproven;
+mod waves;
 
 use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-pub(super) use self::evidence::{PROVERS_WATCHED, is_recovering};
+pub(super) use self::{evidence::is_recovering, unproven::provers};
 use super::{
     command::Command,
     fleet::Fleet,
@@ -185,7 +188,7 @@ impl Turn<'_> {
             Stage::Resting => Phase::Complete,
             Stage::Checking(_) if report.phase != Phase::Progressing => Phase::Preflight,
             Stage::Broken { .. } | Stage::Blocked(_) => Phase::Blocked,
-            Stage::Unproven(_) if self.facts.fleet.is_some_and(trial::has_applied_all) => Phase::Complete,
+            Stage::Unproven(_) if self.facts.fleet.is_some_and(unproven::has_applied_all) => Phase::Complete,
             Stage::Finishing { .. } | Stage::Returning if !report.stuck.is_empty() => Phase::Halted,
             Stage::Withdrawn(_, halt) => {
                 report.message.clone_from(&halt.message);

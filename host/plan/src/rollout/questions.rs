@@ -6,8 +6,9 @@ use jiff::Timestamp;
 
 use super::{
     fleet::Fleet,
-    machine::{PROVERS_WATCHED, is_recovering},
-    member::{Group, Member},
+    groups::Group,
+    machine::{is_recovering, provers},
+    member::Member,
     pace::Pace,
     placement::Key,
     state::{Halt, Rollout, Stage},
@@ -58,8 +59,7 @@ pub fn to_read(rollout: &Rollout, fleet: &Fleet, pace: Pace, now: Timestamp) -> 
             }
         }
         Stage::Unproven(_) => {
-            let sound = fleet.members(&[Group::Landed]).filter(|(_, member)| member.pods.failures() == 0);
-            for prover in sound.take(PROVERS_WATCHED) {
+            for prover in provers(fleet) {
                 want(prover, is_older_than(prover.1, CLOSE_WATCH, now));
             }
         }

@@ -6,7 +6,7 @@ use fnsmith_object::{Cause, ObjectRef, clipped, printable};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{fleet::Fleet, machine::Effect, member::Group, verdict::Verdict};
+use super::{fleet::Fleet, groups::Group, machine::Effect, verdict::Verdict};
 
 /// No saved list is longer, whatever the size of the fleet.
 pub const MAX_LISTED: usize = 100;

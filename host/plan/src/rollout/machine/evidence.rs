@@ -9,7 +9,8 @@ use crate::{
     rollout::{
         fleet::Fleet,
         flight::Leg,
-        member::{Group, Member},
+        groups::Group,
+        member::Member,
         pace::Pace,
         placement::Key,
         report::{MAX_LISTED, Note},
@@ -17,8 +18,6 @@ use crate::{
     },
 };
 
-/// How many Functions have their pods read for the proof of an unproven placement.
-pub(in crate::rollout) const PROVERS_WATCHED: usize = 10;
 /// A witness that has failed once must outlast this many soaks, so that a second failure has time to show.
 const SOAKS_AFTER_FAILURE: u32 = 2;
 

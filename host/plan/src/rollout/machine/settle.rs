@@ -3,7 +3,8 @@
 use super::{Effect, Proof, Turn};
 use crate::rollout::{
     fleet::Fleet,
-    member::{Group, Member},
+    groups::Group,
+    member::Member,
     pace::Pace,
     placement::Role,
     report::{MAX_LISTED, Note},

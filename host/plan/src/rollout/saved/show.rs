@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::State;
 use crate::rollout::{
     fleet::Fleet,
+    groups::Group,
     machine::{Effect, Step},
-    member::Group,
     report::{Phase, Waves, notes_on},
     saved_machine::SavedMachine,
     state::{Stage, Withdrawal},

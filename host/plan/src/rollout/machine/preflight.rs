@@ -1,0 +1,105 @@
+//! From the verdicts to a block, a canary, or a placement that needs none.
+
+use std::time::Duration;
+
+use super::{Proof, Turn};
+use crate::{
+    health::times::between,
+    rollout::{
+        fleet::Fleet,
+        groups::Group,
+        member::Member,
+        pace::Pace,
+        placement::{Key, Role},
+        report::{Phase, notes_on},
+        state::{Stage, Trial},
+    },
+};
+
+/// How long a new trial waits for Functions on their way back. The last canary then tries the correction too,
+/// and no further Function is put at risk.
+const PATIENCE_FOR_WAY_BACK: Duration = Duration::from_secs(30);
+
+impl Turn<'_> {
+    pub(super) fn check(&mut self, trial: Trial, fleet: &Fleet, pace: Pace) {
+        self.rescue(fleet);
+        if self.lacks_verdicts(fleet) {
+            return;
+        }
+        if fleet.count(&[Group::Breaking]) > 0 && !trial.is_promoted {
+            self.rollout.stage = Stage::Blocked(trial);
+            return self.report_blockers(fleet);
+        }
+        let changes_a_child = fleet.count(&[Group::Changed]) > 0;
+        if changes_a_child && self.recalls_halt(&trial, fleet) {
+            return;
+        }
+        // With no good placement and nothing to change, a pause would leave new Functions without plugins.
+        if (changes_a_child || self.rollout.good.is_some()) && self.is_held() {
+            self.report.phase = Phase::Progressing;
+            return;
+        }
+        if !changes_a_child {
+            return self.commit(trial, Proof::ChangesNoChild);
+        }
+        if self.lacks_pods(fleet) || self.awaits_way_back(&trial, fleet, pace) {
+            return;
+        }
+        let has_something_to_lose = fleet.count(&[Group::Fit, Group::Spare, Group::Troubled, Group::Witness]) > 0;
+        if has_something_to_lose || self.is_trusted() {
+            self.seek(trial, self.now, fleet, pace);
+        } else {
+            self.rollout.unproven = Some(trial.target.clone());
+            self.rollout.stage = Stage::Unproven(trial);
+        }
+    }
+
+    pub(super) fn is_trusted(&self) -> bool {
+        self.facts.wanted.as_ref().is_some_and(|wanted| wanted.is_trusted)
+    }
+
+    pub(super) fn lacks_verdicts(&mut self, fleet: &Fleet) -> bool {
+        let lacks = fleet.count(&[Group::Unchecked]) > 0;
+        if lacks {
+            self.wait_for("preflight to check every Function");
+        }
+        lacks
+    }
+
+    pub(super) fn lacks_pods(&mut self, fleet: &Fleet) -> bool {
+        let lacks = fleet.count(&[Group::Unread]) > 0;
+        if lacks {
+            self.wait_for("the pods of the changed Functions to be read");
+        }
+        lacks
+    }
+
+    fn awaits_way_back(&mut self, trial: &Trial, fleet: &Fleet, pace: Pace) -> bool {
+        let is_returning = |(_, member): (&Key, &Member)| {
+            !member.is_on(&trial.target) && member.role().is_some_and(Role::must_recover)
+        };
+        let is_patient = between(trial.began, self.now) < PATIENCE_FOR_WAY_BACK.min(pace.deadline);
+        let awaits = !self.moved.is_empty() || is_patient && fleet.members(&[Group::Flying]).any(is_returning);
+        if awaits {
+            self.wait_for("Functions that are going back from an earlier revision");
+        }
+        awaits
+    }
+
+    pub(super) fn recheck(&mut self, trial: Trial, fleet: &Fleet) {
+        self.rescue(fleet);
+        if fleet.count(&[Group::Breaking, Group::Unchecked]) > 0 {
+            return self.report_blockers(fleet);
+        }
+        // The other verdicts may be old by now, and a new trial drops them.
+        self.rollout.stage = Stage::Checking(Trial { began: self.now, ..trial });
+    }
+
+    fn report_blockers(&mut self, fleet: &Fleet) {
+        let count = fleet.count(&[Group::Breaking]);
+        self.report.stuck = notes_on(fleet, Group::Breaking);
+        self.report.message = format!(
+            "it would break {count} of the Functions that work now; correct the plugin, or run `fnsmith rollout promote`"
+        );
+    }
+}

@@ -1,0 +1,67 @@
+//! From a canary that has soaked to the last good placement.
+
+use super::{Proof, Turn, is_recovering};
+use crate::rollout::{
+    fleet::Fleet,
+    groups::Group,
+    member::Member,
+    pace::Pace,
+    placement::{Key, Role},
+    state::{Halt, Stage, Trial},
+};
+
+impl Turn<'_> {
+    pub(super) fn send_waves(&mut self, trial: Trial, fleet: &Fleet, pace: Pace) {
+        if self.halts(&trial, fleet, pace) {
+            return;
+        }
+        self.rescue(fleet);
+        if self.lacks_verdicts(fleet) || self.is_held() {
+            return;
+        }
+        let failing =
+            fleet.members(&[Group::Failed]).filter(|(function, _)| fleet.is_in(function, Group::Ailing)).count();
+        let room = self.room(fleet, pace).saturating_sub(failing);
+        for (function, member) in fleet.members(&[Group::Fit]).take(room) {
+            self.order(function, member, &trial.target, Role::Witness);
+        }
+        let is_flying = |(function, _): (&Key, &Member)| fleet.is_in(function, Group::Witness);
+        if fleet.count(&[Group::Fit]) > 0 || fleet.members(&[Group::Flying]).any(is_flying) {
+            self.wait_for("the updated Functions to become healthy");
+        } else if !self.lacks_pods(fleet) {
+            self.rollout.stage = Stage::Soaking(trial);
+        }
+    }
+
+    pub(super) fn watch_all(&mut self, trial: Trial, fleet: &Fleet, pace: Pace) {
+        if self.halts(&trial, fleet, pace) {
+            return;
+        }
+        self.rescue(fleet);
+        if self.lacks_verdicts(fleet) {
+            return;
+        }
+        let is_unconfirmed = |(function, member): (&Key, &Member)| {
+            fleet.is_in(function, Group::Flying) || member.pods.read_at.is_none_or(|time| time < fleet.soak_ends)
+        };
+        if self.now < fleet.soak_ends || fleet.members(&[Group::Witness]).any(is_unconfirmed) {
+            return self.wait_for("every updated Function to stay healthy until a soak after the last");
+        }
+        if let Some((function, _)) = fleet.members(&[Group::Failed]).find(|(_, member)| is_recovering(member, pace)) {
+            return self.wait_for(format!("{}, which has failed once, to stay healthy", function.qualified_name()));
+        }
+        if !self.rollout.is_paused {
+            self.commit(trial, Proof::Soaked);
+        }
+    }
+
+    pub(super) fn await_recovery(&mut self, trial: Trial, halt: &Halt, fleet: &Fleet, pace: Pace) {
+        let Some(culprit) = halt.culprit.as_ref().filter(|_| self.facts.may_recover) else { return };
+        if fleet.member(culprit).is_some_and(|member| member.has_soaked(pace)) {
+            self.rollout.withdrawn.clear();
+            self.rollout.stage = Stage::Waves(trial);
+        } else {
+            self.wait_for(format!("{} to become healthy and stay so", culprit.qualified_name()));
+        }
+    }
+}
