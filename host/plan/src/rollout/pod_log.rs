@@ -165,8 +165,10 @@ mod tests {
     /// A pod's name, its readiness, when that last changed, and how often it has ended.
     type Sample = (&'static str, Readiness, i64, u32);
 
-    /// The readings are at 10, 20 and so on.
-    fn log(readings: &[&[Sample]]) -> PodLog {
+    /// They are made at 10, 20 and so on.
+    type Readings<'a> = &'a [&'a [Sample]];
+
+    fn log(readings: Readings<'_>) -> PodLog {
         let record = |&(name, readiness, changed, ends): &Sample| PodRecord {
             id: LocalHash::of(name),
             created: at(1),
@@ -191,7 +193,7 @@ mod tests {
     #[test]
     fn each_failure_counts_once_and_a_replaced_pod_soaks_afresh() {
         let ready: &[Sample] = &[("a", Ready, 3, 0)];
-        let cases: [(&[&[Sample]], u32, Option<i64>); 8] = [
+        let cases: [(Readings<'_>, u32, Option<i64>); 8] = [
             (&[&[("a", Starting, 1, 0)], ready, ready], 0, Some(20)),
             (&[ready, &[("b", Ready, 15, 0)]], 0, Some(20)),
             (&[ready, &[("a", Displaced, 15, 0)], &[("a", Ready, 25, 0)]], 0, Some(30)),
