@@ -34,7 +34,7 @@ use crate::{
 };
 
 const FROZEN: &str =
-    "the saved revision of its children is lost, so they stay as they are until its turn; see `fnsmith rollout status`";
+    "the last good revision is lost, so nothing of it is written until its turn; see `fnsmith rollout status`";
 
 pub(crate) struct Reconciler {
     pub(crate) watches: Arc<Watches>,

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 /// The first Service among `new` that reaches none of the Function's pods, unless it is as bad among `old`.
 pub fn newly_unreachable(old: &[Value], new: &[Value]) -> Option<Cause> {
-    let known = faults(old);
-    let message = faults(new).into_iter().find(|fault| !known.contains(fault))?;
+    let known = faults(old, old);
+    let message = faults(new, old).into_iter().find(|fault| !known.contains(fault))?;
     Some(Cause::new(Reason::ServiceUnreachable, message))
 }
 
@@ -20,10 +20,13 @@ fn is_service(object: &Value) -> bool {
     object.api_version() == "v1" && object.kind() == "Service" && object.spec()["type"] != "ExternalName"
 }
 
-fn faults(children: &[Value]) -> Vec<String> {
+fn faults(children: &[Value], earlier: &[Value]) -> Vec<String> {
     let workloads: Vec<_> = children.iter().filter_map(Workload::of).collect();
     let mut faults = Vec::new();
-    for service in children.iter().filter(|child| is_service(child) && !workloads.is_empty()) {
+    // A new alias for an outside name is meant to reach no pod, but one that replaces a Service takes its requests.
+    let is_for_pods =
+        |child: &&Value| is_service(child) || earlier.iter().any(|old| is_service(old) && old.id() == child.id());
+    for service in children.iter().filter(is_for_pods).filter(|_| !workloads.is_empty()) {
         let name = service.name();
         let selected: Vec<_> = workloads.iter().filter(|workload| selects(service, **workload)).collect();
         if selected.is_empty() {
@@ -33,11 +36,10 @@ fn faults(children: &[Value]) -> Vec<String> {
         let containers =
             selected.iter().flat_map(|one| ["containers", "initContainers"].map(|key| &one.pod_spec()[key]));
         let declared: Vec<_> = containers.flat_map(items).flat_map(|container| items(&container["ports"])).collect();
-        for target in
-            items(&service.spec()["ports"]).iter().map(target_of).filter(|target| !is_among(target, &declared))
-        {
+        for port in items(&service.spec()["ports"]).iter().filter(|port| !is_among(port, &declared)) {
+            let (target, protocol) = (target_of(port), protocol_of(port));
             faults.push(format!(
-                "the Service `{name}` would send to the port {target}, which none of its pods declares; correct it, or add it to the container's `ports`"
+                "the Service `{name}` would send {protocol} to the port {target}, which none of its pods declares; correct it, or add it to the container's `ports`"
             ));
         }
     }
@@ -49,10 +51,16 @@ fn target_of(port: &Value) -> &Value {
     if target.is_null() || *target == 0 { &port["port"] } else { target }
 }
 
+fn protocol_of(port: &Value) -> &str {
+    port["protocol"].as_str().unwrap_or("TCP")
+}
+
 /// A pod that declares no port may listen on any number.
-fn is_among(target: &Value, declared: &[&Value]) -> bool {
+fn is_among(port: &Value, declared: &[&Value]) -> bool {
+    let target = target_of(port);
     let key = if target.is_string() { "name" } else { "containerPort" };
-    declared.iter().any(|port| port[key] == *target) || !target.is_string() && declared.is_empty()
+    let fits = |own: &&Value| own[key] == *target && protocol_of(own) == protocol_of(port);
+    declared.iter().any(fits) || !target.is_string() && declared.is_empty()
 }
 
 #[cfg(test)]
@@ -80,7 +88,8 @@ mod tests {
             (json!({"selector": {"tier": "x"}}), &http, None),
             (json!({"selector": {"tier": "y"}}), &http, Some("select none")),
             (json!({"selector": null}), &http, Some("select none")),
-            (json!({"selector": null, "type": "ExternalName"}), &http, None),
+            (json!({"selector": null, "type": "ExternalName"}), &http, Some("select none")),
+            (json!({"ports": [{"port": 8080, "protocol": "UDP"}]}), &http, Some("UDP to the port 8080")),
             (to(json!("http")), &http, None),
             (to(json!(8080)), &http, None),
             (to(json!("web")), &http, Some("the port \"web\"")),

@@ -182,3 +182,54 @@ fn without_the_right_to_list_pods_the_workload_alone_decides_and_that_is_said() 
         assert_eq!(world.reached("hostname"), ["f00"]);
     });
 }
+
+#[test]
+fn a_function_that_is_made_on_an_unproven_revision_can_fail_it_whatever_else_does_not_load() {
+    let world = World::new("newcomer");
+    world.with_kubelet(|| {
+        let _operator = world.operator("--rollout-soak 1h");
+        world.start_fleet(1);
+        world.kubectl("scale deploy/f00 --replicas 0");
+        world.await_healthy(1);
+        world.install(&change());
+        world.rollout("status --watch").ok();
+        world.install(&plugin("typo", json!({"module": "builtin:nothing"})));
+        world.rollout_until(|state| state["phase"] == "blocked" && state["unproven"] == true);
+
+        world.deploy(&function("new", json!({})));
+        world.await_healthy(2);
+        assert_eq!(world.having("hostname"), ["f00", "new"]);
+        world.crash("new", 1);
+        eventually(|| world.having("hostname"), Vec::is_empty);
+        world.kubectl(&format!("delete configmap typo -n {}", world.home));
+        world.rollout_until(|state| state["phase"] == "halted");
+    });
+}
+
+#[test]
+fn a_function_that_is_failing_is_the_canary_if_there_is_no_other() {
+    let world = World::new("cure");
+    world.with_kubelet(|| {
+        let _operator = world.operator("");
+        world.start_fleet(1);
+        world.crash("f00", 4);
+        world.install(&change());
+        assert_holds(&world.rollout("status --watch").ok(), &["complete", "1 healthy"]);
+        assert_holds(&world.rollout("history").ok(), &["proved by a canary"]);
+    });
+}
+
+#[test]
+fn a_function_that_is_edited_during_the_canarys_soak_is_still_evidence_in_its_wave() {
+    let world = World::new("redeployed");
+    world.with_kubelet(|| {
+        let _operator = world.operator("--rollout-soak 15s");
+        world.start_fleet(2);
+        world.install(&change());
+        world.rollout_waits_for("the canary redeployed/f00 to stay healthy");
+        world.deploy(&function("f01", json!({"image": "edited"})));
+        world.rollout_waits_for("until a soak after the last");
+        world.crash("f01", 2);
+        assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["halted", "redeployed/f01"]);
+    });
+}

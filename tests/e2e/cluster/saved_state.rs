@@ -108,7 +108,10 @@ fn with_the_state_lost_a_halt_holds_and_other_plugins_go_out_in_waves() {
         let operator = world.operator(FLAGS);
         world.rollout_until(|state| state["phase"] == "halted" && state["stable"].is_null());
         world.status("f01", "RolloutPending");
+        world.apply(&[function("new", json!({}))]);
+        world.status("new", "RolloutPending");
         assert!(world.having("nodeSelector").is_empty());
+        world.kubectl("delete functions.openfaas.com/new");
         drop(operator);
 
         lose_everything(&world);

@@ -83,6 +83,13 @@ fn undo_goes_back_in_waves_until_the_plugins_change_again() {
         );
         world.rollout("undo --to xyz").says(1, &["no good revision starts with `xyz`"]);
 
+        // What is to be undone then is the plugin that does not load.
+        world.install(&plugin("typo", json!({"module": "builtin:nothing"})));
+        world.rollout("status --watch").says(1, &[]);
+        assert_holds(&world.rollout("undo").ok(), &[&format!("to {}", &text(&entries[0]["revision"])[..12])]);
+        world.kubectl(&format!("delete configmap typo -n {}", world.home));
+        world.rollout_until(|state| state["undo"].is_null() && state["phase"] == "complete");
+
         // The modules of earlier revisions outlive the leader that saved them.
         drop(operator);
         let operator = world.operator("");

@@ -61,6 +61,7 @@ impl Controller {
         let base = rollout.base().and_then(|base| self.loaded.get(base)).unwrap_or(&self.latest.revision);
         Defaults {
             base: base.clone(),
+            freezes_new: rollout.holds_new_functions(),
             good: rollout.good().cloned(),
             loaded: self.loaded.values().cloned().collect(),
             is_rolling_out: !rollout.is_resting(),

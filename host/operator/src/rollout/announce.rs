@@ -48,7 +48,8 @@ impl Announcer {
         state: &State,
         own: &Value,
     ) {
-        let is_takeover = state.candidate_phase == Phase::Complete && earlier.candidate_phase == Phase::Complete;
+        let has_just_ended = earlier.candidate_phase != Phase::Complete && state.phase == Phase::Complete;
+        let is_takeover = state.candidate_phase == Phase::Complete && !has_just_ended;
         let events = events(earlier, state, is_takeover);
         let is_changed =
             |config_map: &&Value| !is_takeover && self.changed_plugins.iter().any(|name| name == config_map.name());

@@ -192,7 +192,7 @@ impl Controller {
                 entry.into_iter().for_each(|entry| next.history.record(entry));
             }
         }
-        if next.candidate.is_none() && next.candidate_phase == Phase::Blocked {
+        if self.latest.revision.id.is_none() && next.undo.is_none() {
             let note =
                 |fault: &Fault| Note::new(fault.plugin.clone(), &Cause::new(Reason::PluginInvalid, fault.to_string()));
             next.stuck = self.latest.faults.iter().take(MAX_LISTED).map(note).collect();

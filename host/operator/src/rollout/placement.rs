@@ -41,6 +41,7 @@ impl Assignment {
 pub(super) struct Defaults {
     /// For Functions that are new.
     pub(super) base: Arc<Revision>,
+    pub(super) freezes_new: bool,
     pub(super) good: Option<Placement>,
     /// Every revision in memory.
     pub(super) loaded: Vec<Arc<Revision>>,
@@ -72,7 +73,7 @@ impl Placements {
         let table = &mut *self.0.lock();
         let defaults = table.defaults.as_ref()?;
         let uid = LocalHash::of(uid);
-        let fresh = || (uid, Assignment::to(defaults.base.clone()));
+        let fresh = || (uid, Assignment { is_frozen: defaults.freezes_new, ..Assignment::to(defaults.base.clone()) });
         let entry = table.assigned.entry(function.clone()).or_insert_with(fresh);
         if entry.0 != uid {
             *entry = fresh();

@@ -170,6 +170,7 @@ async fn place(
     for &revision in revisions {
         let rendered = context.preflight.renderer.render(&revision.pipeline, &function).await;
         match context.preflight.forecaster.likeness(&function, &rendered).await? {
+            Likeness::Same if revision.id == marked => same = Some(revision),
             Likeness::Same => same = same.or(Some(revision)),
             // What a move drops is pruned only later. Without its mark, those children may be another revision's.
             Likeness::HasMore if revision.id == marked => with_more = Some(revision),

@@ -54,7 +54,9 @@ impl Command {
     pub fn encode_undo(state: &State, wanted: Option<&str>, nonce: u128) -> Result<String, String> {
         let revision = match wanted {
             Some(start) => named(state, start)?,
-            None if state.candidate.is_some() => state.stable.as_ref().ok_or("there is no last good revision")?,
+            None if state.candidate.is_some() || state.candidate_phase == Phase::Blocked => {
+                state.stable.as_ref().ok_or("there is no last good revision")?
+            }
             None => {
                 let before = state.stable.as_ref().and_then(|stable| state.history.before(stable));
                 before.ok_or("there is no earlier good revision; see `fnsmith rollout history`")?

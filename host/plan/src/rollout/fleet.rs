@@ -1,6 +1,9 @@
 //! The facts about a rollout's Functions. Each piece of news costs a logarithm of the fleet's size, and no more.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    time::Duration,
+};
 
 use fnsmith_object::{LocalHash, ObjectRef};
 use jiff::Timestamp;
@@ -18,6 +21,9 @@ use super::{
     state::Aim,
     verdict::Verdict,
 };
+
+/// What the waves allow the new pods of a fresh Function to start in.
+const TIME_TO_ROLL: Duration = Duration::from_secs(10);
 
 /// A member, and where the indexes have it.
 struct Entry {
@@ -43,6 +49,8 @@ pub struct Fleet {
     pub(super) size: usize,
     /// When the soak of the last witness to land ends.
     pub(super) soak_ends: Timestamp,
+    /// When the first witness and a Function that was edited during its soak will both have soaked.
+    patience_ends: Option<Timestamp>,
     /// The placements that marks show to have been withdrawn, each with the last time that a Function left it.
     pub(super) withdrawals: BTreeMap<Placement, Timestamp>,
     /// Whether a reading of pods was refused in this trial. `None` before the first.
@@ -64,6 +72,7 @@ impl Fleet {
             landings: 0,
             size: 0,
             soak_ends: Timestamp::UNIX_EPOCH,
+            patience_ends: None,
             withdrawals: BTreeMap::new(),
             are_pods_forbidden: None,
             #[cfg(test)]
@@ -86,6 +95,7 @@ impl Fleet {
         if has_new_goal || has_new_trial {
             self.landings = 0;
             self.soak_ends = Timestamp::UNIX_EPOCH;
+            self.patience_ends = None;
         }
         if has_new_trial {
             self.size = 0;
@@ -159,10 +169,13 @@ impl Fleet {
     pub fn read(&mut self, key: &Key, templates: LocalHash, reading: PodReading, now: Timestamp) {
         // Rights may differ between namespaces, and one refusal is worth telling.
         *self.are_pods_forbidden.get_or_insert_default() |= matches!(reading, PodReading::Forbidden);
+        let pace = self.pace;
         self.update(key, |member, _| {
             if member.sighting.templates() == templates && !member.is_awaited() {
                 let since = member.flight.as_ref().map_or(now, |flight| flight.since);
                 member.pods.add(reading, since, now);
+                let ripe_at = pace.and_then(|pace| member.ripe_at(pace));
+                member.is_fresh &= ripe_at.is_none_or(|ripe_at| now < ripe_at);
             }
         });
     }
@@ -203,6 +216,12 @@ impl Fleet {
     pub(super) fn members<'a>(&'a self, groups: &'a [Group]) -> impl Iterator<Item = (&'a Key, &'a Member)> {
         let keys = groups.iter().flat_map(|group| &self.groups[*group as usize]);
         keys.filter_map(|(_, key)| Some((key, self.member(key)?)))
+    }
+
+    /// The fresh Functions that may yet become fit in time for the waves.
+    pub(super) fn ripening(&self, now: Timestamp) -> impl Iterator<Item = (&Key, &Member)> {
+        let is_in_time = self.aim.trial_began.is_some() && self.patience_ends.is_some_and(|end| now < end);
+        self.members(if is_in_time { &[Group::Ripening] } else { &[] })
     }
 
     /// How many serving Functions are still to move.
@@ -250,7 +269,9 @@ impl Fleet {
         let Some(landed_at) = flight.landed_at() else { return };
         if member.is_on(&self.aim.goal) && flight.role.is_paced() {
             self.landings += 1;
-            self.soak_ends = self.soak_ends.max(landed_at + member.soak(pace).length());
+            let soak = member.soak(pace).length();
+            self.soak_ends = self.soak_ends.max(landed_at + soak);
+            self.patience_ends.get_or_insert(landed_at + soak * 2 + TIME_TO_ROLL);
         }
     }
 }

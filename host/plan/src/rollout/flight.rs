@@ -150,9 +150,6 @@ impl Flight {
         }
         let has_enough = !workloads.has_old_pods && workloads.has_rolled && self.enough.is_some_and(|few| pods >= few);
         self.leg = if workloads.is_whole() || has_enough { Leg::Landed(now) } else { Leg::Rolling };
-        if self.role == Role::Latecomer && self.landed_at().is_some() {
-            self.role = Role::Witness;
-        }
     }
 
     /// How long it has gone without progress. The time before `sighted_since` does not count.

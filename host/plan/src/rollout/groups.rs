@@ -40,6 +40,9 @@ pub(super) enum Group {
     /// Nobody can tell what the goal does to it.
     Unknown,
 
+    /// It is spare only because it is fresh.
+    Ripening,
+
     // What preflight reports.
     Breaking,
     Denied,
@@ -56,9 +59,11 @@ pub(super) enum Group {
     Landed,
     /// It is on the goal of a trial, as evidence.
     Witness,
+    /// It is a latecomer on the goal of a trial.
+    Starting,
     /// A witness that has landed, and lacks a pod or has lost one.
     Ailing,
-    /// A witness whose pods have failed.
+    /// A witness or latecomer whose pods have failed.
     Failed,
     /// It is on the goal of a trial, and no evidence.
     Excused,
@@ -89,7 +94,9 @@ impl Member {
         groups.add(Group::Breaking, matches!(self.verdict, Some(Verdict::Breaks(_))));
         groups.add(Group::Denied, matches!(self.verdict, Some(Verdict::Denied(_))));
         if let Some(verdict) = self.verdict.as_ref().filter(|_| !is_on_goal) {
-            groups.add(self.waiting_group(verdict), true);
+            let group = self.waiting_group(verdict);
+            groups.add(group, true);
+            groups.add(Group::Ripening, group == Group::Spare && self.is_fresh && self.is_sound());
             let is_to_restart = self.is_changed() || *verdict == Verdict::Reverts;
             groups.add(
                 Group::Unread,
@@ -113,24 +120,31 @@ impl Member {
             groups.add(Group::Landed, has_landed && workloads.is_serving() && (is_witness || self.is_changed()));
             groups.add(Group::Witness, is_witness);
             groups.add(Group::Ailing, is_witness && has_landed && (!workloads.is_whole() || self.pods.is_outdated));
-            groups.add(Group::Failed, is_witness && self.pods.failures() > 0);
+            let is_starting = flight.role == Role::Latecomer && flight.is_written() && !is_unchanged;
+            groups.add(Group::Starting, is_starting);
+            groups.add(Group::Failed, (is_witness || is_starting) && self.pods.failures() > 0);
             groups.add(Group::Excused, flight.role == Role::Excused);
         }
         groups
+    }
+
+    fn is_sound(&self) -> bool {
+        self.sighting.workloads.is_whole() && self.pods.restarts == Restarts::None
     }
 
     fn waiting_group(&self, verdict: &Verdict) -> Group {
         let workloads = &self.sighting.workloads;
         let is_moving = self.is_awaited() || self.flight.as_ref().is_some_and(Flight::uses_budget);
         let is_steady = workloads.has_rolled && !is_moving && self.pods.is_current() && !self.is_restarting();
-        let is_proven = workloads.is_whole() && self.pods.restarts == Restarts::None;
         match verdict {
             Verdict::Unchanged | Verdict::Breaks(_) | Verdict::Denied(_) => Group::Unaffected,
             Verdict::Unknown(_) => Group::Unknown,
             _ if !workloads.is_serving() => Group::Dormant,
             Verdict::Reverts => Group::Reverting,
             Verdict::Changes { .. } if !is_steady => Group::Troubled,
-            Verdict::Changes { .. } if is_proven && !self.is_fresh && !self.sighting.has_pending_edit => Group::Fit,
+            Verdict::Changes { .. } if self.is_sound() && !self.is_fresh && !self.sighting.has_pending_edit => {
+                Group::Fit
+            }
             Verdict::Changes { .. } => Group::Spare,
         }
     }

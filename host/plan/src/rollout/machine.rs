@@ -12,7 +12,10 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-pub(super) use self::{evidence::is_recovering, unproven::provers};
+pub(super) use self::{
+    evidence::is_recovering,
+    unproven::{provers, starters},
+};
 use super::{
     command::Command,
     fleet::Fleet,
@@ -142,7 +145,7 @@ impl Turn<'_> {
         self.unblock_stateful_sets(fleet);
         match self.rollout.stage.clone() {
             Stage::Resting => {}
-            Stage::Broken { is_aborted: false } => self.rescue(fleet),
+            Stage::Broken { recalls_all: false } => self.rescue(fleet),
             Stage::Checking(trial) => self.check(trial, fleet, pace),
             Stage::Blocked(trial) => self.recheck(trial, fleet),
             Stage::Seeking(trial, since) => self.seek(trial, since, fleet, pace),
@@ -155,7 +158,7 @@ impl Turn<'_> {
             Stage::Withdrawn(trial, halt) if self.rollout.base().is_none() => {
                 self.await_recovery(trial, &halt, fleet, pace)
             }
-            Stage::Withdrawn(..) | Stage::Broken { is_aborted: true } => drop(self.settle(fleet, pace)),
+            Stage::Withdrawn(..) | Stage::Broken { recalls_all: true } => drop(self.settle(fleet, pace)),
         }
     }
 
@@ -185,6 +188,7 @@ impl Turn<'_> {
     fn finish(mut self) -> Step {
         let report = &mut self.report;
         report.phase = match &self.rollout.stage {
+            _ if self.facts.wanted.is_none() => Phase::Blocked,
             Stage::Resting => Phase::Complete,
             Stage::Checking(_) if report.phase != Phase::Progressing => Phase::Preflight,
             Stage::Broken { .. } | Stage::Blocked(_) => Phase::Blocked,

@@ -75,12 +75,13 @@ impl Member {
             _ => flight.generation != self.sighting.generation,
         };
         let is_unproven = aim.trial_began.is_some() && aim.base.as_ref() == Some(&aim.goal);
-        if is_edited {
+        // An edit of an idle Function replaces no pod, so it may still be the first to start one.
+        if is_edited && !(is_unproven && old.is_idle()) {
             flight.restart(Role::Excused, now);
         } else if new.is_idle() && flight.is_written() {
             let may_testify = is_unproven && flight.role != Role::Excused;
             flight.restart(if may_testify { Role::Sleeper } else { Role::Excused }, now);
-        } else if flight.role == Role::Sleeper && !new.is_idle() {
+        } else if flight.role == Role::Sleeper && !new.is_idle() || flight.role == Role::Latecomer && new.is_serving() {
             flight.restart(Role::Witness, now);
         }
         if flight.is_written() {
@@ -98,12 +99,12 @@ impl Member {
         }
     }
 
-    /// For one that is on trial with no mark: it is newer than the trial, or its move wrote nothing.
+    /// For one that has the goal and no mark: it was made on it, or its move wrote nothing.
     fn adopt(&mut self, aim: &Aim, now: Timestamp) {
         let role = match (aim.base.as_ref() == Some(&aim.goal), self.sighting.workloads.is_idle()) {
-            _ if self.is_fresh => Role::Excused,
             (true, true) => Role::Sleeper,
-            (true, false) => Role::Excused,
+            (true, false) => Role::Latecomer,
+            (false, _) if self.is_fresh || !self.sighting.workloads.is_serving() => return,
             (false, _) => Role::Witness,
         };
         let generation = self.sighting.generation;
@@ -115,6 +116,10 @@ impl Member {
 
     pub(super) fn role(&self) -> Option<Role> {
         self.flight.as_ref().map(|flight| flight.role)
+    }
+
+    pub(super) fn has_landed(&self) -> bool {
+        self.flight.as_ref().is_some_and(|flight| flight.landed_at().is_some())
     }
 
     pub(super) fn is_changed(&self) -> bool {
@@ -140,6 +145,11 @@ impl Member {
         let read_at = self.pods.read_at?;
         let is_well = self.pods.is_current() && self.pods.failures() == 0 && self.sighting.workloads.is_serving();
         (is_well && read_at >= began).then(|| self.soak(pace).length().saturating_sub(between(began, read_at)))
+    }
+
+    /// When its present pods will have lasted for a soak.
+    pub(super) fn ripe_at(&self, pace: Pace) -> Option<Timestamp> {
+        Some(self.pods.steady_since()? + self.soak(pace).length())
     }
 
     pub(super) fn has_soaked(&self, pace: Pace) -> bool {

@@ -47,7 +47,7 @@ pub enum Role {
     Bystander,
     /// It was scaled to zero, and is a witness from when it wants pods.
     Sleeper,
-    /// It had no pod yet, and is a witness from when it has them all.
+    /// It had no available pod yet, and is a witness from when it has one. Until then only a pod that runs is evidence.
     Latecomer,
     /// It is no evidence, and uses no budget.
     Excused,

@@ -116,7 +116,7 @@ impl PodRecord {
         let containers: Vec<_> = lasting_containers(pod).collect();
         // When a node stops answering, only the pod's condition changes.
         let is_node_silent = !containers.is_empty() && containers.iter().all(|status| status["ready"] == true);
-        let is_unplaced = pod.condition("PodScheduled").is_some_and(|scheduled| scheduled["status"] == "False");
+        let is_unplaced = pod.status()["phase"] == "Pending" && pod.spec()["nodeName"].is_null();
         if is_node_silent || is_unplaced || self.has_lost_node {
             return Readiness::Displaced;
         }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{
     fleet::Fleet,
     groups::Group,
-    machine::{is_recovering, provers},
+    machine::{is_recovering, provers, starters},
     member::Member,
     pace::Pace,
     placement::Key,
@@ -44,8 +44,11 @@ pub fn to_read(rollout: &Rollout, fleet: &Fleet, pace: Pace, now: Timestamp) -> 
     for unread in fleet.members(if is_checked { &[Group::Unread] } else { &[] }) {
         want(unread, true);
     }
-    for lacking in fleet.members(&[Group::Flying, Group::Ailing]) {
+    for lacking in fleet.members(&[Group::Flying, Group::Ailing]).chain(starters(fleet)) {
         want(lacking, is_due_while_lacking(lacking.1, pace, now));
+    }
+    for fresh in fleet.ripening(now) {
+        want(fresh, fresh.1.ripe_at(pace).is_some_and(|ripe_at| ripe_at <= now));
     }
     for failed in fleet.members(&[Group::Failed]) {
         want(failed, is_recovering(failed.1, pace) && is_older_than(failed.1, SHORTEST_PAUSE, now));

@@ -120,6 +120,7 @@ impl Waves {
     pub(super) fn of(fleet: &Fleet, effects: &[Effect]) -> Self {
         let flying =
             fleet.members(&[Group::Flying]).filter_map(|(key, member)| Some((key, member.flight.as_ref()?.since)));
+        let failed = fleet.members(&[Group::Failed]).filter(|(_, member)| member.has_landed());
         let starting = || {
             effects.iter().filter_map(|effect| match effect {
                 Effect::Move(key, mark) if mark.role.is_paced() => Some((key, mark.at)),
@@ -131,7 +132,7 @@ impl Waves {
             since: since.as_second().unsigned_abs(),
         });
         Self {
-            healthy: fleet.landings,
+            healthy: fleet.landings.saturating_sub(failed.count()),
             in_flight: listed.collect(),
             more_in_flight: (fleet.count(&[Group::Flying]) + starting().count()).saturating_sub(MAX_LISTED),
             waiting: fleet.waiting().saturating_sub(starting().count()),

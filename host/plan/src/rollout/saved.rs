@@ -170,8 +170,9 @@ impl State {
     pub fn wanted(&self, plugins: Option<&Placement>) -> Option<Wanted> {
         let placement = self.undo.as_ref().map(|undo| &undo.to).or(plugins)?.clone();
         let is_retreat = self.undo.is_some();
-        let was_proved = self.history.get(&placement).is_some_and(|entry| entry.proof == Proof::Soaked);
-        Some(Wanted { placement, is_trusted: is_retreat || was_proved, is_retreat })
+        let was_good =
+            self.history.get(&placement).is_some_and(|entry| !matches!(entry.proof, Proof::Promoted | Proof::Unstaged));
+        Some(Wanted { placement, is_trusted: is_retreat || was_good, is_retreat })
     }
 
     /// If the plugin ConfigMaps are the withdrawn ones, `revision` counts as withdrawn too. Another release has

@@ -29,7 +29,7 @@ pub(super) enum SavedStage {
     #[default]
     Resting,
     Broken,
-    BrokenAndAborted,
+    BrokenAndRecalling,
     Checking,
     Blocked,
     Seeking,
@@ -98,8 +98,8 @@ impl SavedMachine {
         }
         let stage = match &rollout.stage {
             Stage::Resting => SavedStage::Resting,
-            Stage::Broken { is_aborted: false } => SavedStage::Broken,
-            Stage::Broken { is_aborted: true } => SavedStage::BrokenAndAborted,
+            Stage::Broken { recalls_all: false } => SavedStage::Broken,
+            Stage::Broken { recalls_all: true } => SavedStage::BrokenAndRecalling,
             Stage::Checking(_) => SavedStage::Checking,
             Stage::Blocked(_) => SavedStage::Blocked,
             Stage::Seeking(..) => SavedStage::Seeking,
@@ -133,8 +133,8 @@ impl SavedMachine {
         let Some(saved) = self.trial.clone() else {
             return match self.stage {
                 SavedStage::Resting => Stage::Resting,
-                SavedStage::Broken => Stage::Broken { is_aborted: false },
-                SavedStage::BrokenAndAborted => Stage::Broken { is_aborted: true },
+                SavedStage::Broken => Stage::Broken { recalls_all: false },
+                SavedStage::BrokenAndRecalling => Stage::Broken { recalls_all: true },
                 SavedStage::Finishing => Stage::Finishing { at_once: false },
                 SavedStage::FinishingAtOnce => Stage::Finishing { at_once: true },
                 _ => Stage::Returning,

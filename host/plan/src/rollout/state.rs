@@ -29,9 +29,9 @@ pub struct Rollout {
 pub(super) enum Stage {
     /// Every Function is on the last good placement.
     Resting,
-    /// What is wanted does not load. Functions that are well on another placement stay there, unless a person aborts.
+    /// What is wanted does not load. Functions that are well on another placement stay there, unless all are recalled.
     Broken {
-        is_aborted: bool,
+        recalls_all: bool,
     },
     /// Preflight.
     Checking(Trial),
@@ -127,6 +127,11 @@ impl Rollout {
 
     pub fn is_resting(&self) -> bool {
         self.stage == Stage::Resting
+    }
+
+    /// Whether all that a new Function could be given is a placement that was withdrawn.
+    pub fn holds_new_functions(&self) -> bool {
+        self.base().is_none() && matches!(self.stage, Stage::Withdrawn(..))
     }
 
     pub fn is_promoted(&self) -> bool {

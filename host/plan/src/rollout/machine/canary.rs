@@ -1,5 +1,7 @@
 //! The one Function that has a placement before it is proved.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use super::{Proof, Turn};
@@ -18,7 +20,21 @@ use crate::{
 
 /// Something then keeps changing whichever Function is chosen, and more tries would only restart more pods.
 const MOST_LOST_CANARIES: u32 = 10;
-const CANARIES: &[Group] = &[Group::Fit, Group::Spare];
+pub(super) const HEALTHY: &[Group] = &[Group::Fit, Group::Spare];
+
+/// How long to wait for the only Function that could be the canary to end a roll of its own.
+const PATIENCE_FOR_ONE: Duration = Duration::from_secs(30);
+
+/// How long to wait for a healthy Function, before one that is unwell is the canary. The placement may be its cure.
+fn patience_for_health(fleet: &Fleet, pace: Pace) -> Duration {
+    if fleet.members(&[Group::Troubled]).all(|(_, member)| member.is_restarting()) {
+        Duration::ZERO
+    } else if fleet.count(&[Group::Troubled]) == 1 {
+        PATIENCE_FOR_ONE.min(pace.deadline)
+    } else {
+        pace.deadline
+    }
+}
 
 impl Turn<'_> {
     pub(super) fn seek(&mut self, trial: Trial, since: Timestamp, fleet: &Fleet, pace: Pace) {
@@ -35,17 +51,21 @@ impl Turn<'_> {
             self.rollout.stage = Stage::Unproven(trial);
             return;
         }
-        if self.is_held() || self.lacks_pods(fleet) || self.takes_canary(&trial, fleet, pace) {
+        if self.is_held() || self.lacks_pods(fleet) || self.takes_canary(&trial, HEALTHY, fleet, pace) {
             return;
         }
         if self.is_trusted() {
             return self.commit(trial, Proof::Trusted);
         }
-        if between(since.max(self.facts.sighted_since), self.now) <= pace.deadline {
+        let waited = between(since.max(self.facts.sighted_since), self.now);
+        if waited >= patience_for_health(fleet, pace) && self.takes_canary(&trial, &[Group::Troubled], fleet, pace) {
+            return;
+        }
+        if waited <= pace.deadline {
             return self.wait_for("a healthy Function that the revision changes, to be its canary");
         }
         let finding = format!(
-            "no Function that it changes was healthy enough to prove it within {:?} (`fnsmith rollout promote` applies it without proof)",
+            "no Function that it changes had a pod to prove it with for {:?} (`fnsmith rollout promote` applies it without proof)",
             pace.deadline
         );
         self.halt(trial, &finding, notes_on(fleet, Group::Unknown), None);
@@ -54,7 +74,10 @@ impl Turn<'_> {
     /// A canary that is no evidence any more goes back before the next one goes out.
     fn recalls_excused(&mut self, fleet: &Fleet) -> bool {
         if let Some(base) = self.rollout.base().filter(|base| **base != fleet.aim().goal).cloned() {
-            for (function, member) in fleet.members(&[Group::Excused]) {
+            // Those that had the placement before this trial are no canaries, and going back would only restart them.
+            let began = fleet.aim().trial_began;
+            let was_canary = |(_, member): &(&Key, &Member)| member.flight.as_ref().map(|flight| flight.since) >= began;
+            for (function, member) in fleet.members(&[Group::Excused]).filter(was_canary) {
                 self.order(function, member, &base, Role::Excused);
             }
         }
@@ -66,8 +89,8 @@ impl Turn<'_> {
     }
 
     /// Says whether there is one. It goes out as soon as earlier moves leave it room.
-    pub(super) fn takes_canary(&mut self, trial: &Trial, fleet: &Fleet, pace: Pace) -> bool {
-        let Some((function, member)) = fleet.members(CANARIES).next() else { return false };
+    pub(super) fn takes_canary(&mut self, trial: &Trial, among: &[Group], fleet: &Fleet, pace: Pace) -> bool {
+        let Some((function, member)) = fleet.members(among).next() else { return false };
         if self.room(fleet, pace) == 0 {
             self.wait_for("Functions that an earlier revision has moved, which use the budget");
             return true;
@@ -112,8 +135,7 @@ impl Turn<'_> {
 
     /// Whether a canary that had landed has had no pod since the deadline, through no fault of the placement's.
     fn is_stranded(&self, member: &Member, pace: Pace) -> bool {
-        let has_landed = member.flight.as_ref().is_some_and(|flight| flight.landed_at().is_some());
         let is_displaced = member.pods.is_current() && !member.pods.is_forbidden && member.pods.stuck_since.is_none();
-        has_landed && is_displaced && self.is_past_deadline(member, pace)
+        member.has_landed() && is_displaced && self.is_past_deadline(member, pace)
     }
 }

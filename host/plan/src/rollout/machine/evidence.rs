@@ -3,7 +3,7 @@
 use fnsmith_object::{Cause, Reason};
 use jiff::Timestamp;
 
-use super::Turn;
+use super::{Turn, starters};
 use crate::{
     health::times::between,
     rollout::{
@@ -12,7 +12,7 @@ use crate::{
         groups::Group,
         member::Member,
         pace::Pace,
-        placement::Key,
+        placement::{Key, Role},
         report::{MAX_LISTED, Note},
         state::{Halt, Stage, Trial, Withdrawal},
     },
@@ -37,7 +37,8 @@ impl Turn<'_> {
         let mut finding = "the pods of an updated Function failed".to_owned();
         if causes.is_empty() {
             let watched = fleet.members(&[Group::Flying, Group::Ailing]);
-            let witnesses = watched.filter(|(function, _)| fleet.is_in(function, Group::Witness));
+            let witnesses =
+                watched.filter(|(function, _)| fleet.is_in(function, Group::Witness)).chain(starters(fleet));
             causes =
                 witnesses.filter_map(|(function, member)| Some((function, self.why_late(member, pace)?))).collect();
             finding = format!("an updated Function was not healthy within {:?}", pace.deadline);
@@ -82,7 +83,8 @@ impl Turn<'_> {
 
     /// Why a witness is past its deadline, if it is and its pods have been read since.
     pub(super) fn why_late(&self, member: &Member, pace: Pace) -> Option<Cause> {
-        let flight = member.flight.as_ref().filter(|flight| flight.role.must_recover())?;
+        let flight =
+            member.flight.as_ref().filter(|flight| flight.role.must_recover() || flight.role == Role::Latecomer)?;
         if !self.is_past_deadline(member, pace) {
             return None;
         }
@@ -95,6 +97,7 @@ impl Turn<'_> {
                 return Some(Cause::new(Reason::NotHealthy, "it was not reconciled; see the operator's log"));
             }
             // Once it has had all its pods, a lack of room or of a node is not the placement's doing.
+            _ if flight.role == Role::Latecomer => pods.stuck_since.is_some_and(is_long_after),
             Leg::Landed(_) if !pods.is_forbidden => pods.stuck_since.is_some_and(is_long_after),
             _ => is_long_after(flight.waiting_since),
         };

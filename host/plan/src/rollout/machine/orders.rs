@@ -1,6 +1,6 @@
 //! How trials begin and end: by what is wanted, and by what people ask for.
 
-use super::{Proof, Turn, Wanted};
+use super::{Proof, Turn};
 use crate::rollout::{
     command::Command,
     state::{Halt, Stage, Trial, Withdrawal},
@@ -10,25 +10,30 @@ impl Turn<'_> {
     /// Takes up what is wanted now, whatever was under way.
     pub(super) fn follow_wanted(&mut self) {
         let facts = self.facts;
-        let Some(wanted) = &facts.wanted else {
-            if !matches!(self.rollout.stage, Stage::Broken { .. }) {
-                self.leave_rest(Stage::Broken { is_aborted: false });
-            }
-            return;
-        };
+        let Some(wanted) = &facts.wanted else { return self.stop_for_broken() };
         let placement = &wanted.placement;
         if self.rollout.candidate() == Some(placement) {
             return;
         }
         let trial = Trial::new(placement.clone(), self.now);
         if self.rollout.good.as_ref() == Some(placement) {
-            self.return_to_good(wanted);
+            self.return_to_good();
         } else if let Some(&how) = self.rollout.withdrawn.get(placement) {
             self.keep_withdrawn(trial, how);
         } else {
-            self.forget_withdrawn(wanted);
+            self.forget_withdrawn();
             self.leave_rest(Stage::Checking(trial));
         }
+    }
+
+    fn stop_for_broken(&mut self) {
+        let recalls_all = match self.rollout.stage {
+            // An unproven placement is on every Function already, and must still be watched.
+            Stage::Broken { .. } | Stage::Unproven(_) => return,
+            Stage::Withdrawn(..) | Stage::Returning => true,
+            _ => false,
+        };
+        self.leave_rest(Stage::Broken { recalls_all });
     }
 
     fn leave_rest(&mut self, stage: Stage) {
@@ -39,15 +44,19 @@ impl Turn<'_> {
         self.rollout.stage = stage;
     }
 
-    fn forget_withdrawn(&mut self, wanted: &Wanted) {
-        if !wanted.is_retreat {
+    fn is_retreat(&self) -> bool {
+        self.facts.wanted.as_ref().is_some_and(|wanted| wanted.is_retreat)
+    }
+
+    fn forget_withdrawn(&mut self) {
+        if !self.is_retreat() {
             self.rollout.withdrawn.clear();
         }
     }
 
-    fn return_to_good(&mut self, wanted: &Wanted) {
+    fn return_to_good(&mut self) {
         if !matches!(self.rollout.stage, Stage::Resting | Stage::Finishing { .. } | Stage::Returning) {
-            self.forget_withdrawn(wanted);
+            self.forget_withdrawn();
             self.rollout.unproven = None;
             self.rollout.stage = Stage::Returning;
         }
@@ -71,12 +80,13 @@ impl Turn<'_> {
             (Command::Pause, _) => self.rollout.is_paused = true,
             // The end of a change freeze must not send a halted placement out.
             (Command::Resume, _) if self.rollout.is_paused => self.end_pause(),
+            (Command::Undo, Some(_)) if self.is_retreat() => self.resume(),
             _ if !is_current => {}
             (Command::Resume, _) => self.resume(),
             (Command::Abort, Some(trial)) => self.abort(trial),
             (Command::Abort, None) => {
-                if let Stage::Broken { is_aborted } = &mut self.rollout.stage {
-                    *is_aborted = true;
+                if let Stage::Broken { recalls_all } = &mut self.rollout.stage {
+                    *recalls_all = true;
                 }
             }
             (Command::Promote, Some(trial)) => {
@@ -110,7 +120,8 @@ impl Turn<'_> {
         match &self.rollout.stage {
             Stage::Withdrawn(trial, _) => {
                 let trial = Trial { is_resumed: true, ..Trial::new(trial.target.clone(), self.now) };
-                self.rollout.withdrawn.clear();
+                self.rollout.withdrawn.remove(&trial.target);
+                self.forget_withdrawn();
                 self.rollout.stage = Stage::Checking(trial);
                 // The Functions that failed could not go back, so they are passed over.
                 if self.rollout.base().is_none() {
@@ -144,9 +155,9 @@ impl Turn<'_> {
 
     /// Makes the trial's target the last good placement.
     pub(super) fn commit(&mut self, trial: Trial, proof: Proof) {
-        let is_retreat = self.facts.wanted.as_ref().is_some_and(|wanted| wanted.is_retreat);
         let at_once = matches!(proof, Proof::Promoted | Proof::Unstaged);
-        self.rollout.stage = if is_retreat && !at_once { Stage::Returning } else { Stage::Finishing { at_once } };
+        self.rollout.stage =
+            if self.is_retreat() && !at_once { Stage::Returning } else { Stage::Finishing { at_once } };
         self.rollout.withdrawn.remove(&trial.target);
         self.rollout.good = Some(trial.target);
         self.rollout.unproven = None;

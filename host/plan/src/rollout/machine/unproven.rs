@@ -1,6 +1,6 @@
 //! A placement that no Function could prove, since none that it changes had a pod.
 
-use super::{Proof, Turn};
+use super::{Proof, Turn, canary::HEALTHY};
 use crate::rollout::{
     fleet::Fleet,
     groups::Group,
@@ -11,13 +11,18 @@ use crate::rollout::{
     state::Trial,
 };
 
-/// How many Functions have their pods read for the proof.
+/// How many Functions have their pods read for the proof, and how many for the first failure.
 const PROVERS_WATCHED: usize = 10;
 
 /// The Functions that may prove it.
 pub(in crate::rollout) fn provers(fleet: &Fleet) -> impl Iterator<Item = (&Key, &Member)> {
     let sound = fleet.members(&[Group::Landed]).filter(|(_, member)| member.pods.failures() == 0);
     sound.take(PROVERS_WATCHED)
+}
+
+/// The Functions that had no pod, and are watched for one that fails.
+pub(in crate::rollout) fn starters(fleet: &Fleet) -> impl Iterator<Item = (&Key, &Member)> {
+    fleet.members(&[Group::Starting]).take(PROVERS_WATCHED)
 }
 
 /// Whether an unproven placement has reached all the Functions that have nothing to lose.
@@ -36,7 +41,7 @@ impl Turn<'_> {
                 return self.commit(trial, Proof::Soaked);
             }
             // One that has started pods on the earlier placement has something to lose after all.
-            if self.takes_canary(&trial, fleet, pace) {
+            if self.takes_canary(&trial, HEALTHY, fleet, pace) {
                 return;
             }
             self.apply_unproven(&trial, fleet, pace);
@@ -58,7 +63,7 @@ impl Turn<'_> {
 }
 
 fn role_without_pods(member: &Member) -> Role {
-    if !member.is_changed() || member.is_restarting() {
+    if !member.is_changed() || member.is_restarting() || member.pods.stuck_since.is_some() {
         Role::Excused
     } else if member.sighting.workloads.is_idle() {
         Role::Sleeper

@@ -28,6 +28,11 @@ impl Turn<'_> {
         let is_flying = |(function, _): (&Key, &Member)| fleet.is_in(function, Group::Witness);
         if fleet.count(&[Group::Fit]) > 0 || fleet.members(&[Group::Flying]).any(is_flying) {
             self.wait_for("the updated Functions to become healthy");
+        } else if let Some((function, _)) = fleet.ripening(self.now).next() {
+            self.wait_for(format!(
+                "{}, whose pods are new, to stay healthy before its wave",
+                function.qualified_name()
+            ));
         } else if !self.lacks_pods(fleet) {
             self.rollout.stage = Stage::Soaking(trial);
         }
@@ -60,7 +65,7 @@ impl Turn<'_> {
         if fleet.member(culprit).is_some_and(|member| member.has_soaked(pace)) {
             self.rollout.withdrawn.clear();
             self.rollout.stage = Stage::Waves(trial);
-        } else {
+        } else if fleet.has(culprit) {
             self.wait_for(format!("{} to become healthy and stay so", culprit.qualified_name()));
         }
     }

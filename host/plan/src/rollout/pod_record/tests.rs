@@ -35,8 +35,7 @@ fn record(pod: &Value) -> PodRecord {
 #[test]
 fn only_what_the_pod_itself_did_counts_against_it() {
     let init = |spec: Value| json!({"spec": {"initContainers": [spec]}, "status": {"initContainerStatuses": [{"name": "i", "restartCount": 1}]}});
-    let unplaced =
-        json!({"status": {"containerStatuses": null, "conditions": [{"type": "PodScheduled", "status": "False"}]}});
+    let unplaced = json!({"status": {"phase": "Pending", "containerStatuses": null, "conditions": [{"type": "PodScheduled", "status": "False"}]}});
     let mut rebooted = ended(1, "Unknown", 1, 50);
     rebooted["ready"] = false.into();
     for (pod, readiness, ends) in [

@@ -176,6 +176,7 @@ impl Cluster {
             pods: Vec::new(),
             start: dice.between(1, self.slowest_start),
             crowding: 0,
+            last_end: None,
         };
         self.functions.push(Function {
             key: ObjectRef::new("v", "k", "n", &format!("{index:05}")).into(),

@@ -107,13 +107,19 @@ impl Leader {
         {
             let fits =
                 |revision: &usize| function.written == Some((cluster.render(index, *revision), function.generation));
-            let revision = revisions.iter().copied().find(fits).or(self.base(cluster).filter(|_| !is_in_doubt));
+            let marked =
+                function.mark.as_ref().map(|mark| revision_of(&mark.to)).filter(|marked| revisions.contains(marked));
+            let revision = marked
+                .into_iter()
+                .chain(revisions.iter().copied())
+                .find(fits)
+                .or(self.base(cluster).filter(|_| !is_in_doubt));
             self.assigned.insert(index, Assignment { revision, mark: None });
         }
     }
 
     fn assignment(&mut self, index: usize, cluster: &Cluster) -> &mut Assignment {
-        let revision = self.base(cluster);
+        let revision = self.base(cluster).filter(|_| !self.rollout.holds_new_functions());
         self.assigned.entry(index).or_insert(Assignment { revision, mark: None })
     }
 

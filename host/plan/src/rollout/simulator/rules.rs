@@ -40,7 +40,7 @@ pub(super) struct Rules {
 
 fn is_healthy(function: &Function, now: Second) -> bool {
     let workload = function.workload();
-    let has_failed = workload.pods.iter().any(|pod| pod.last_end.is_some_and(|end| now - end < FAILING_FOR));
+    let has_failed = workload.last_end.is_some_and(|end| now - end < FAILING_FOR);
     function.is_active() && workload.replicas > 0 && workload.is_whole() && !has_failed
 }
 
@@ -94,9 +94,11 @@ impl Rules {
     /// Takes in what the pods have done since the last tick.
     pub(super) fn observe(&mut self, cluster: &Cluster) {
         let goal = self.goal;
+        // Whoever applies a halted revision again after another has asked for it.
+        self.halted.take_if(|halted| cluster.plugins.is_some_and(|plugins| plugins != *halted));
         for (&index, update) in self.updates.iter_mut().filter(|(_, update)| update.uses_budget) {
             let function = &cluster.functions[index];
-            let is_out_of_hands = !function.is_active() || function.owner_acted.is_some_and(|time| time > update.at);
+            let is_out_of_hands = !function.is_active() || function.owner_acted.is_some_and(|time| time >= update.at);
             let has_landed = function.workload().old_pods() == 0 && function.workload().has_rolled;
             // Only one that can halt the rollout keeps its place past the deadline.
             let is_witness = function
@@ -106,7 +108,9 @@ impl Rules {
             let is_given_up = !is_witness && cluster.now - update.at > seconds(self.pace.deadline);
             update.uses_budget = !is_out_of_hands && !has_landed && !is_given_up;
         }
-        let Some(revision) = cluster.plugins.filter(|revision| !self.proved.contains(revision)) else { return };
+        let Some(revision) = cluster.plugins.or(goal).filter(|revision| !self.proved.contains(revision)) else {
+            return;
+        };
         let proves = |(index, function): (usize, &Function)| {
             let updated = self.updates.get(&index).map_or(0, |update| update.at);
             let has_lasted = |since: Second| cluster.now - since.max(updated) >= seconds(self.pace.soak);
@@ -155,9 +159,7 @@ impl Rules {
                 self.updates.values_mut().for_each(|update| (update.uses_budget, update.is_excused) = (false, true));
             }
         }
-        self.halted.take_if(|halted| {
-            cluster.plugins.is_some_and(|plugins| plugins != *halted) || !shows_halt(cluster, *halted)
-        });
+        self.halted.take_if(|halted| !shows_halt(cluster, *halted));
         for effect in &step.effects {
             if let Effect::Move(function, mark) = effect {
                 self.check_move(cluster, index_of(function), mark)?;
@@ -213,9 +215,9 @@ impl Rules {
     }
 
     pub(super) fn check_budget(&self, cluster: &Cluster) -> Result<(), String> {
-        // With no way back, a Function may be stuck on a revision that has been superseded since.
+        // The rule is about one revision, or the way back to one. Others may have moved Functions before it.
         let moved_to = |index: usize| cluster.functions[index].mark.as_ref().map(|mark| revision_of(&mark.to));
-        let counts = |index: usize| self.good.is_some() || moved_to(index) == self.goal;
+        let counts = |index: usize| self.goal.is_some() && moved_to(index) == self.goal;
         let flying = self.updates.iter().filter(|(index, update)| update.uses_budget && counts(**index)).count();
         let budget = self.pace.budget.of(cluster.functions.len());
         if flying > budget {

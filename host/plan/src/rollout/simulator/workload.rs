@@ -34,7 +34,7 @@ pub(super) struct Pod {
     pub(super) readiness_changed: Second,
     ends: u32,
     last_run: Run,
-    pub(super) last_end: Option<Second>,
+    last_end: Option<Second>,
 }
 
 impl Pod {
@@ -94,6 +94,8 @@ pub(super) struct Workload {
     pub(super) start: Second,
     /// The next pod finds no room for this long.
     pub(super) crowding: Second,
+    /// Of any container of its present template, also in a pod that has gone since.
+    pub(super) last_end: Option<Second>,
 }
 
 impl Workload {
@@ -120,6 +122,7 @@ impl Workload {
 
     pub(super) fn set_template(&mut self, template: Template) {
         self.has_rolled &= template == self.template;
+        self.last_end.take_if(|_| template != self.template);
         self.template = template;
     }
 
@@ -146,6 +149,7 @@ impl Workload {
         for pod in &mut self.pods {
             has_changed |= pod.run(now);
         }
+        self.last_end = self.current().map(|pod| pod.last_end).fold(self.last_end, Option::max);
         self.remove_surplus();
         // Both kinds replace one pod at a time, so a roll of many pods outlasts the deadline.
         let is_starting = self.current().any(|pod| !pod.is_ready);
