@@ -104,8 +104,9 @@ impl Member {
         let role = match (aim.base.as_ref() == Some(&aim.goal), self.sighting.workloads.is_idle()) {
             (true, true) => Role::Sleeper,
             (true, false) => Role::Latecomer,
-            (false, _) if self.is_fresh || !self.sighting.workloads.is_serving() => return,
-            (false, _) => Role::Witness,
+            (false, _) if self.is_fresh => return,
+            (false, true) => return,
+            (false, false) => Role::Witness,
         };
         let generation = self.sighting.generation;
         let mark = Mark { to: aim.goal.clone(), at: now, generation, role, withdrawn: None };

@@ -155,16 +155,16 @@ impl Turn<'_> {
 
     /// Makes the trial's target the last good placement.
     pub(super) fn commit(&mut self, trial: Trial, proof: Proof) {
+        // Those that were woken on an unproven placement are in no wave, so nobody is to wait for them now.
+        if matches!(self.rollout.stage, Stage::Unproven(_)) {
+            self.rollout.moves_since = self.now;
+        }
         let at_once = matches!(proof, Proof::Promoted | Proof::Unstaged);
         self.rollout.stage =
             if self.is_retreat() && !at_once { Stage::Returning } else { Stage::Finishing { at_once } };
         self.rollout.withdrawn.remove(&trial.target);
         self.rollout.good = Some(trial.target);
         self.rollout.unproven = None;
-        // The moves of a trial that ran its course are over. Without a trial, some may still use the budget.
-        if proof == Proof::Soaked {
-            self.rollout.moves_since = self.now;
-        }
         self.proof = Some(proof);
     }
 }
