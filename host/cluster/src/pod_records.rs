@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use fnsmith_object::{Object, selector::Selector};
+use fnsmith_object::Object;
 use fnsmith_plan::rollout::{ListedPod, PodOwner, PodReading};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -21,17 +21,17 @@ pub const READ_TOGETHER_FROM: usize = 200;
 pub async fn read_pod_records(
     api: &Api,
     namespace: &str,
-    functions: &[Vec<PodOwner>],
+    functions: &[&[PodOwner]],
 ) -> Result<Vec<PodReading>, ApiError> {
-    let owners = functions.iter().flatten();
+    let owners: Vec<_> = functions.iter().copied().flatten().collect();
     let mut pods = HashMap::new();
     let listed = async {
         if functions.len() >= READ_TOGETHER_FROM {
-            return list(api, namespace, None, owners.collect(), &mut pods).await;
+            return list(api, namespace, None, owners, &mut pods).await;
         }
         for owner in owners {
-            let Ok(selector) = serde_json::from_value::<Selector>(owner.selector.clone()) else { continue };
-            list(api, namespace, Some(&selector.to_string()), vec![owner], &mut pods).await?;
+            let Some(selector) = &owner.selector else { continue };
+            list(api, namespace, Some(selector), vec![owner], &mut pods).await?;
         }
         Ok(())
     };
@@ -73,7 +73,10 @@ async fn list(
     }
     let take = |pod: Value| {
         if let Some(workload) = pod.controller().and_then(|controller| workloads.get(controller.uid)) {
-            pods.entry((*workload).into()).or_default().extend(ListedPod::of(&pod, Timestamp::now()));
+            // Most Functions have one pod, and a fleet has many Functions.
+            pods.entry((*workload).into())
+                .or_insert_with(|| Vec::with_capacity(1))
+                .extend(ListedPod::of(&pod, Timestamp::now()));
         }
     };
     api.for_each(&Resource::assumed("v1", "Pod").within(namespace), filter, take).await

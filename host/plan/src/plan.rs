@@ -10,7 +10,6 @@ use crate::{
     marks::MOVED_ANNOTATION,
     outcome::Obstacle,
     owner_annotations::DriftMode,
-    pruning::PruneHolds,
     refusal::name_changed_fields,
     rollout::Mark,
 };
@@ -77,6 +76,15 @@ impl Step<'_> {
     pub(crate) fn rendered_hash(&self) -> LocalHash {
         LocalHash::of(change::applied_hash(&self.change.body))
     }
+}
+
+/// What a rollout asks of the pruning of one Function's children.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PruneHolds {
+    /// A rollout has moved it, so its old pods keep all that they had until the new ones are ready.
+    pub is_moved: bool,
+    /// Its placement is not the last good one, and the way back could not restore a claim's data.
+    pub keeps_claims: bool,
 }
 
 /// A Function's children in their rendered order, each with the change that it needs, if any.

@@ -6,18 +6,9 @@ use serde_json::Value;
 use crate::{
     change::{Action, has_exact_replicas},
     health::{REVISION_ANNOTATION, has_rolled},
-    plan::{Plan, Step},
+    plan::{Plan, PruneHolds, Step},
     services::selects,
 };
-
-/// What a rollout asks of the pruning of one Function's children.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct PruneHolds {
-    /// A rollout has moved it, so its old pods keep all that they had until the new ones are ready.
-    pub is_moved: bool,
-    /// Its placement is not the last good one, and the way back could not restore a claim's data.
-    pub keeps_claims: bool,
-}
 
 impl Plan<'_> {
     /// Gives a workload that is new the replica count of the one that it replaces. `dropped` are the Function's

@@ -19,6 +19,9 @@
 //! 6. A good placement reaches every Function in the end, whatever single owners and ordinary life do to pods.
 
 mod command;
+mod counts;
+mod effect;
+mod facts;
 mod fleet;
 mod flight;
 mod gate;
@@ -39,18 +42,22 @@ mod sighting;
 mod simulator;
 mod state;
 mod verdict;
+mod watching;
 
-pub use command::{COMMAND_ANNOTATION, Command};
+pub use command::COMMAND_ANNOTATION;
+pub use counts::Waves;
+pub use effect::{Effect, Proof};
+pub use facts::{Command, Facts, Request, Wanted};
 pub use fleet::Fleet;
 pub use flight::Delivery;
 pub use gate::Gate;
 pub use history::{GoodRevision, History};
-pub use machine::{Effect, Facts, Proof, Request, Step, Wanted, step};
+pub use machine::{Step, step};
 pub use pace::{Budget, Pace};
 pub use placement::{Key, Mark, Placement, Role};
 pub use pod_record::{ListedPod, PodName, PodOwner, PodReading};
 pub use questions::{to_check, to_read};
-pub use report::{InFlight, MAX_LISTED, Note, Phase, Report, Waves};
+pub use report::{MAX_LISTED, Note, Phase};
 pub use saved::{BLOB_LABEL, FORMAT, STATE_KEY, STATE_LABEL, STATE_SELECTOR, State, TAKEN_OVER, Undo, fingerprint};
 pub use sighting::{Sighting, showing_health};
 pub use state::{Aim, Rollout};

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use fnsmith_cluster::cache::{Purpose, Target, Watch, WatchState};
-use fnsmith_object::{LocalHash, Object, ObjectRef};
-use fnsmith_plan::rollout::{PodOwner, Sighting, showing_health};
-use serde_json::Value;
+use fnsmith_object::{Object, ObjectRef};
 
-use super::{placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers};
+use super::{placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers, view::View};
 use crate::{
     events::Events, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals, watches::Watches,
     writer::Writer,
@@ -25,24 +23,6 @@ pub(crate) struct Context {
     pub(crate) preflight: Preflight,
     pub(crate) store: Store,
     pub(crate) writer: Writer,
-}
-
-/// One Function with its children, as a rollout sees them.
-#[derive(Clone)]
-pub(super) struct View {
-    pub(super) uid: String,
-    pub(super) sighting: Sighting,
-    pub(super) workloads: Vec<PodOwner>,
-}
-
-impl View {
-    pub(super) fn new(function: &Value, content: LocalHash, children: &[Value]) -> Self {
-        Self {
-            uid: function.uid().into(),
-            sighting: Sighting::new(function, content, children),
-            workloads: showing_health(children).map(PodOwner::of).collect(),
-        }
-    }
 }
 
 impl Context {

@@ -12,7 +12,8 @@ use fnsmith_plan::rollout::{
 use jiff::Timestamp;
 
 use super::{
-    act::PodDeletions, announce::Announcer, context::Context, publish::Publisher, revision::Revision, store::LoadError,
+    announce::Announcer, context::Context, pod_deletions::PodDeletions, publish::Publisher, revision::Revision,
+    store::LoadError,
 };
 use crate::plugins::Latest;
 

@@ -10,10 +10,11 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
 use super::{
-    context::{Context, View},
+    context::Context,
     controller::{Controller, Machine},
     placement::News,
     preflight::Comparison,
+    view::View,
 };
 use crate::queue::Key;
 
@@ -161,7 +162,7 @@ async fn read_pods(
     let due = to_read(&machine.rollout, fleet, pace, Timestamp::now());
     let read = |batch: Vec<(Key, View)>| async move {
         let began = Timestamp::now();
-        let workloads: Vec<_> = batch.iter().map(|(_, view)| view.workloads.clone()).collect();
+        let workloads: Vec<_> = batch.iter().map(|(_, view)| view.workloads.as_slice()).collect();
         let readings = read_pod_records(&context.writer.api, &batch[0].0.namespace, &workloads).await;
         (batch, readings, began)
     };

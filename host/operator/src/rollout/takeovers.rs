@@ -11,7 +11,7 @@ use fnsmith_plan::{
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::context::View;
+use super::view::View;
 use crate::{function::Function, queue::Key, signals::Signals};
 
 #[derive(Default)]

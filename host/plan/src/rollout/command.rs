@@ -2,23 +2,14 @@
 
 use fnsmith_object::printable;
 
-use super::{machine::Request, placement::Placement, report::Phase, saved::State};
+use super::{
+    facts::{Command, Request},
+    placement::Placement,
+    report::Phase,
+    saved::State,
+};
 
 pub const COMMAND_ANNOTATION: &str = "fnsmith.dev/command";
-
-#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "kebab-case")]
-pub enum Command {
-    Pause,
-    Resume,
-    Abort,
-    /// Past a block, in waves.
-    Promote,
-    /// To every Function at once.
-    PromoteAll,
-    /// Back to a revision of the history.
-    Undo,
-}
 
 fn candidate_word(state: &State) -> &str {
     state.candidate.as_ref().map_or("-", Placement::name)

@@ -37,7 +37,7 @@ struct Entry {
 pub struct Fleet {
     aim: Aim,
     pace: Option<Pace>,
-    entries: HashMap<Key, Entry>,
+    entries: HashMap<Key, Box<Entry>>,
     /// Each in order of replicas, and then of names.
     groups: [BTreeSet<(i64, Key)>; Group::COUNT],
     in_use: BTreeMap<Placement, usize>,
@@ -126,7 +126,7 @@ impl Fleet {
         self.note_landing(&member);
         self.unplaced += usize::from(member.on.is_none());
         let entry = Entry { member, groups: Groups::default(), replicas: 0, placements: [None, None] };
-        self.entries.insert(key.clone(), entry);
+        self.entries.insert(key.clone(), entry.into());
         self.update(key, |_, _| {});
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{machine::Proof, placement::Placement};
+use super::{effect::Proof, placement::Placement};
 
 const MOST_REVISIONS: usize = 10;
 /// Of the modules and manifests, unpacked. The last good revision and the one before it stay whatever their size.

@@ -5,6 +5,7 @@ mod evidence;
 mod orders;
 mod preflight;
 mod settle;
+mod turn;
 mod unproven;
 mod waves;
 
@@ -12,80 +13,14 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-pub(super) use self::{
-    evidence::is_recovering,
-    unproven::{provers, starters},
-};
+use self::turn::Turn;
 use super::{
-    command::Command,
+    effect::{Effect, Proof},
+    facts::Facts,
     fleet::Fleet,
-    member::Member,
-    pace::Pace,
-    placement::{Key, Mark, Placement, Role},
-    pod_record::PodName,
     report::{Phase, Report},
     state::{Rollout, Stage, Withdrawal},
 };
-
-/// The placement that every Function should have.
-#[derive(Clone, Debug)]
-pub struct Wanted {
-    pub placement: Placement,
-    /// It needs no new proof, so it goes on in waves if no Function can be its canary.
-    pub is_trusted: bool,
-    /// It is a way back that a person has chosen. What was withdrawn stays so meanwhile.
-    pub is_retreat: bool,
-}
-
-/// What a person has asked for.
-#[derive(Clone, Copy, Debug)]
-pub struct Request {
-    pub command: Command,
-    /// It was meant for the present candidate. If not, it can only begin or end a pause.
-    pub is_current: bool,
-}
-
-pub struct Facts<'a> {
-    /// `None` if it does not load.
-    pub wanted: Option<Wanted>,
-    pub request: Option<Request>,
-    /// `None` at rest.
-    pub fleet: Option<&'a Fleet>,
-    /// What the fleet's facts lack, if they cannot be trusted. It reads on from "waits for".
-    pub blindness: Option<&'a str>,
-    /// When blindness last ended. No deadline counts the time before.
-    pub sighted_since: Timestamp,
-    /// `None` turns staging off.
-    pub pace: Option<Pace>,
-    /// Another machine is using the budget.
-    pub must_yield: bool,
-    /// With no way back, a halt ends when the Function that caused it has soaked after all.
-    pub may_recover: bool,
-    pub may_delete_pods: bool,
-}
-
-/// What must be done once the new state is saved.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Effect {
-    Move(Key, Mark),
-    /// A pod of this Function holds its StatefulSet up.
-    DeletePod(Key, PodName),
-}
-
-/// Why a placement has become the last good one.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, serde::Deserialize, serde::Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Proof {
-    Soaked,
-    ChangesNoChild,
-    /// It had been good before, and no Function could be its canary.
-    Trusted,
-    Promoted,
-    /// Staging is off.
-    Unstaged,
-    /// It was in use when the history began.
-    Found,
-}
 
 pub struct Step {
     pub rollout: Rollout,
@@ -128,17 +63,6 @@ pub fn step(rollout: &Rollout, facts: &Facts<'_>, now: Timestamp) -> Step {
     turn.finish()
 }
 
-/// A step in the making.
-struct Turn<'a> {
-    rollout: Rollout,
-    facts: &'a Facts<'a>,
-    now: Timestamp,
-    effects: Vec<Effect>,
-    moved: HashSet<Key>,
-    report: Report,
-    proof: Option<Proof>,
-}
-
 impl Turn<'_> {
     fn advance(&mut self, fleet: &Fleet) {
         let Some(pace) = self.facts.pace else { return self.advance_unstaged(fleet) };
@@ -160,29 +84,6 @@ impl Turn<'_> {
             }
             Stage::Withdrawn(..) | Stage::Broken { recalls_all: true } => drop(self.settle(fleet, pace)),
         }
-    }
-
-    fn wait_for(&mut self, what: impl Into<String>) {
-        if self.report.waits_for.is_empty() {
-            self.report.waits_for = what.into();
-        }
-    }
-
-    /// Whether no Function may move forward now.
-    fn is_held(&mut self) -> bool {
-        if self.facts.must_yield {
-            self.wait_for("another rollout, which is using the budget");
-        }
-        self.rollout.is_paused || self.facts.must_yield
-    }
-
-    fn order(&mut self, function: &Key, member: &Member, to: &Placement, role: Role) {
-        if !self.moved.insert(function.clone()) {
-            return;
-        }
-        let withdrawn = member.on.clone().filter(|left| self.rollout.withdrawn.contains_key(left));
-        let mark = Mark { to: to.clone(), at: self.now, generation: member.sighting.generation, role, withdrawn };
-        self.effects.push(Effect::Move(function.clone(), mark));
     }
 
     fn finish(mut self) -> Step {

@@ -74,7 +74,7 @@ impl Member {
             Leg::Rolling | Leg::Landed(_) => has_new_templates,
             _ => flight.generation != self.sighting.generation,
         };
-        let is_unproven = aim.trial_began.is_some() && aim.base.as_ref() == Some(&aim.goal);
+        let is_unproven = aim.is_unproven();
         // An edit of an idle Function replaces no pod, so it may still be the first to start one.
         if is_edited && !(is_unproven && old.is_idle()) {
             flight.restart(Role::Excused, now);
@@ -101,12 +101,11 @@ impl Member {
 
     /// For one that has the goal and no mark: it was made on it, or its move wrote nothing.
     fn adopt(&mut self, aim: &Aim, now: Timestamp) {
-        let role = match (aim.base.as_ref() == Some(&aim.goal), self.sighting.workloads.is_idle()) {
+        let role = match (aim.is_unproven(), self.sighting.workloads.is_idle()) {
             (true, true) => Role::Sleeper,
             (true, false) => Role::Latecomer,
-            (false, _) if self.is_fresh => return,
-            (false, true) => return,
-            (false, false) => Role::Witness,
+            (false, false) if !self.is_fresh => Role::Witness,
+            (false, _) => return,
         };
         let generation = self.sighting.generation;
         let mark = Mark { to: aim.goal.clone(), at: now, generation, role, withdrawn: None };

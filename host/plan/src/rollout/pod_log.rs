@@ -65,6 +65,7 @@ impl PodLog {
             return;
         };
         let mut earlier = std::mem::take(&mut self.seen);
+        self.seen.reserve_exact(current.len());
         earlier.sort_by_key(|pod| pod.id);
         for record in &current {
             let known = earlier.binary_search_by_key(&record.id, |pod| pod.id).ok().map(|index| earlier.remove(index));

@@ -1,7 +1,8 @@
 //! What one pod says for or against a placement. Records are small, so a whole namespace can be read at once.
 
-use fnsmith_object::{Cause, LocalHash, Object, Reason, Workload, items, text};
+use fnsmith_object::{Cause, LocalHash, Object, Reason, Workload, items, selector::Selector, text};
 use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::health::{REVISION_ANNOTATION, explain_pod, times};
@@ -173,7 +174,8 @@ impl ListedPod {
 #[derive(Clone, Debug)]
 pub struct PodOwner {
     pub uid: String,
-    pub selector: Value,
+    /// As a label selector. `None` if it is none.
+    pub selector: Option<String>,
     pub is_deployment: bool,
     /// Names the template that its controller has last seen.
     revision: Option<String>,
@@ -191,7 +193,7 @@ impl PodOwner {
         };
         Self {
             uid: object.uid().into(),
-            selector: workload.selector().clone(),
+            selector: Selector::deserialize(workload.selector()).ok().map(|selector| selector.to_string()),
             is_deployment,
             revision: revision.map(Into::into),
             is_observed: workload.is_observed(),

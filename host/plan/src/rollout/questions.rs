@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use super::{
     fleet::Fleet,
     groups::Group,
-    machine::{is_recovering, provers, starters},
     member::Member,
     pace::Pace,
     placement::Key,
     state::{Halt, Rollout, Stage},
+    watching::{is_recovering, provers, starters},
 };
 use crate::health::times::between;
 

@@ -10,10 +10,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
+    counts::{InFlight, Waves},
+    effect::Proof,
+    facts::Wanted,
     history::History,
-    machine::{Proof, Wanted},
     placement::{Mark, Placement, Role},
-    report::{InFlight, Note, Phase, Waves},
+    report::{Note, Phase},
     saved_machine::{SavedMachine, SavedStage, SavedTrial},
     sighting::Sighting,
     state::{Rollout, Trial},

@@ -103,6 +103,13 @@ pub struct Aim {
     pub(super) moves_since: Timestamp,
 }
 
+impl Aim {
+    /// Whether the goal is on trial, and serves new Functions all the same.
+    pub(super) fn is_unproven(&self) -> bool {
+        self.trial_began.is_some() && self.base.as_ref() == Some(&self.goal)
+    }
+}
+
 impl Rollout {
     /// One that knows of no good placement, and heeds the moves since `moves_since`.
     pub fn new(moves_since: Timestamp) -> Self {

@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Proof, Turn};
+use super::turn::Turn;
 use crate::{
     health::times::between,
     rollout::{
+        counts::notes_on,
+        effect::Proof,
         fleet::Fleet,
         groups::Group,
         member::Member,
         pace::Pace,
         placement::{Key, Role},
-        report::notes_on,
         state::{Stage, Trial},
     },
 };

@@ -3,7 +3,7 @@
 use fnsmith_object::{Cause, Reason};
 use jiff::Timestamp;
 
-use super::{Turn, starters};
+use super::turn::Turn;
 use crate::{
     health::times::between,
     rollout::{
@@ -15,19 +15,9 @@ use crate::{
         placement::{Key, Role},
         report::{MAX_LISTED, Note},
         state::{Halt, Stage, Trial, Withdrawal},
+        watching::starters,
     },
 };
-
-/// A witness that has failed once must outlast this many soaks, so that a second failure has time to show.
-const SOAKS_AFTER_FAILURE: u32 = 2;
-
-/// Whether a witness that has failed may be about to fail again.
-pub(in crate::rollout) fn is_recovering(member: &Member, pace: Pace) -> bool {
-    let pods = &member.pods;
-    let steady = pods.steady_since().zip(pods.read_at).map(|(since, read_at)| between(since, read_at));
-    let is_fresh = steady.is_some_and(|steady| steady < member.soak(pace).length() * SOAKS_AFTER_FAILURE);
-    pods.is_outdated || pods.stuck_since.is_some() || is_fresh
-}
 
 impl Turn<'_> {
     /// Halts the trial if something speaks against it, and says whether it did.

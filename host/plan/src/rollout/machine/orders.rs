@@ -1,8 +1,9 @@
 //! How trials begin and end: by what is wanted, and by what people ask for.
 
-use super::{Proof, Turn};
+use super::turn::Turn;
 use crate::rollout::{
-    command::Command,
+    effect::Proof,
+    facts::Command,
     state::{Halt, Stage, Trial, Withdrawal},
 };
 

@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use super::{Proof, Turn};
+use super::turn::Turn;
 use crate::{
     health::times::between,
     rollout::{
+        counts::notes_on,
+        effect::Proof,
         fleet::Fleet,
         groups::Group,
         member::Member,
         pace::Pace,
         placement::{Key, Role},
-        report::{Phase, notes_on},
+        report::Phase,
         state::{Stage, Trial},
     },
 };

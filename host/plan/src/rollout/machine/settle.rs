@@ -1,7 +1,8 @@
 //! Brings Functions to a placement that needs no proof: the way back, and the end of a trial that went well.
 
-use super::{Effect, Proof, Turn};
+use super::turn::Turn;
 use crate::rollout::{
+    effect::{Effect, Proof},
     fleet::Fleet,
     groups::Group,
     member::Member,

@@ -1,29 +1,10 @@
 //! A placement that no Function could prove, since none that it changes had a pod.
 
-use super::{Proof, Turn, canary::HEALTHY};
+use super::{canary::HEALTHY, turn::Turn};
 use crate::rollout::{
-    fleet::Fleet,
-    groups::Group,
-    member::Member,
-    pace::Pace,
-    placement::{Key, Role},
-    report::notes_on,
-    state::Trial,
+    counts::notes_on, effect::Proof, fleet::Fleet, groups::Group, member::Member, pace::Pace, placement::Role,
+    state::Trial, watching::provers,
 };
-
-/// How many Functions have their pods read for the proof, and how many for the first failure.
-const PROVERS_WATCHED: usize = 10;
-
-/// The Functions that may prove it.
-pub(in crate::rollout) fn provers(fleet: &Fleet) -> impl Iterator<Item = (&Key, &Member)> {
-    let sound = fleet.members(&[Group::Landed]).filter(|(_, member)| member.pods.failures() == 0);
-    sound.take(PROVERS_WATCHED)
-}
-
-/// The Functions that had no pod, and are watched for one that fails.
-pub(in crate::rollout) fn starters(fleet: &Fleet) -> impl Iterator<Item = (&Key, &Member)> {
-    fleet.members(&[Group::Starting]).take(PROVERS_WATCHED)
-}
 
 /// Whether an unproven placement has reached all the Functions that have nothing to lose.
 pub(super) fn has_applied_all(fleet: &Fleet) -> bool {

@@ -1,13 +1,15 @@
 //! From a canary that has soaked to the last good placement.
 
-use super::{Proof, Turn, is_recovering};
+use super::turn::Turn;
 use crate::rollout::{
+    effect::Proof,
     fleet::Fleet,
     groups::Group,
     member::Member,
     pace::Pace,
     placement::{Key, Role},
     state::{Halt, Stage, Trial},
+    watching::is_recovering,
 };
 
 impl Turn<'_> {

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use super::State;
 use crate::rollout::{
+    counts::{Waves, notes_on},
+    effect::Effect,
     fleet::Fleet,
     groups::Group,
-    machine::{Effect, Step},
-    report::{Phase, Waves, notes_on},
+    machine::Step,
+    report::Phase,
     saved_machine::SavedMachine,
     state::{Stage, Withdrawal},
 };

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::rollout::machine::{Facts, step};
+use crate::rollout::{facts::Facts, machine::step};
 
 /// Every key as the first release wrote it, with `changes` on top.
 fn format_1(changes: Value) -> State {

@@ -1,0 +1,22 @@
+//! One Function with its children, as a rollout sees them.
+
+use fnsmith_object::{LocalHash, Object};
+use fnsmith_plan::rollout::{PodOwner, Sighting, showing_health};
+use serde_json::Value;
+
+#[derive(Clone)]
+pub(super) struct View {
+    pub(super) uid: String,
+    pub(super) sighting: Sighting,
+    pub(super) workloads: Vec<PodOwner>,
+}
+
+impl View {
+    pub(super) fn new(function: &Value, content: LocalHash, children: &[Value]) -> Self {
+        Self {
+            uid: function.uid().into(),
+            sighting: Sighting::new(function, content, children),
+            workloads: showing_health(children).map(PodOwner::of).collect(),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What a step is told.
+
+use jiff::Timestamp;
+
+use super::{fleet::Fleet, pace::Pace, placement::Placement};
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Command {
+    Pause,
+    Resume,
+    Abort,
+    /// Past a block, in waves.
+    Promote,
+    /// To every Function at once.
+    PromoteAll,
+    /// Back to a revision of the history.
+    Undo,
+}
+
+/// The placement that every Function should have.
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    pub placement: Placement,
+    /// It needs no new proof, so it goes on in waves if no Function can be its canary.
+    pub is_trusted: bool,
+    /// It is a way back that a person has chosen. What was withdrawn stays so meanwhile.
+    pub is_retreat: bool,
+}
+
+/// What a person has asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    pub command: Command,
+    /// It was meant for the present candidate. If not, it can only begin or end a pause.
+    pub is_current: bool,
+}
+
+pub struct Facts<'a> {
+    /// `None` if it does not load.
+    pub wanted: Option<Wanted>,
+    pub request: Option<Request>,
+    /// `None` at rest.
+    pub fleet: Option<&'a Fleet>,
+    /// What the fleet's facts lack, if they cannot be trusted. It reads on from "waits for".
+    pub blindness: Option<&'a str>,
+    /// When blindness last ended. No deadline counts the time before.
+    pub sighted_since: Timestamp,
+    /// `None` turns staging off.
+    pub pace: Option<Pace>,
+    /// Another machine is using the budget.
+    pub must_yield: bool,
+    /// With no way back, a halt ends when the Function that caused it has soaked after all.
+    pub may_recover: bool,
+    pub may_delete_pods: bool,
+}

@@ -1,0 +1,49 @@
+//! A step in the making. The other files of this folder each add the methods of one stage.
+
+use std::collections::HashSet;
+
+use jiff::Timestamp;
+
+use crate::rollout::{
+    effect::{Effect, Proof},
+    facts::Facts,
+    member::Member,
+    placement::{Key, Mark, Placement, Role},
+    report::Report,
+    state::Rollout,
+};
+
+pub(super) struct Turn<'a> {
+    pub(super) rollout: Rollout,
+    pub(super) facts: &'a Facts<'a>,
+    pub(super) now: Timestamp,
+    pub(super) effects: Vec<Effect>,
+    pub(super) moved: HashSet<Key>,
+    pub(super) report: Report,
+    pub(super) proof: Option<Proof>,
+}
+
+impl Turn<'_> {
+    pub(super) fn wait_for(&mut self, what: impl Into<String>) {
+        if self.report.waits_for.is_empty() {
+            self.report.waits_for = what.into();
+        }
+    }
+
+    /// Whether no Function may move forward now.
+    pub(super) fn is_held(&mut self) -> bool {
+        if self.facts.must_yield {
+            self.wait_for("another rollout, which is using the budget");
+        }
+        self.rollout.is_paused || self.facts.must_yield
+    }
+
+    pub(super) fn order(&mut self, function: &Key, member: &Member, to: &Placement, role: Role) {
+        if !self.moved.insert(function.clone()) {
+            return;
+        }
+        let withdrawn = member.on.clone().filter(|left| self.rollout.withdrawn.contains_key(left));
+        let mark = Mark { to: to.clone(), at: self.now, generation: member.sighting.generation, role, withdrawn };
+        self.effects.push(Effect::Move(function.clone(), mark));
+    }
+}
