@@ -140,7 +140,9 @@ impl Fleet {
 
     /// Records a move that was ordered.
     pub fn moved(&mut self, key: &Key, mark: &Mark) {
-        self.update(key, |member, _| {
+        self.update(key, |member, aim| {
+            // Its verdict may have been made while it had the goal.
+            member.verdict.take_if(|_| mark.to != aim.goal);
             // If the last move was never written, the children still have what came before it.
             let unwritten = member.flight.take().filter(|flight| !flight.is_written());
             let left = member.on.replace(mark.to.clone());

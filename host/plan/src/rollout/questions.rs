@@ -48,7 +48,9 @@ pub fn to_read(rollout: &Rollout, fleet: &Fleet, pace: Pace, now: Timestamp) -> 
         want(lacking, is_due_while_lacking(lacking.1, pace, now));
     }
     for fresh in fleet.ripening(now) {
-        want(fresh, fresh.1.ripe_at(pace).is_some_and(|ripe_at| ripe_at <= now));
+        // The last reading may have come before its pods were ready.
+        let is_due = fresh.1.ripe_at(pace).is_none_or(|ripe_at| ripe_at <= now);
+        want(fresh, is_due && is_older_than(fresh.1, CLOSE_WATCH, now));
     }
     for failed in fleet.members(&[Group::Failed]) {
         want(failed, is_recovering(failed.1, pace) && is_older_than(failed.1, SHORTEST_PAUSE, now));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{
     Second, Setting,
     cluster::{Change, Cluster, Function, index_of, revision_of},
-    seconds,
+    seconds, time,
     workload::Behaviour,
 };
 use crate::rollout::{Command, Effect, Mark, Pace, Phase, Request, Role, Step};
@@ -94,6 +94,8 @@ impl Rules {
     /// Takes in what the pods have done since the last tick.
     pub(super) fn observe(&mut self, cluster: &Cluster) {
         let goal = self.goal;
+        // It is then its owner who lets the write through.
+        self.ordered.retain(|index, _| cluster.functions[*index].is_active());
         // Whoever applies a halted revision again after another has asked for it.
         self.halted.take_if(|halted| cluster.plugins.is_some_and(|plugins| plugins != *halted));
         for (&index, update) in self.updates.iter_mut().filter(|(_, update)| update.uses_budget) {
@@ -105,7 +107,8 @@ impl Rules {
                 .mark
                 .as_ref()
                 .is_some_and(|mark| mark.role == Role::Witness && Some(revision_of(&mark.to)) == goal);
-            let is_given_up = !is_witness && cluster.now - update.at > seconds(self.pace.deadline);
+            let overdue_from = cluster.now - seconds(self.pace.deadline);
+            let is_given_up = !is_witness && function.mark.as_ref().is_some_and(|mark| mark.at < time(overdue_from));
             update.uses_budget = !is_out_of_hands && !has_landed && !is_given_up;
         }
         let Some(revision) = cluster.plugins.or(goal).filter(|revision| !self.proved.contains(revision)) else {
@@ -193,7 +196,8 @@ impl Rules {
                 let mut functions = cluster.functions.iter().enumerate();
                 functions.any(|(index, function)| !function.is_deleted && self.is_changed(cluster, index, revision))
             }
-            None => behind(cluster, revision).next().is_some(),
+            // One that was suspended may have the children of a placement that it has long left.
+            None => behind(cluster, revision).any(|(_, function)| function.owner_acted.is_none()),
         };
         if changes_a_child && !self.proved.contains(&revision) {
             return Err(format!("rule 1: revision {revision} became the last good one without proof"));
