@@ -172,12 +172,9 @@ impl Fleet {
         // Rights may differ between namespaces, and one refusal is worth telling.
         *self.are_pods_forbidden.get_or_insert_default() |= matches!(reading, PodReading::Forbidden);
         let pace = self.pace;
-        self.update(key, |member, _| {
+        self.update(key, |member, aim| {
             if member.sighting.templates() == templates && !member.is_awaited() {
-                let since = member.flight.as_ref().map_or(now, |flight| flight.since);
-                member.pods.add(reading, since, now);
-                let ripe_at = pace.and_then(|pace| member.ripe_at(pace));
-                member.is_fresh &= ripe_at.is_none_or(|ripe_at| now < ripe_at);
+                member.take_reading(reading, aim, pace, now);
             }
         });
     }

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::{health::times::between, outcome::Outcome};
 
+/// Pods that are replaced again and again must not put a halt off for ever.
+const MOST_ALLOWANCES: u32 = 2;
+
 /// What a reconcile made of a move.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Delivery {
@@ -60,6 +63,8 @@ pub(super) struct Flight {
     pub(super) waiting_since: Timestamp,
     /// The most new, available pods since then. A pod that comes and goes is no progress.
     high: i64,
+    /// How often the deadline has started again for a pod that was deleted or drained.
+    allowances: u32,
     /// So many new pods are enough, even if a scaler has asked for more since.
     enough: Option<i64>,
     /// Its pods were at rest when it was moved, or may have been.
@@ -77,6 +82,7 @@ impl Flight {
             from,
             waiting_since: at,
             high: 0,
+            allowances: 0,
             enough,
             was_settled: enough.is_some(),
         }
@@ -150,6 +156,14 @@ impl Flight {
         }
         let has_enough = !workloads.has_old_pods && workloads.has_rolled && self.enough.is_some_and(|few| pods >= few);
         self.leg = if workloads.is_whole() || has_enough { Leg::Landed(now) } else { Leg::Rolling };
+    }
+
+    /// A drain is not the placement's doing, so the pod's replacement gets a whole deadline.
+    pub(super) fn allow_for_lost_pod(&mut self, now: Timestamp) {
+        if self.leg == Leg::Rolling && self.allowances < MOST_ALLOWANCES {
+            self.allowances += 1;
+            self.waiting_since = now;
+        }
     }
 
     /// How long it has gone without progress. The time before `sighted_since` does not count.

@@ -9,6 +9,7 @@ use super::{
     pace::{Pace, Soak},
     placement::{Mark, Placement, Role},
     pod_log::{PodLog, Restarts},
+    pod_record::PodReading,
     sighting::Sighting,
     state::Aim,
     verdict::Verdict,
@@ -62,8 +63,10 @@ impl Member {
         }
         self.is_fresh |= !is_our_write && (has_new_templates || old.is_idle() && !new.is_idle());
         self.is_fresh |= before.generation != self.sighting.generation;
-        if has_new_templates || new.is_idle() {
+        if has_new_templates {
             self.pods = PodLog::default();
+        } else if new.is_idle() {
+            self.pods.forget_pods();
         } else if new.new_and_available < old.new_and_available && new.available < old.available.min(new.wanted) {
             self.pods.note_dip();
         }
@@ -87,6 +90,20 @@ impl Member {
         if flight.is_written() {
             flight.follow(new, old.is_whole(), now);
         }
+    }
+
+    pub(super) fn take_reading(&mut self, reading: PodReading, aim: &Aim, pace: Option<Pace>, now: Timestamp) {
+        // A new leader has not seen the edit or the scale, but the pods' ages show it.
+        let is_all_new = aim.trial_began.is_some_and(|began| reading.is_all_newer_than(began));
+        let since = self.flight.as_ref().map_or(now, |flight| flight.since);
+        let has_lost_pod = self.pods.add(reading, since, now);
+        match &mut self.flight {
+            Some(flight) if has_lost_pod => flight.allow_for_lost_pod(now),
+            Some(_) => {}
+            None => self.is_fresh |= is_all_new,
+        }
+        let ripe_at = pace.and_then(|pace| self.ripe_at(pace));
+        self.is_fresh &= ripe_at.is_none_or(|ripe_at| now < ripe_at);
     }
 
     pub(super) fn take_verdict(&mut self, verdict: Verdict, aim: &Aim, now: Timestamp) {

@@ -55,14 +55,14 @@ pub(super) struct PodLog {
 }
 
 impl PodLog {
-    /// Takes in a reading that began at `now`. Failures count from `since`.
-    pub(super) fn add(&mut self, reading: PodReading, since: Timestamp, now: Timestamp) {
+    /// Takes in a reading that began at `now`. Failures count from `since`. It says whether a pod has gone.
+    pub(super) fn add(&mut self, reading: PodReading, since: Timestamp, now: Timestamp) -> bool {
         self.read_at = Some(now);
         self.is_outdated = false;
         self.is_forbidden = matches!(reading, PodReading::Forbidden);
         let PodReading::Listed { current, blockers } = reading else {
             self.unbroken_since.get_or_insert(now);
-            return;
+            return false;
         };
         let mut earlier = std::mem::take(&mut self.seen);
         self.seen.reserve_exact(current.len());
@@ -72,7 +72,7 @@ impl PodLog {
             self.seen.push(see(record, known, since, now));
         }
         self.past_failures += earlier.iter().map(|gone| gone.failures).sum::<u32>();
-        self.restarts = current.iter().map(|record| restarts(record, now)).max().unwrap_or_default();
+        self.restarts = current.iter().map(|record| restarts(record, now)).fold(self.reputation(), Restarts::max);
         self.blockers = blockers;
         let is_stuck = current.iter().any(|pod| matches!(pod.readiness, Readiness::Starting | Readiness::Lost));
         self.stuck_since = is_stuck.then(|| self.stuck_since.unwrap_or(now));
@@ -82,6 +82,17 @@ impl PodLog {
         if let Some((_, fault)) = faults.max_by_key(|(failures, _)| *failures) {
             self.fault = Some(fault);
         }
+        !earlier.is_empty()
+    }
+
+    /// A pod takes its restarts with it when it is replaced, but the code that had them stays.
+    fn reputation(&self) -> Restarts {
+        self.restarts.min(Restarts::NowAndThen)
+    }
+
+    /// For when the Function is scaled to zero.
+    pub(super) fn forget_pods(&mut self) {
+        *self = Self { restarts: self.reputation(), ..Self::default() };
     }
 
     /// The workload has fewer available pods than before, and wants no fewer.
@@ -208,6 +219,13 @@ mod tests {
             let log = log(readings);
             assert_eq!((log.failures(), log.steady_since()), (failures, steady_since.map(at)), "{readings:?}");
         }
+    }
+
+    #[test]
+    fn a_function_that_was_restarting_stays_suspect_when_its_pod_is_replaced() {
+        let crashing: &[Sample] = &[("a", Ready, 9, 1)];
+        assert_eq!(log(&[crashing]).restarts, Restarts::Now);
+        assert_eq!(log(&[crashing, &[("b", Ready, 19, 0)]]).restarts, Restarts::NowAndThen);
     }
 
     #[test]

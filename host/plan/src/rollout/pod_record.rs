@@ -207,6 +207,10 @@ impl PodOwner {
 }
 
 impl PodReading {
+    pub(super) fn is_all_newer_than(&self, time: Timestamp) -> bool {
+        matches!(self, Self::Listed { current, .. } if current.iter().all(|pod| pod.created > time))
+    }
+
     /// Each pod comes with its workload. A Deployment's must be those of its current ReplicaSet.
     pub fn of<'a>(pods: impl IntoIterator<Item = (&'a PodOwner, ListedPod)>) -> Self {
         let (mut current, mut blockers) = (Vec::new(), Vec::new());
