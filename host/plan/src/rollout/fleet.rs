@@ -25,6 +25,9 @@ use super::{
 /// What the waves allow the new pods of a fresh Function to start in.
 const TIME_TO_ROLL: Duration = Duration::from_secs(10);
 
+/// With this many, one more whose restarts nobody has seen adds more false halts than proof.
+const ENOUGH_WITNESSES: usize = 50;
+
 /// A member, and where the indexes have it.
 struct Entry {
     member: Member,
@@ -171,7 +174,7 @@ impl Fleet {
     pub fn read(&mut self, key: &Key, templates: LocalHash, reading: PodReading, now: Timestamp) {
         // Rights may differ between namespaces, and one refusal is worth telling.
         *self.are_pods_forbidden.get_or_insert_default() |= matches!(reading, PodReading::Forbidden);
-        let pace = self.pace;
+        let pace = self.pace.filter(|_| self.needs_witnesses());
         self.update(key, |member, aim| {
             if member.sighting.templates() == templates && !member.is_awaited() {
                 member.take_reading(reading, aim, pace, now);
@@ -217,9 +220,15 @@ impl Fleet {
         keys.filter_map(|(_, key)| Some((key, self.member(key)?)))
     }
 
+    /// Whether fresh Functions may become fit.
+    fn needs_witnesses(&self) -> bool {
+        self.landings + self.count(&[Group::Fit, Group::Flying]) < ENOUGH_WITNESSES
+    }
+
     /// The fresh Functions that may yet become fit in time for the waves.
     pub(super) fn ripening(&self, now: Timestamp) -> impl Iterator<Item = (&Key, &Member)> {
-        let is_in_time = self.aim.trial_began.is_some() && self.patience_ends.is_some_and(|end| now < end);
+        let is_in_time =
+            self.aim.trial_began.is_some() && self.needs_witnesses() && self.patience_ends.is_some_and(|end| now < end);
         self.members(if is_in_time { &[Group::Ripening] } else { &[] })
     }
 

@@ -158,8 +158,8 @@ impl Flight {
         self.leg = if workloads.is_whole() || has_enough { Leg::Landed(now) } else { Leg::Rolling };
     }
 
-    /// A drain is not the placement's doing, so the pod's replacement gets a whole deadline.
-    pub(super) fn allow_for_lost_pod(&mut self, now: Timestamp) {
+    /// A drain is not the placement's doing, so a pod that starts late because of one gets a whole deadline.
+    pub(super) fn allow_for_setback(&mut self, now: Timestamp) {
         if self.leg == Leg::Rolling && self.allowances < MOST_ALLOWANCES {
             self.allowances += 1;
             self.waiting_since = now;

@@ -92,13 +92,14 @@ impl Member {
         }
     }
 
+    /// With a `pace`, it is fresh no longer once its pods have lasted for a soak.
     pub(super) fn take_reading(&mut self, reading: PodReading, aim: &Aim, pace: Option<Pace>, now: Timestamp) {
         // A new leader has not seen the edit or the scale, but the pods' ages show it.
         let is_all_new = aim.trial_began.is_some_and(|began| reading.is_all_newer_than(began));
         let since = self.flight.as_ref().map_or(now, |flight| flight.since);
-        let has_lost_pod = self.pods.add(reading, since, now);
+        let is_set_back = self.pods.add(reading, since, now);
         match &mut self.flight {
-            Some(flight) if has_lost_pod => flight.allow_for_lost_pod(now),
+            Some(flight) if is_set_back => flight.allow_for_setback(now),
             Some(_) => {}
             None => self.is_fresh |= is_all_new,
         }

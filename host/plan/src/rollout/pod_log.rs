@@ -55,9 +55,10 @@ pub(super) struct PodLog {
 }
 
 impl PodLog {
-    /// Takes in a reading that began at `now`. Failures count from `since`. It says whether a pod has gone.
+    /// Takes in a reading that began at `now`. Failures count from `since`. It says whether the pods have been
+    /// set back since the last one: one has gone, or the first has come only now.
     pub(super) fn add(&mut self, reading: PodReading, since: Timestamp, now: Timestamp) -> bool {
-        self.read_at = Some(now);
+        let had_no_pod = self.read_at.replace(now).is_some() && self.seen.is_empty();
         self.is_outdated = false;
         self.is_forbidden = matches!(reading, PodReading::Forbidden);
         let PodReading::Listed { current, blockers } = reading else {
@@ -82,7 +83,7 @@ impl PodLog {
         if let Some((_, fault)) = faults.max_by_key(|(failures, _)| *failures) {
             self.fault = Some(fault);
         }
-        !earlier.is_empty()
+        !earlier.is_empty() || had_no_pod && !self.seen.is_empty()
     }
 
     /// A pod takes its restarts with it when it is replaced, but the code that had them stays.

@@ -126,9 +126,7 @@ fn few_good_revisions_halt_in_a_fleet_of_ten_thousand() {
         let mut simulation = Simulation::new(ordinary(10_000, Budget::Percent(10)), Dice(seed));
         let end = simulation.weather_storm(true).unwrap_or_else(|broken| panic!("seed {seed}: {broken}"));
         if end != Some(Phase::Complete) {
-            let stuck = simulation.cluster.saved.iter().flat_map(|saved| &saved.stuck);
-            let culprits = stuck.map(|note| &simulation.cluster.functions[note.subject[2..].parse::<usize>().unwrap()]);
-            println!("seed {seed}, at {} s: {:?}", simulation.cluster.now, culprits.collect::<Vec<_>>());
+            println!("seed {seed}: {:?}", simulation.cluster.saved.as_ref().map(|saved| &saved.message));
             halted += 1;
         }
         minutes += simulation.cluster.now / 60;
