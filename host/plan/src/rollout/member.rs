@@ -97,6 +97,11 @@ impl Member {
         // A new leader has not seen the edit or the scale, but the pods' ages show it.
         let is_all_new = aim.trial_began.is_some_and(|began| reading.is_all_newer_than(began));
         let since = self.flight.as_ref().map_or(now, |flight| flight.since);
+        let first_seen = reading.newest_pod().filter(|_| self.pods.read_at.is_none());
+        if let Some((flight, created)) = self.flight.as_mut().zip(first_seen) {
+            // A new leader has not seen the roll's progress, which was no later than this pod's start.
+            flight.waiting_since = flight.waiting_since.max(created.min(now));
+        }
         let is_set_back = self.pods.add(reading, since, now);
         match &mut self.flight {
             Some(flight) if is_set_back => flight.allow_for_setback(now),

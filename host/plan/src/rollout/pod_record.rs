@@ -207,6 +207,11 @@ impl PodOwner {
 }
 
 impl PodReading {
+    pub(super) fn newest_pod(&self) -> Option<Timestamp> {
+        let Self::Listed { current, .. } = self else { return None };
+        current.iter().map(|pod| pod.created).max()
+    }
+
     pub(super) fn is_all_newer_than(&self, time: Timestamp) -> bool {
         matches!(self, Self::Listed { current, .. } if current.iter().all(|pod| pod.created > time))
     }
