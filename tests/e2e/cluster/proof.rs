@@ -207,6 +207,29 @@ fn a_function_that_is_made_on_an_unproven_revision_can_fail_it_whatever_else_doe
 }
 
 #[test]
+fn a_function_that_is_made_on_an_unproven_revision_fails_it_with_a_crash_that_no_leader_saw() {
+    let world = World::new("unseen");
+    world.with_kubelet(|| {
+        let operator = world.operator("--rollout-soak 1h");
+        world.start_fleet(1);
+        world.kubectl("scale deploy/f00 --replicas 0");
+        world.await_healthy(1);
+        world.install(&change());
+        world.rollout("status --watch").ok();
+        world.deploy(&function("new", json!({})));
+        world.await_healthy(2);
+
+        drop(operator);
+        world.crash("new", 1);
+        linger();
+        let _operator = world.operator("");
+        let decided = world.rollout_until(|state| state["unproven"] != true);
+        assert_eq!([&decided["phase"], &decided["stuck"][0]["reason"]], ["halted", "ContainerCrashed"]);
+        eventually(|| world.having("hostname"), Vec::is_empty);
+    });
+}
+
+#[test]
 fn a_function_that_is_failing_is_the_canary_if_there_is_no_other() {
     let world = World::new("cure");
     world.with_kubelet(|| {

@@ -54,6 +54,7 @@ pub(super) enum Leg {
 pub(super) struct Flight {
     pub(super) role: Role,
     pub(super) leg: Leg,
+    /// Its pods' failures count from here.
     pub(super) since: Timestamp,
     /// The Function's, when it was moved.
     pub(super) generation: i64,

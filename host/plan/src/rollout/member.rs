@@ -113,17 +113,21 @@ impl Member {
     }
 
     pub(super) fn take_verdict(&mut self, verdict: Verdict, aim: &Aim, now: Timestamp) {
-        let is_compared_with_good = aim.trial_began.is_some() && aim.good.is_some() && self.is_on(&aim.goal);
+        let is_compared_with_good = aim.good.is_some() && self.is_on(&aim.goal);
         let is_changed = matches!(verdict, Verdict::Changes { .. });
         self.verdict = Some(verdict);
         self.checked_at = now;
-        if is_compared_with_good && is_changed && self.flight.is_none() {
-            self.adopt(aim, now);
+        if let Some(trial_began) = aim.trial_began
+            && is_compared_with_good
+            && is_changed
+            && self.flight.is_none()
+        {
+            self.adopt(aim, trial_began, now);
         }
     }
 
     /// For one that has the goal and no mark: it was made on it, or its move wrote nothing.
-    fn adopt(&mut self, aim: &Aim, now: Timestamp) {
+    fn adopt(&mut self, aim: &Aim, trial_began: Timestamp, now: Timestamp) {
         let role = match (aim.is_unproven(), self.sighting.workloads.is_idle()) {
             (true, true) => Role::Sleeper,
             (true, false) => Role::Latecomer,
@@ -132,7 +136,10 @@ impl Member {
         };
         let generation = self.sighting.generation;
         let mark = Mark { to: aim.goal.clone(), at: now, generation, role, withdrawn: None };
-        self.flight = Some(Flight::recall(&mark, &self.sighting.workloads, now));
+        let mut flight = Flight::recall(&mark, &self.sighting.workloads, now);
+        // Its pods may have failed on the goal before this leader looked.
+        flight.since = trial_began.max(self.sighting.created);
+        self.flight = Some(flight);
         self.pods = PodLog::default();
         self.see(self.sighting.clone(), aim, now);
     }
@@ -177,5 +184,62 @@ impl Member {
 
     pub(super) fn has_soaked(&self, pace: Pace) -> bool {
         self.verdict.is_some() && self.soak_left(pace) == Some(Duration::ZERO)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fnsmith_object::LocalHash;
+    use serde_json::json;
+
+    use super::*;
+    use crate::rollout::{
+        groups::Group,
+        pod_record::{PodRecord, Readiness, Run},
+    };
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    /// The trial began at 100, and the leader first looks at 200. The Function has the goal, no mark and one pod.
+    fn has_failed(base: &str, created: i64, crashed: i64) -> bool {
+        let (goal, began) = (Placement::new("goal"), at(100));
+        let aim = Aim {
+            goal: goal.clone(),
+            good: Some(Placement::new("good")),
+            base: Some(Placement::new(base)),
+            trial_began: Some(began),
+            moves_since: began,
+        };
+        let function = json!({"metadata": {"creationTimestamp": at(created)}});
+        let workload = json!({
+            "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"generation": 1},
+            "spec": {"replicas": 1, "template": {"spec": {"containers": []}}},
+            "status": {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "availableReplicas": 1},
+        });
+        let pod = PodRecord {
+            id: LocalHash::of("pod"),
+            created: at(created),
+            readiness: Readiness::Ready,
+            readiness_changed: Some(at(crashed + 1)),
+            ends: 1,
+            last_run: Run { began: Some(at(created)), ended: Some(at(crashed)) },
+            has_lost_node: false,
+            fault: None,
+        };
+        let sighting = Sighting::new(&function, LocalHash::of("spec"), &[workload]);
+        let mut member = Member::new(Some(goal), sighting, &aim, at(200));
+        member.take_verdict(Verdict::Changes { pruned: Vec::new() }, &aim, at(200));
+        member.take_reading(PodReading::Listed { current: vec![pod], blockers: Vec::new() }, &aim, None, at(201));
+        member.groups(&aim).has(Group::Failed)
+    }
+
+    #[test]
+    fn a_crash_on_the_goal_counts_though_it_came_before_the_leader_looked() {
+        assert!(has_failed("goal", 150, 160), "it was made on an unproven goal");
+        assert!(has_failed("goal", 50, 160), "its move to an unproven goal wrote nothing");
+        assert!(has_failed("good", 50, 160), "its move in a wave wrote nothing");
+        assert!(!has_failed("goal", 50, 90), "it crashed before the trial");
     }
 }
