@@ -8,7 +8,7 @@ use fnsmith_cluster::{
 };
 use fnsmith_object::{Object, ObjectRef};
 use fnsmith_pipeline::Rendered;
-use fnsmith_plan::Claim;
+use fnsmith_plan::{Claim, Plan};
 
 use crate::{function::Function, interests::Interests, queue::Key, watches::Watches};
 
@@ -63,26 +63,29 @@ impl Forecaster {
     }
 
     pub(crate) async fn likeness(&self, function: &Function, rendered: &Rendered) -> Result<Likeness, ApiError> {
-        if rendered.is_refused() {
-            return Ok(Likeness::Differs);
-        }
-        let plan = match self.forecast(function, rendered, Reading::Cache).await {
-            Ok(forecast) if forecast.plan.was_written() => forecast.plan,
-            Ok(_) => return Ok(Likeness::Differs),
-            Err(error) => return error.into_obstacle().map(|_| Likeness::Differs),
-        };
+        let Some(plan) = self.written_plan(function, rendered).await? else { return Ok(Likeness::Differs) };
         let has_more = !self.watches.dropped_children(function.object.uid(), &plan).is_empty();
         Ok(if has_more { Likeness::HasMore } else { Likeness::Same })
     }
 
     /// Whether the Function's children were last written from this render, or from one that is the same.
     pub(crate) async fn was_applied(&self, function: &Function, rendered: &Rendered) -> Result<bool, ApiError> {
+        let plan = self.written_plan(function, rendered).await?;
+        Ok(plan.is_some_and(|plan| plan.was_applied(&self.watches.children_of(function.object.uid()))))
+    }
+
+    /// The plan for a render, if each child in it was last written from that render.
+    async fn written_plan<'a>(
+        &self,
+        function: &Function,
+        rendered: &'a Rendered,
+    ) -> Result<Option<Plan<'a>>, ApiError> {
         if rendered.is_refused() {
-            return Ok(false);
+            return Ok(None);
         }
         match self.forecast(function, rendered, Reading::Cache).await {
-            Ok(forecast) => Ok(forecast.plan.was_applied(&self.watches.children_of(function.object.uid()))),
-            Err(error) => error.into_obstacle().map(|_| false),
+            Ok(forecast) => Ok(Some(forecast.plan).filter(Plan::was_written)),
+            Err(error) => error.into_obstacle().map(|_| None),
         }
     }
 }
