@@ -9,11 +9,6 @@ fn change() -> Value {
     pod_plugin("change", json!({"hostname": "new"}))
 }
 
-/// Its pods find no node.
-fn bad_change() -> Value {
-    pod_plugin("change", json!({"nodeSelector": {"no": "node"}}))
-}
-
 #[test]
 fn a_canary_that_serves_and_then_crashes_halts_with_the_cause() {
     let world = World::new("late-crash");

@@ -107,7 +107,7 @@ fn a_fleet_that_is_restarting_still_gets_a_canary() {
     world.apply(&fleet(3));
     world.with_kubelet(|| world.await_healthy(3));
     world.kubectl("rollout restart deploy");
-    world.install(&pod_plugin("change", json!({"nodeSelector": {"no": "node"}})));
+    world.install(&bad_change());
     world.rollout_until(|state| state["phase"] == "progressing");
     linger();
     assert_eq!(world.reached("nodeSelector").len(), 0);

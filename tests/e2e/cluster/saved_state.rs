@@ -6,10 +6,6 @@ use crate::support::*;
 
 const FLAGS: &str = "--shard default --rollout-deadline 1h";
 
-fn bad_change() -> Value {
-    pod_plugin("change", json!({"nodeSelector": {"no": "node"}}))
-}
-
 fn blobs(world: &World) -> String {
     world.kubectl(&format!("get configmaps -n {} -l fnsmith.dev/blob -o name", world.home))
 }

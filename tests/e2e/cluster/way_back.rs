@@ -40,7 +40,7 @@ fn a_stateful_set_is_freed_of_the_pod_that_keeps_it_from_going_back() {
         let _operator = world.operator("--rollout-deadline 1h");
         world.apply(&[mesh("m", json!({"replicas": 2}))]);
         world.until("sts/m-function", |set| set.is_object() && is_rolled_out(set));
-        world.install(&pod_plugin("change", json!({"nodeSelector": {"no": "node"}})));
+        world.install(&bad_change());
         world.until("pod/m-function-1", |pod| pod["spec"]["nodeSelector"].is_object());
 
         world.allow_only(&world.namespace, "get list watch create patch");

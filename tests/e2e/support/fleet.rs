@@ -5,11 +5,16 @@ use std::collections::BTreeSet;
 use fnsmith_object::{Object, items, text};
 use serde_json::{Value, json};
 
-use super::{World, eventually, function, pod};
+use super::{World, eventually, function, pod, pod_plugin};
 
 /// The Functions `f00`, `f01` and so on.
 pub(crate) fn fleet(size: usize) -> Vec<Value> {
     (0..size).map(|index| function(&format!("f{index:02}"), json!({}))).collect()
+}
+
+/// A plugin whose pods find no node.
+pub(crate) fn bad_change() -> Value {
+    pod_plugin("change", json!({"nodeSelector": {"no": "node"}}))
 }
 
 pub(crate) fn is_rolled_out(workload: &Value) -> bool {
