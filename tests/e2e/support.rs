@@ -17,7 +17,7 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 pub(crate) use cluster::{Cluster, tool};
-pub(crate) use fleet::{bad_change, fleet, is_rolled_out};
+pub(crate) use fleet::{bad_change, fleet, good_change, is_rolled_out};
 pub(crate) use operator::Operator;
 pub(crate) use registry::Registry;
 use serde_json::{Value, json};

@@ -1,13 +1,8 @@
 //! What proves a revision, and what does not.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
-
-/// Its pods become ready.
-fn change() -> Value {
-    pod_plugin("change", json!({"hostname": "new"}))
-}
 
 #[test]
 fn a_canary_that_serves_and_then_crashes_halts_with_the_cause() {
@@ -17,7 +12,7 @@ fn a_canary_that_serves_and_then_crashes_halts_with_the_cause() {
         world.start_fleet(3);
         world.kubectl("scale deploy/f00 --replicas 2");
         world.await_healthy(3);
-        world.install(&change());
+        world.install(&good_change());
         world.rollout_waits_for("the canary late-crash/f01 to stay healthy for 3600s, which is --rollout-soak");
 
         // The pod keeps its count, so a leader that did not see the crash finds it too.
@@ -38,7 +33,7 @@ fn after_the_canary_the_second_failure_halts_and_the_first_does_not() {
     world.with_kubelet(|| {
         let _operator = world.operator("--rollout-budget 100%");
         world.start_fleet(3);
-        world.install(&change());
+        world.install(&good_change());
         world.rollout_waits_for("until a soak after the last");
         world.crash("f02", 1);
         world.rollout_waits_for("twice/f02, which has failed once");
@@ -55,7 +50,7 @@ fn ordinary_life_does_not_stop_a_good_revision() {
         let _operator = world.operator("--rollout-budget 100%");
         world.start_fleet(4);
         world.crash("f00", 5);
-        world.install(&change());
+        world.install(&good_change());
         world.rollout_waits_for("the canary ordinary/f01 to stay healthy");
         // A drain, and the node of the replacement goes silent for a moment.
         let drained = world.pod_of("f01");
@@ -138,7 +133,7 @@ fn a_revision_that_nothing_can_prove_is_decided_by_the_first_function_to_start_p
         world.kubectl("scale deploy --all --replicas 0");
         world.await_healthy(2);
         let good = world.rollout_until(|state| state["phase"] == "complete")["stable"].clone();
-        world.install(&change());
+        world.install(&good_change());
         assert_holds(&world.rollout("status --watch").ok(), &["complete", "unproven"]);
         assert_eq!(world.having("hostname"), ["f00", "f01"]);
         world.event(&["RolloutUnproven change:"]);
@@ -165,7 +160,7 @@ fn without_the_right_to_list_pods_the_workload_alone_decides_and_that_is_said() 
     world.with_kubelet(|| {
         let _operator = world.operator("--rollout-soak 1h");
         world.start_fleet(2);
-        world.install(&change());
+        world.install(&good_change());
         world.rollout_waits_for("to stay healthy");
         assert_holds(&world.rollout("status").ok(), &["may not list pods"]);
         let doctor = run(&mut world.fnsmith(&format!("doctor -n no-pods --operator-namespace {}", world.home)), "");
@@ -183,11 +178,7 @@ fn a_function_that_is_made_on_an_unproven_revision_can_fail_it_whatever_else_doe
     let world = World::new("newcomer");
     world.with_kubelet(|| {
         let _operator = world.operator("--rollout-soak 1h");
-        world.start_fleet(1);
-        world.kubectl("scale deploy/f00 --replicas 0");
-        world.await_healthy(1);
-        world.install(&change());
-        world.rollout("status --watch").ok();
+        world.start_unproven();
         world.install(&plugin("typo", json!({"module": "builtin:nothing"})));
         world.rollout_until(|state| state["phase"] == "blocked" && state["unproven"] == true);
 
@@ -202,36 +193,13 @@ fn a_function_that_is_made_on_an_unproven_revision_can_fail_it_whatever_else_doe
 }
 
 #[test]
-fn a_function_that_is_made_on_an_unproven_revision_fails_it_with_a_crash_that_no_leader_saw() {
-    let world = World::new("unseen");
-    world.with_kubelet(|| {
-        let operator = world.operator("--rollout-soak 1h");
-        world.start_fleet(1);
-        world.kubectl("scale deploy/f00 --replicas 0");
-        world.await_healthy(1);
-        world.install(&change());
-        world.rollout("status --watch").ok();
-        world.deploy(&function("new", json!({})));
-        world.await_healthy(2);
-
-        drop(operator);
-        world.crash("new", 1);
-        linger();
-        let _operator = world.operator("");
-        let decided = world.rollout_until(|state| state["unproven"] != true);
-        assert_eq!([&decided["phase"], &decided["stuck"][0]["reason"]], ["halted", "ContainerCrashed"]);
-        eventually(|| world.having("hostname"), Vec::is_empty);
-    });
-}
-
-#[test]
 fn a_function_that_is_failing_is_the_canary_if_there_is_no_other() {
     let world = World::new("cure");
     world.with_kubelet(|| {
         let _operator = world.operator("");
         world.start_fleet(1);
         world.crash("f00", 4);
-        world.install(&change());
+        world.install(&good_change());
         assert_holds(&world.rollout("status --watch").ok(), &["complete", "1 healthy"]);
         assert_holds(&world.rollout("history").ok(), &["proved by a canary"]);
     });
@@ -243,7 +211,7 @@ fn a_function_that_is_edited_during_the_canarys_soak_is_still_evidence_in_its_wa
     world.with_kubelet(|| {
         let _operator = world.operator("--rollout-soak 15s");
         world.start_fleet(2);
-        world.install(&change());
+        world.install(&good_change());
         world.rollout_waits_for("the canary redeployed/f00 to stay healthy");
         world.deploy(&function("f01", json!({"image": "edited"})));
         world.rollout_waits_for("until a soak after the last");

@@ -12,6 +12,11 @@ pub(crate) fn fleet(size: usize) -> Vec<Value> {
     (0..size).map(|index| function(&format!("f{index:02}"), json!({}))).collect()
 }
 
+/// A plugin whose pods become ready.
+pub(crate) fn good_change() -> Value {
+    pod_plugin("change", json!({"hostname": "new"}))
+}
+
 /// A plugin whose pods find no node.
 pub(crate) fn bad_change() -> Value {
     pod_plugin("change", json!({"nodeSelector": {"no": "node"}}))
@@ -40,6 +45,16 @@ impl World {
     pub(crate) fn start_fleet(&self, size: usize) {
         self.apply(&fleet(size));
         self.await_healthy(size);
+    }
+
+    /// Leaves the idle `f00` on [`good_change`], which is unproven.
+    #[track_caller]
+    pub(crate) fn start_unproven(&self) {
+        self.start_fleet(1);
+        self.kubectl("scale deploy/f00 --replicas 0");
+        self.await_healthy(1);
+        self.install(&good_change());
+        self.rollout("status --watch").ok();
     }
 
     /// The Functions that were ever given a pod template with `field`.

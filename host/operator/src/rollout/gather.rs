@@ -41,6 +41,9 @@ impl Machine {
 impl Controller {
     /// An error leaves some question open, and the machine waits for its answer.
     pub(super) async fn gather(&mut self) -> Result<(), ApiError> {
+        for fleet in [&mut self.revisions.fleet, &mut self.takeovers.fleet].into_iter().flatten() {
+            fleet.set_sighted_since(self.sighted_since);
+        }
         let news = self.context.placements.take_news();
         self.follow_takeovers(&news);
         self.follow_revisions(news);

@@ -40,6 +40,7 @@ struct Entry {
 pub struct Fleet {
     aim: Aim,
     pace: Option<Pace>,
+    sighted_since: Timestamp,
     entries: HashMap<Key, Box<Entry>>,
     /// Each in order of replicas, and then of names.
     groups: [BTreeSet<(i64, Key)>; Group::COUNT],
@@ -68,6 +69,7 @@ impl Fleet {
         Self {
             aim,
             pace,
+            sighted_since: Timestamp::UNIX_EPOCH,
             entries: HashMap::new(),
             groups: Default::default(),
             in_use: BTreeMap::new(),
@@ -104,14 +106,19 @@ impl Fleet {
             self.size = 0;
             self.are_pods_forbidden = None;
         }
-        for key in self.entries.keys().cloned().collect::<Vec<_>>() {
-            self.update(&key, |member, aim| {
-                if has_new_goal || has_new_trial {
-                    member.verdict = None;
-                }
-                member.is_fresh &= !has_new_trial;
-                member.flight.take_if(|flight| flight.since < aim.moves_since && flight.is_written());
-            });
+        self.update_all(|member, aim| {
+            if has_new_goal || has_new_trial {
+                member.verdict = None;
+            }
+            member.is_fresh &= !has_new_trial;
+            member.flight.take_if(|flight| flight.since < aim.moves_since && flight.is_written());
+        });
+    }
+
+    /// The caches showed nothing until `time`, so any Function that was moved may have lost a pod unseen.
+    pub fn set_sighted_since(&mut self, time: Timestamp) {
+        if std::mem::replace(&mut self.sighted_since, time) != time {
+            self.update_all(|member, _| member.doubt_pods());
         }
     }
 
@@ -246,6 +253,12 @@ impl Fleet {
             }
         }
         counts
+    }
+
+    fn update_all(&mut self, change: impl Fn(&mut Member, &Aim)) {
+        for key in self.entries.keys().cloned().collect::<Vec<_>>() {
+            self.update(&key, &change);
+        }
     }
 
     fn update(&mut self, key: &Key, change: impl FnOnce(&mut Member, &Aim)) {

@@ -45,7 +45,13 @@ impl Member {
             flight,
         };
         member.see(sighting, aim, now);
+        member.doubt_pods();
         member
+    }
+
+    /// For after a time in which nobody has watched its workloads.
+    pub(super) fn doubt_pods(&mut self) {
+        self.pods.is_outdated |= self.flight.is_some();
     }
 
     pub(super) fn is_on(&self, placement: &Placement) -> bool {
@@ -142,6 +148,7 @@ impl Member {
         self.flight = Some(flight);
         self.pods = PodLog::default();
         self.see(self.sighting.clone(), aim, now);
+        self.doubt_pods();
     }
 
     pub(super) fn role(&self) -> Option<Role> {

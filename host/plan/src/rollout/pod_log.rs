@@ -37,7 +37,7 @@ struct SeenPod {
 pub(super) struct PodLog {
     /// When the last reading began.
     pub(super) read_at: Option<Timestamp>,
-    /// The workload has lost a pod since.
+    /// The workload has lost a pod since, or may have while no leader could see it.
     pub(super) is_outdated: bool,
     pub(super) is_forbidden: bool,
     seen: Vec<SeenPod>,

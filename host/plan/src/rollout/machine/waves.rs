@@ -18,7 +18,7 @@ impl Turn<'_> {
             return;
         }
         self.rescue(fleet);
-        if self.lacks_verdicts(fleet) || self.is_held() {
+        if self.lacks_verdicts(fleet) || self.doubts_witnesses(fleet) || self.is_held() {
             return;
         }
         let failing =
@@ -45,7 +45,7 @@ impl Turn<'_> {
             return;
         }
         self.rescue(fleet);
-        if self.lacks_verdicts(fleet) {
+        if self.lacks_verdicts(fleet) || self.doubts_witnesses(fleet) {
             return;
         }
         let is_unconfirmed = |(function, member): (&Key, &Member)| {
@@ -60,6 +60,14 @@ impl Turn<'_> {
         if !self.rollout.is_paused {
             self.commit(trial, Proof::Soaked);
         }
+    }
+
+    fn doubts_witnesses(&mut self, fleet: &Fleet) -> bool {
+        let doubted = fleet.members(&[Group::Ailing]).find(|(_, member)| member.pods.is_outdated);
+        if let Some((function, _)) = doubted {
+            self.wait_for(format!("the pods of {} to be read", function.qualified_name()));
+        }
+        doubted.is_some()
     }
 
     pub(super) fn await_recovery(&mut self, trial: Trial, halt: &Halt, fleet: &Fleet, pace: Pace) {

@@ -195,6 +195,7 @@ impl Leader {
         }
         let mut fleet = self.fleet.take().unwrap_or_else(|| Fleet::new(aim.clone(), Some(self.pace)));
         fleet.set_aim(aim);
+        fleet.set_sighted_since(self.sighted_since);
         changed.extend(self.news.keys());
         for &index in &changed {
             let function = &cluster.functions[index];
