@@ -1,6 +1,7 @@
 //! What to do about all the children of one Function: all of it is written, or none.
 
 use fnsmith_object::{Cause, LocalHash, ObjectRef, Reason, Workload};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     outcome::Obstacle,
     owner_annotations::DriftMode,
     refusal::name_changed_fields,
-    rollout::Mark,
+    rollout::{Edit, Mark, Placement},
 };
 
 /// One rendered resource, and the object of that name in the cluster.
@@ -210,6 +211,20 @@ impl<'a> Plan<'a> {
         let text = json!(mark).to_string();
         for (_, change) in self.changes_mut().filter(|(_, change)| !matches!(change.action, Action::Repair(_))) {
             change.body["metadata"]["annotations"][MOVED_ANNOTATION] = text.as_str().into();
+        }
+    }
+
+    /// For a write that is no move, of a Function `on` a placement that is not the last good one.
+    pub fn mark_edit(&mut self, on: &Placement, generation: i64, now: Timestamp) {
+        let live = || self.children().filter_map(|child| child.live.as_ref());
+        let edit = Edit {
+            on,
+            generation,
+            changes_workload: self.updates_workload() || self.creates_workload(),
+            was_idle: live().filter_map(Workload::of).all(|workload| workload.is_scaled_to_zero()),
+        };
+        if let Some(mark) = Mark::after(&edit, Mark::of(live()), now) {
+            self.mark(&mark);
         }
     }
 

@@ -54,6 +54,7 @@ pub use gate::Gate;
 pub use history::{GoodRevision, History};
 pub use machine::{Step, step};
 pub use pace::{Budget, Pace};
+pub(crate) use placement::Edit;
 pub use placement::{Key, Mark, Placement, Role};
 pub use pod_record::{ListedPod, PodName, PodOwner, PodReading};
 pub use questions::{to_check, to_read};

@@ -6,6 +6,7 @@ use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError};
 use fnsmith_object::{Cause, Object, Reason};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{Decision, DriftMode, Facts, History, Outcome, Plan};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::apply::Applier;
@@ -90,6 +91,8 @@ impl Converger {
         forecast.plan.hold_pruning(assignment.holds);
         if let Some(mark) = self.takeovers.mark(&function.key).as_ref().or(assignment.mark.as_deref()) {
             forecast.plan.mark(mark);
+        } else if let Some(placement) = assignment.placement_in_doubt() {
+            forecast.plan.mark_edit(placement, function.object.generation().unwrap_or(0), Timestamp::now());
         }
         let outcome = match self.decide(function, rendered, &forecast.plan, history) {
             Decision::Hold(outcome) => outcome,

@@ -34,6 +34,11 @@ impl Assignment {
     pub(super) fn placement(&self) -> Option<&Placement> {
         self.revision.id.as_ref().filter(|_| !self.is_frozen)
     }
+
+    /// The same, if a rollout is under way and that is not the last good one.
+    pub(crate) fn placement_in_doubt(&self) -> Option<&Placement> {
+        self.placement().filter(|_| self.holds.keeps_claims)
+    }
 }
 
 /// What the workers are told besides single moves.

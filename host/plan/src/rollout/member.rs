@@ -31,22 +31,25 @@ pub(super) struct Member {
 
 impl Member {
     pub(super) fn new(on: Option<Placement>, sighting: Sighting, aim: &Aim, now: Timestamp) -> Self {
-        let is_pending = |mark: &&Mark| Some(&mark.to) == on.as_ref() && mark.at >= aim.moves_since;
-        let flight =
-            sighting.mark.as_ref().filter(is_pending).map(|mark| Flight::recall(mark, &sighting.workloads, now));
         let is_fresh = aim.trial_began.is_some_and(|began| sighting.created > began);
-        let mut member = Self {
-            on,
-            sighting: sighting.clone(),
-            verdict: None,
-            checked_at: now,
-            is_fresh,
-            pods: PodLog::default(),
-            flight,
-        };
-        member.see(sighting, aim, now);
-        member.doubt_pods();
+        let mut member =
+            Self { on, sighting, verdict: None, checked_at: now, is_fresh, pods: PodLog::default(), flight: None };
+        member.take_up(member.marked_flight(aim, now), aim, now);
         member
+    }
+
+    /// The move that its children show, unless that is over.
+    fn marked_flight(&self, aim: &Aim, now: Timestamp) -> Option<Flight> {
+        let mark = self.sighting.mark.as_ref().filter(|mark| self.is_on(&mark.to) && mark.at >= aim.moves_since)?;
+        Some(Flight::recall(mark, &self.sighting.workloads, now))
+    }
+
+    /// For a flight that this leader has not followed from its start.
+    fn take_up(&mut self, flight: Option<Flight>, aim: &Aim, now: Timestamp) {
+        self.flight = flight;
+        self.pods = PodLog::default();
+        self.see(self.sighting.clone(), aim, now);
+        self.doubt_pods();
     }
 
     /// For after a time in which nobody has watched its workloads.
@@ -83,7 +86,7 @@ impl Member {
             Leg::Rolling | Leg::Landed(_) => has_new_templates,
             _ => flight.generation != self.sighting.generation,
         };
-        let is_unproven = aim.is_unproven();
+        let is_unproven = aim.is_unproven(self.on.as_ref());
         // An edit of an idle Function replaces no pod, so it may still be the first to start one.
         if is_edited && !(is_unproven && old.is_idle()) {
             flight.restart(Role::Excused, now);
@@ -128,27 +131,30 @@ impl Member {
             && is_changed
             && self.flight.is_none()
         {
-            self.adopt(aim, trial_began, now);
+            // It may have got a mark while another placement was on trial.
+            let flight = self.marked_flight(aim, now).or_else(|| self.unmarked_flight(aim, trial_began, now));
+            if flight.is_some() {
+                self.take_up(flight, aim, now);
+            }
         }
     }
 
     /// For one that has the goal and no mark: it was made on it, or its move wrote nothing.
-    fn adopt(&mut self, aim: &Aim, trial_began: Timestamp, now: Timestamp) {
-        let role = match (aim.is_unproven(), self.sighting.workloads.is_idle()) {
+    fn unmarked_flight(&self, aim: &Aim, trial_began: Timestamp, now: Timestamp) -> Option<Flight> {
+        let is_unproven = aim.is_unproven(self.on.as_ref());
+        let role = match (is_unproven, self.sighting.workloads.is_idle()) {
             (true, true) => Role::Sleeper,
             (true, false) => Role::Latecomer,
             (false, false) if !self.is_fresh => Role::Witness,
-            (false, _) => return,
+            (false, _) => return None,
         };
         let generation = self.sighting.generation;
         let mark = Mark { to: aim.goal.clone(), at: now, generation, role, withdrawn: None };
         let mut flight = Flight::recall(&mark, &self.sighting.workloads, now);
-        // Its pods may have failed on the goal before this leader looked.
-        flight.since = trial_began.max(self.sighting.created);
-        self.flight = Some(flight);
-        self.pods = PodLog::default();
-        self.see(self.sighting.clone(), aim, now);
-        self.doubt_pods();
+        // Its pods may have failed on the goal before this leader looked. An unproven one served between trials too.
+        let served_since = if is_unproven { aim.moves_since } else { trial_began };
+        flight.since = served_since.max(self.sighting.created);
+        Some(flight)
     }
 
     pub(super) fn role(&self) -> Option<Role> {
@@ -209,15 +215,16 @@ mod tests {
         Timestamp::from_second(second).unwrap()
     }
 
-    /// The trial began at 100, and the leader first looks at 200. The Function has the goal, no mark and one pod.
+    /// The rollout began at 100 and its present trial at 120. The leader first looks at 200.
+    /// The Function has the goal, no mark and one pod.
     fn has_failed(base: &str, created: i64, crashed: i64) -> bool {
-        let (goal, began) = (Placement::new("goal"), at(100));
+        let goal = Placement::new("goal");
         let aim = Aim {
             goal: goal.clone(),
             good: Some(Placement::new("good")),
             base: Some(Placement::new(base)),
-            trial_began: Some(began),
-            moves_since: began,
+            trial_began: Some(at(120)),
+            moves_since: at(100),
         };
         let function = json!({"metadata": {"creationTimestamp": at(created)}});
         let workload = json!({
@@ -247,6 +254,8 @@ mod tests {
         assert!(has_failed("goal", 150, 160), "it was made on an unproven goal");
         assert!(has_failed("goal", 50, 160), "its move to an unproven goal wrote nothing");
         assert!(has_failed("good", 50, 160), "its move in a wave wrote nothing");
-        assert!(!has_failed("goal", 50, 90), "it crashed before the trial");
+        assert!(has_failed("goal", 105, 110), "another placement was on trial when it crashed on the unproven one");
+        assert!(!has_failed("goal", 50, 90), "it crashed before the rollout");
+        assert!(!has_failed("good", 50, 110), "it crashed before the trial");
     }
 }

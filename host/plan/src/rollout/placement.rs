@@ -79,11 +79,35 @@ pub struct Mark {
     pub withdrawn: Option<Placement>,
 }
 
+/// A write that is no move: the Function has changed, or something that its plugins look up.
+pub(crate) struct Edit<'a> {
+    pub(crate) on: &'a Placement,
+    pub(crate) generation: i64,
+    pub(crate) changes_workload: bool,
+    /// It wanted no pod before.
+    pub(crate) was_idle: bool,
+}
+
 impl Mark {
     /// The newest on any of a Function's children.
-    pub fn of(children: &[Value]) -> Option<Self> {
-        let texts = children.iter().filter_map(|child| child.annotation(MOVED_ANNOTATION));
-        texts.filter_map(|text| serde_json::from_str::<Self>(text).ok()).max_by_key(|mark| mark.at)
+    pub fn of<'a>(children: impl IntoIterator<Item = &'a Value>) -> Option<Self> {
+        let texts = children.into_iter().filter_map(|child| child.annotation(MOVED_ANNOTATION));
+        let marks = texts.filter_map(|text| serde_json::from_str::<Self>(text).ok());
+        marks.max_by_key(|mark| (mark.at, mark.generation, mark.role == Role::Excused))
+    }
+
+    /// The mark that an edit leaves, so that the next leader knows whether the Function is still evidence.
+    pub(crate) fn after(edit: &Edit<'_>, earlier: Option<Self>, now: Timestamp) -> Option<Self> {
+        let Edit { on, generation, .. } = *edit;
+        let own = earlier.clone().filter(|mark| mark.to == *on);
+        let has_no_pod_yet = own.as_ref().is_none_or(|mark| matches!(mark.role, Role::Sleeper | Role::Latecomer));
+        if !edit.changes_workload || edit.was_idle && has_no_pod_yet {
+            return own.map(|mark| Self { generation, ..mark });
+        }
+        // The record of a halt stays, with its time.
+        let (at, withdrawn) =
+            earlier.filter(|mark| mark.withdrawn.is_some()).map_or((now, None), |mark| (mark.at, mark.withdrawn));
+        Some(Self { to: on.clone(), at, generation, role: Role::Excused, withdrawn })
     }
 }
 
@@ -103,5 +127,29 @@ mod tests {
         ];
         let mark = Mark::of(&children).unwrap();
         assert_eq!((mark.to.name(), mark.generation, mark.withdrawn), ("b", 2, Some(Placement::new("a"))));
+    }
+
+    #[test]
+    fn an_edit_excuses_a_function_only_if_it_may_replace_pods() {
+        use Role::*;
+        let (on, [before, now]) = (Placement::new("a"), [1, 2].map(|second| Timestamp::from_second(second).unwrap()));
+        let mark = |role, at, generation| Mark { to: on.clone(), at, generation, role, withdrawn: None };
+        for (earlier, changes_workload, was_idle, expected) in [
+            (Some(Witness), true, false, Some((Excused, now))),
+            (Some(Witness), true, true, Some((Excused, now))),
+            (Some(Witness), false, false, Some((Witness, before))),
+            (Some(Sleeper), true, true, Some((Sleeper, before))),
+            (Some(Sleeper), true, false, Some((Excused, now))),
+            (None, true, false, Some((Excused, now))),
+            (None, true, true, None),
+        ] {
+            let edit = Edit { on: &on, generation: 2, changes_workload, was_idle };
+            let left = Mark::after(&edit, earlier.map(|role| mark(role, before, 1)), now);
+            assert_eq!(left, expected.map(|(role, at)| mark(role, at, 2)), "{earlier:?} {changes_workload} {was_idle}");
+        }
+
+        let halted = Mark { withdrawn: Some(Placement::new("b")), ..mark(Casualty, before, 1) };
+        let edit = Edit { on: &on, generation: 1, changes_workload: true, was_idle: false };
+        assert_eq!(Mark::after(&edit, Some(halted.clone()), now), Some(Mark { role: Excused, ..halted }));
     }
 }

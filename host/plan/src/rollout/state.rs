@@ -104,9 +104,9 @@ pub struct Aim {
 }
 
 impl Aim {
-    /// Whether the goal is on trial, and serves new Functions all the same.
-    pub(super) fn is_unproven(&self) -> bool {
-        self.trial_began.is_some() && self.base.as_ref() == Some(&self.goal)
+    /// Whether `placement` is not the last good one, and serves new Functions all the same.
+    pub(super) fn is_unproven(&self, placement: Option<&Placement>) -> bool {
+        self.base.as_ref() == placement && self.base != self.good
     }
 }
 

@@ -10,7 +10,9 @@ use super::{
     time,
     workload::{Behaviour, Template, Workload},
 };
-use crate::rollout::{Command, Key, Mark, Placement, PodReading, Sighting, State, pace::Probes, sighting::Workloads};
+use crate::rollout::{
+    Command, Edit, Key, Mark, Placement, PodReading, Sighting, State, pace::Probes, sighting::Workloads,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Change {
@@ -217,6 +219,13 @@ impl Cluster {
 
     pub(super) fn drops_claim(&self, index: usize, revision: usize) -> bool {
         self.functions[index].has_claim && self.revisions[self.render(index, revision)].change == Change::DropsClaim
+    }
+
+    pub(super) fn mark_of_edit(&self, index: usize, revision: usize) -> Option<Mark> {
+        let function = &self.functions[index];
+        let was_idle = function.written.is_none() || function.workload().replicas == 0;
+        let edit = Edit { on: &placement(revision), generation: function.generation, changes_workload: true, was_idle };
+        Mark::after(&edit, function.mark.clone(), time(self.now))
     }
 
     /// Applies the children. It prunes nothing.

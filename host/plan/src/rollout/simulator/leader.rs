@@ -282,6 +282,8 @@ impl Leader {
             let mut delivery = Delivery::LeftAlone;
             if cluster.functions[index].is_active() {
                 rules.note_write(cluster, index, revision);
+                let is_in_doubt = !self.rollout.is_resting() && self.good() != Some(revision);
+                let mark = mark.or_else(|| is_in_doubt.then(|| cluster.mark_of_edit(index, revision)).flatten());
                 cluster.write(index, revision, mark.as_ref());
                 self.prune(index, revision, cluster, rules)?;
                 self.assignment(index, cluster).mark = None;
