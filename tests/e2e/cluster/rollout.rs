@@ -118,10 +118,9 @@ fn a_fleet_that_is_restarting_still_gets_a_canary() {
     assert_eq!(world.reached("nodeSelector").len(), 1);
 }
 
-#[test]
-fn a_takeover_is_paced_also_across_a_crash() {
-    let world = World::new("paced");
-    let functions = fleet(4);
+/// A healthy fleet of another operator's, whose pods a takeover gives a host name.
+fn inherit_fleet(world: &World, size: usize) {
+    let functions = fleet(size);
     world.apply(&functions);
     for (index, function) in functions.iter().enumerate() {
         world.as_predecessor(
@@ -129,8 +128,40 @@ fn a_takeover_is_paced_also_across_a_crash() {
             &render(std::slice::from_ref(function), &[]),
         );
     }
-    world.with_kubelet(|| world.await_healthy(4));
-    world.install(&pod_plugin("change", json!({"hostname": "new"})));
+    world.with_kubelet(|| world.await_healthy(size));
+    world.install(&good_change());
+}
+
+#[test]
+fn a_halted_takeover_yields_to_an_edit_between_leaders_and_goes_on_when_the_failed_pod_is_replaced() {
+    let world = World::new("mended");
+    inherit_fleet(&world, 3);
+    world.with_kubelet(|| {
+        let operator = world.operator("--rollout-soak 1h");
+        world.rollout_waits_for("to stay healthy");
+        let canary = world.having("hostname").remove(0);
+        let edited = if canary == "f02" { "f01" } else { "f02" };
+        world.crash(&canary, 2);
+        world.rollout_until(|state| state["phase"] == "halted");
+        world.status(edited, "TakeoverPending");
+
+        drop(operator);
+        world.apply(&[function(edited, json!({"image": "edited"}))]);
+        let _operator = world.operator("");
+        world.applied(edited);
+        world.settle();
+        assert_eq!(world.having("hostname").len(), 2);
+
+        world.kubectl(&format!("delete {}", world.pod_of(&canary)));
+        world.rollout_until(|state| state["phase"] == "complete");
+        assert_eq!(world.having("hostname").len(), 3);
+    });
+}
+
+#[test]
+fn a_takeover_is_paced_also_across_a_crash() {
+    let world = World::new("paced");
+    inherit_fleet(&world, 4);
     // While writes are refused, none may use up its turn.
     let verbs = |verbs: Value| {
         world.patch(

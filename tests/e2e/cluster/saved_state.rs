@@ -111,7 +111,7 @@ fn with_the_state_lost_a_halt_holds_and_other_plugins_go_out_in_waves() {
         drop(operator);
 
         lose_everything(&world);
-        world.install(&pod_plugin("change", json!({"hostname": "new"})));
+        world.install(&good_change());
         let _operator = world.operator(FLAGS);
         world.rollout_waits_for("the canary lost/f00 to stay healthy");
         assert_eq!(world.reached("hostname"), ["f00"]);

@@ -11,7 +11,7 @@ fn the_way_back_keeps_the_budget_and_ends_when_the_old_pods_are_healthy() {
     let _operator = world.operator("--rollout-budget 1 --rollout-deadline 1h");
     world.with_kubelet(|| {
         world.start_fleet(3);
-        world.install(&pod_plugin("change", json!({"hostname": "new"})));
+        world.install(&good_change());
         world.rollout_waits_for("until a soak after the last");
         world.rollout("pause").ok();
         world.await_healthy(3);

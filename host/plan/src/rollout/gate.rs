@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use fnsmith_object::{ObjectRef, Reason};
+use fnsmith_object::ObjectRef;
 
 use super::{
     flight::Delivery,
@@ -24,8 +24,10 @@ pub struct Gate(HashMap<Key, Place>);
 
 impl Gate {
     /// Whether the Function may take its children over now. A change to the Function itself never waits.
-    pub fn ask(&mut self, function: &Key, generation: i64) -> bool {
-        let place = self.0.entry(function.clone()).or_insert(Place::Waiting { generation });
+    /// `waited_at` is the generation at which its status says that it waits, which an earlier leader may have written.
+    pub fn ask(&mut self, function: &Key, generation: i64, waited_at: Option<i64>) -> bool {
+        let place =
+            self.0.entry(function.clone()).or_insert(Place::Waiting { generation: waited_at.unwrap_or(generation) });
         if matches!(place, Place::Waiting { generation: first } if *first != generation) {
             *place = Place::Admitted(None);
         }
@@ -57,8 +59,7 @@ impl Gate {
 
     /// Ends the Function's stay, unless it still waits. If the machine had let it in, this gives what came of that.
     pub fn reconciled(&mut self, function: &ObjectRef, outcome: &Outcome) -> Option<Delivery> {
-        let reason = outcome.why_not_applied().map(|cause| &cause.reason);
-        if matches!(reason, Some(Reason::TakeoverPending | Reason::CorrectionPending)) {
+        if outcome.why_not_applied().is_some_and(|cause| cause.reason.is_wait_at_gate()) {
             return None;
         }
         matches!(self.0.remove(function)?, Place::Admitted(Some(_))).then(|| Delivery::of(outcome))
@@ -71,7 +72,7 @@ impl Gate {
 
 #[cfg(test)]
 mod tests {
-    use fnsmith_object::Cause;
+    use fnsmith_object::{Cause, Reason};
     use jiff::Timestamp;
 
     use super::*;
@@ -82,19 +83,24 @@ mod tests {
         let [a, b] = ["a", "b"].map(|name| Key::new(ObjectRef::new("v", "k", "ns", name)));
         let mut gate = Gate::default();
         for function in [&a, &b, &a] {
-            assert!(!gate.ask(function, 1));
+            assert!(!gate.ask(function, 1, None));
             assert_eq!(gate.reconciled(function, &Outcome::Waiting(Cause::new(Reason::TakeoverPending, ""))), None);
         }
         assert!(gate.is_waiting(&a) && gate.is_waiting(&b));
-        assert!(gate.ask(&a, 2));
+        assert!(gate.ask(&a, 2, Some(1)));
         let to = Placement::new("takeover");
         gate.admit(&b, Mark { to, at: Timestamp::UNIX_EPOCH, generation: 1, role: Role::Witness, withdrawn: None });
-        assert!(gate.ask(&b, 1));
+        assert!(gate.ask(&b, 1, Some(1)));
 
         assert_eq!(
             [&a, &b].map(|function| gate.reconciled(function, &Outcome::Applied)),
             [None, Some(Delivery::Written)]
         );
         assert_eq!(gate.functions().count(), 0);
+
+        assert_eq!(
+            [(&a, 1), (&b, 2)].map(|(function, generation)| gate.ask(function, generation, Some(1))),
+            [false, true]
+        );
     }
 }

@@ -47,7 +47,7 @@ impl Member {
     /// For a flight that this leader has not followed from its start.
     fn take_up(&mut self, flight: Option<Flight>, aim: &Aim, now: Timestamp) {
         self.flight = flight;
-        self.pods = PodLog::default();
+        self.pods = PodLog::for_new_templates();
         self.see(self.sighting.clone(), aim, now);
         self.doubt_pods();
     }
@@ -73,11 +73,14 @@ impl Member {
         self.is_fresh |= !is_our_write && (has_new_templates || old.is_idle() && !new.is_idle());
         self.is_fresh |= before.generation != self.sighting.generation;
         if has_new_templates {
-            self.pods = PodLog::default();
+            self.pods = PodLog::for_new_templates();
         } else if new.is_idle() {
             self.pods.forget_pods();
         } else if new.new_and_available < old.new_and_available && new.available < old.available.min(new.wanted) {
             self.pods.note_dip();
+        }
+        if new.is_observed {
+            self.pods.note_observed();
         }
 
         let Some(flight) = &mut self.flight else { return };
@@ -112,6 +115,9 @@ impl Member {
             flight.waiting_since = flight.waiting_since.max(created.min(now));
         }
         let is_set_back = self.pods.add(reading, since, now);
+        if aim.is_withdrawn {
+            self.pods.forgive_gone_pods(now);
+        }
         match &mut self.flight {
             Some(flight) if is_set_back => flight.allow_for_setback(now),
             Some(_) => {}
@@ -224,6 +230,7 @@ mod tests {
             good: Some(Placement::new("good")),
             base: Some(Placement::new(base)),
             trial_began: Some(at(120)),
+            is_withdrawn: false,
             moves_since: at(100),
         };
         let function = json!({"metadata": {"creationTimestamp": at(created)}});

@@ -40,6 +40,8 @@ pub(super) struct PodLog {
     /// The workload has lost a pod since, or may have while no leader could see it.
     pub(super) is_outdated: bool,
     pub(super) is_forbidden: bool,
+    /// Until a controller has seen a template, it names the pods of the one before as current.
+    awaits_controller: bool,
     seen: Vec<SeenPod>,
     /// Of pods that have gone.
     past_failures: u32,
@@ -55,6 +57,15 @@ pub(super) struct PodLog {
 }
 
 impl PodLog {
+    pub(super) fn for_new_templates() -> Self {
+        Self { awaits_controller: true, ..Self::default() }
+    }
+
+    /// The controllers have seen the templates.
+    pub(super) fn note_observed(&mut self) {
+        self.is_outdated |= std::mem::take(&mut self.awaits_controller) && self.read_at.is_some();
+    }
+
     /// Takes in a reading that began at `now`. Failures count from `since`. It says whether the pods have been
     /// set back since the last one: one has gone, or the first has come only now.
     pub(super) fn add(&mut self, reading: PodReading, since: Timestamp, now: Timestamp) -> bool {
@@ -65,6 +76,9 @@ impl PodLog {
             self.unbroken_since.get_or_insert(now);
             return false;
         };
+        if self.awaits_controller {
+            return false;
+        }
         let mut earlier = std::mem::take(&mut self.seen);
         self.seen.reserve_exact(current.len());
         earlier.sort_by_key(|pod| pod.id);
@@ -94,6 +108,13 @@ impl PodLog {
     /// For when the Function is scaled to zero.
     pub(super) fn forget_pods(&mut self) {
         *self = Self { restarts: self.reputation(), ..Self::default() };
+    }
+
+    /// Forgets the failures of pods that have gone. Those that are left then soak afresh.
+    pub(super) fn forgive_gone_pods(&mut self, now: Timestamp) {
+        if std::mem::take(&mut self.past_failures) > 0 {
+            self.seen.iter_mut().filter_map(|pod| pod.ready_since.as_mut()).for_each(|since| *since = now);
+        }
     }
 
     /// The workload has fewer available pods than before, and wants no fewer.
@@ -182,6 +203,10 @@ mod tests {
     type Readings<'a> = &'a [&'a [Sample]];
 
     fn log(readings: Readings<'_>) -> PodLog {
+        add_to(PodLog::default(), readings)
+    }
+
+    fn add_to(mut log: PodLog, readings: Readings<'_>) -> PodLog {
         let record = |&(name, readiness, changed, ends): &Sample| PodRecord {
             id: LocalHash::of(name),
             created: at(1),
@@ -192,7 +217,6 @@ mod tests {
             has_lost_node: false,
             fault: None,
         };
-        let mut log = PodLog::default();
         for (pods, time) in readings.iter().zip((10..).step_by(10)) {
             log.add(
                 PodReading::Listed { current: pods.iter().map(record).collect(), blockers: vec![] },
@@ -227,6 +251,24 @@ mod tests {
         let crashing: &[Sample] = &[("a", Ready, 9, 1)];
         assert_eq!(log(&[crashing]).restarts, Restarts::Now);
         assert_eq!(log(&[crashing, &[("b", Ready, 19, 0)]]).restarts, Restarts::NowAndThen);
+    }
+
+    #[test]
+    fn pods_count_only_once_the_controller_has_seen_the_template() {
+        let mut log = add_to(PodLog::for_new_templates(), &[&[("old", Ready, 9, 3)]]);
+        log.note_observed();
+        assert!(!log.is_current());
+        assert_eq!(add_to(log, &[&[("new", Ready, 9, 0)]]).failures(), 0);
+    }
+
+    #[test]
+    fn only_pods_that_have_gone_are_forgiven() {
+        let (steady, crashed) = (("a", Ready, 3, 0), ("b", Ready, 9, 2));
+        for (last, failures, steady_since) in [(crashed, 2, 10), (("c", Ready, 19, 0), 0, 20)] {
+            let mut log = log(&[&[steady, crashed], &[steady, last]]);
+            log.forgive_gone_pods(at(20));
+            assert_eq!((log.failures(), log.steady_since()), (failures, Some(at(steady_since))));
+        }
     }
 
     #[test]

@@ -57,6 +57,8 @@ pub(super) struct Workloads {
     pub(super) has_old_pods: bool,
     /// The roll to the present templates has finished, so a pod that is missing was lost, or is one more.
     pub(super) has_rolled: bool,
+    /// Their controllers have seen their present specs.
+    pub(super) is_observed: bool,
     pub(super) is_stateful: bool,
     /// What is missing, if anything is.
     pub(super) shortfall: Option<String>,
@@ -80,6 +82,7 @@ impl Workloads {
             new_and_available: sum(|one| if one.is_observed() { one.pods().new_and_available() } else { 0 }),
             has_old_pods: workloads.iter().any(|workload| workload.pods().old() > 0),
             has_rolled: may_have_rolled && workloads.iter().all(|workload| has_rolled(*workload)),
+            is_observed: workloads.iter().all(|workload| workload.is_observed()),
             is_stateful: workloads.iter().any(|workload| workload.object.kind() == "StatefulSet"),
             shortfall,
             templates: templates.collect(),

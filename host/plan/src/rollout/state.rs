@@ -100,6 +100,8 @@ pub struct Aim {
     pub(super) base: Option<Placement>,
     /// When the trial began, if the goal is not yet the last good placement.
     pub(super) trial_began: Option<Timestamp>,
+    /// The goal has halted with no way back, so only a Function's recovery or a person can end that.
+    pub(super) is_withdrawn: bool,
     pub(super) moves_since: Timestamp,
 }
 
@@ -183,6 +185,7 @@ impl Rollout {
             good: self.good.clone(),
             base: base.cloned(),
             trial_began: trial.map(|trial| trial.began),
+            is_withdrawn: trial.is_some() && matches!(self.stage, Stage::Withdrawn(..)),
             moves_since: self.moves_since,
         })
     }

@@ -99,6 +99,7 @@ impl Function {
                 new_and_available: sum(|workload| workload.available().saturating_sub(workload.old_pods())),
                 has_old_pods: sum(Workload::old_pods) > 0,
                 has_rolled: showing().all(|workload| workload.has_rolled) && (is_whole || showing().count() == 1),
+                is_observed: true,
                 is_stateful: showing().any(|workload| workload.is_stateful),
                 shortfall: (!is_whole).then(String::new),
                 templates: all.iter().map(|workload| LocalHash::of((workload.name, workload.template))).collect(),
