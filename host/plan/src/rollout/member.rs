@@ -246,7 +246,7 @@ mod tests {
             readiness_changed: Some(at(crashed + 1)),
             ends: 1,
             last_run: Run { began: Some(at(created)), ended: Some(at(crashed)) },
-            has_lost_node: false,
+            lost_runs: Vec::new(),
             fault: None,
         };
         let sighting = Sighting::new(&function, LocalHash::of("spec"), &[workload]);

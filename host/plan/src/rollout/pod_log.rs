@@ -30,6 +30,8 @@ struct SeenPod {
     ready_since: Option<Timestamp>,
     /// How often it has stopped being ready.
     lapses: u32,
+    /// Those of every reading.
+    lost_runs: Vec<LocalHash>,
     failures: u32,
 }
 
@@ -157,20 +159,25 @@ fn see(record: &PodRecord, known: Option<SeenPod>, since: Timestamp, now: Timest
     let has_lapsed = match record.readiness {
         Readiness::Displaced => false,
         // It was not ready at some time between the two readings.
-        Readiness::Ready => was_ready.is_some() && has_changed && !record.has_lost_node,
+        Readiness::Ready => was_ready.is_some() && has_changed && !record.has_lost_node(),
         Readiness::Starting => was_ready.is_some(),
         Readiness::Lost | Readiness::Evicted => was_ready.is_some() || is_news,
     };
     let lapses = known.as_ref().map_or(0, |known| known.lapses) + u32::from(has_lapsed);
     let unbroken_since = was_ready.filter(|_| !has_changed).and_then(|known| known.ready_since);
+    let earlier = known.iter().flat_map(|known| &known.lost_runs).filter(|run| !record.lost_runs.contains(run));
+    let mut lost_runs: Vec<_> = earlier.copied().collect();
+    let own_ends = record.ends.saturating_sub(u32::try_from(lost_runs.len()).unwrap_or(u32::MAX));
+    lost_runs.extend(&record.lost_runs);
     SeenPod {
         id: record.id,
         readiness: record.readiness,
         readiness_changed: record.readiness_changed,
         ready_since: (record.readiness == Readiness::Ready).then(|| unbroken_since.unwrap_or(now)),
         lapses,
+        lost_runs,
         // A crash is a lapse too, and counts once.
-        failures: record.ends_since(since).max(lapses).max(known.map_or(0, |known| known.failures)),
+        failures: record.ends_since(since).min(own_ends).max(lapses).max(known.map_or(0, |known| known.failures)),
     }
 }
 
@@ -214,7 +221,7 @@ mod tests {
             readiness_changed: Some(at(changed)),
             ends,
             last_run: Run::default(),
-            has_lost_node: false,
+            lost_runs: Vec::new(),
             fault: None,
         };
         for (pods, time) in readings.iter().zip((10..).step_by(10)) {

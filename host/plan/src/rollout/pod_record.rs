@@ -52,10 +52,11 @@ pub struct PodRecord {
     pub(super) created: Timestamp,
     pub(super) readiness: Readiness,
     pub(super) readiness_changed: Option<Timestamp>,
-    /// How often its containers have ended, whatever their exit codes. A node's restart does not count.
+    /// How often its containers have ended, whatever their exit codes, but for `lost_runs`.
     pub(super) ends: u32,
     pub(super) last_run: Run,
-    pub(super) has_lost_node: bool,
+    /// The last runs that its node's restart has ended. Once a container ends again, its pod no longer tells that.
+    pub(super) lost_runs: Vec<LocalHash>,
     /// What is or was wrong with it, for people.
     pub(super) fault: Option<Cause>,
 }
@@ -69,7 +70,7 @@ impl PodRecord {
             readiness_changed: pod.condition("Ready").and_then(|ready| times::read(&ready["lastTransitionTime"])),
             ends: 0,
             last_run: Run::default(),
-            has_lost_node: false,
+            lost_runs: Vec::new(),
             fault: explain_pod(pod, now).map(|trouble| {
                 let detail = trouble.detail.map(|detail| format!(" ({detail})")).unwrap_or_default();
                 Cause::new(trouble.cause.reason, format!("it {}{detail}", trouble.cause.message))
@@ -85,13 +86,19 @@ impl PodRecord {
     fn count_ends(&mut self, status: &Value) {
         let (present, earlier) = (status["state"].get("terminated"), status["lastState"].get("terminated"));
         let end = present.or(earlier).unwrap_or(&Value::Null);
+        let name = text(&status["name"]);
+        let restarts = u32::try_from(status["restartCount"].as_u64().unwrap_or(0)).unwrap_or(u32::MAX);
         if matches!(text(&end["reason"]), "Unknown" | "ContainerStatusUnknown") {
-            self.has_lost_node = true;
+            self.lost_runs.push(LocalHash::of((name, text(&end["finishedAt"]))));
+            if restarts > 1 {
+                self.ends = self.ends.saturating_add(restarts - 1);
+                let message = format!("its container `{name}` had ended before its node restarted");
+                self.fault.get_or_insert(Cause::new(Reason::ContainerCrashed, message));
+            }
             return;
         }
         // An end is not among the restarts until the container runs again.
         let is_down = !end.is_null() && status["state"].get("running").is_none();
-        let restarts = u32::try_from(status["restartCount"].as_u64().unwrap_or(0)).unwrap_or(u32::MAX);
         let ends = restarts.saturating_add(is_down.into());
         if ends == 0 {
             return;
@@ -101,7 +108,7 @@ impl PodRecord {
         if run.ended >= self.last_run.ended {
             self.last_run = run;
         }
-        let (name, code) = (text(&status["name"]), end["exitCode"].as_i64().unwrap_or(0));
+        let code = end["exitCode"].as_i64().unwrap_or(0);
         let message = format!("its container `{name}` ended with exit code {code}");
         self.fault.get_or_insert(Cause::new(Reason::ContainerCrashed, message));
     }
@@ -118,12 +125,16 @@ impl PodRecord {
         // When a node stops answering, only the pod's condition changes.
         let is_node_silent = !containers.is_empty() && containers.iter().all(|status| status["ready"] == true);
         let is_unplaced = pod.status()["phase"] == "Pending" && pod.spec()["nodeName"].is_null();
-        if is_node_silent || is_unplaced || self.has_lost_node {
+        if is_node_silent || is_unplaced || self.has_lost_node() {
             return Readiness::Displaced;
         }
         let starts = containers.iter().map(|status| times::read(&status["state"]["running"]["startedAt"]));
         let last_start = starts.collect::<Option<Vec<_>>>().and_then(|starts| starts.into_iter().max());
         if last_start.is_some() && self.readiness_changed > last_start { Readiness::Lost } else { Readiness::Starting }
+    }
+
+    pub(super) fn has_lost_node(&self) -> bool {
+        !self.lost_runs.is_empty()
     }
 
     /// How often it has ended since `since`. A pod keeps only its last run, so an older pod's count stops at two.

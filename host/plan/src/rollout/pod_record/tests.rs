@@ -2,6 +2,7 @@ use fnsmith_sdk::merge;
 use serde_json::json;
 
 use super::{Readiness::*, *};
+use crate::rollout::pod_log::PodLog;
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(1_800_000_000 + second).unwrap()
@@ -44,6 +45,7 @@ fn only_what_the_pod_itself_did_counts_against_it() {
         (pod(json!({"ready": false}), unready(20)), Lost, 0),
         (pod(json!({}), unready(20)), Displaced, 0),
         (pod(rebooted, unready(50)), Displaced, 0),
+        (pod(ended(3, "Unknown", 1, 50), json!({})), Ready, 2),
         (pod(json!({}), unplaced), Displaced, 0),
         (pod(ended(1, "Completed", 1, 6), json!({})), Ready, 1),
         (
@@ -59,6 +61,24 @@ fn only_what_the_pod_itself_did_counts_against_it() {
         let record = record(&pod);
         assert_eq!((record.readiness, record.ends), (readiness, ends), "{pod}");
         assert!(ends == 0 || record.fault.is_some(), "{pod}");
+    }
+}
+
+#[test]
+fn a_restart_of_the_node_is_no_failure_whatever_comes_before_or_after_it() {
+    for (reasons, failures) in [
+        (&["Unknown"][..], 0),
+        (&["Unknown", "Unknown"], 0),
+        (&["Unknown", "Error"], 1),
+        (&["Error", "Unknown", "Error"], 2),
+    ] {
+        let mut log = PodLog::default();
+        for (restarts, reason) in (1..).zip(reasons) {
+            let end = i64::from(restarts) * 10;
+            let current = vec![record(&pod(ended(restarts, reason, end - 5, end), json!({})))];
+            log.add(PodReading::Listed { current, blockers: Vec::new() }, at(0), at(end + 1));
+        }
+        assert_eq!(log.failures(), failures, "{reasons:?}");
     }
 }
 

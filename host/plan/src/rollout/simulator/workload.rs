@@ -73,7 +73,7 @@ impl Pod {
             readiness_changed: Some(time(self.readiness_changed)),
             ends: self.ends,
             last_run: self.last_run,
-            has_lost_node: false,
+            lost_runs: Vec::new(),
             fault: None,
         }
     }
