@@ -69,6 +69,26 @@ fn ordinary_life_does_not_stop_a_good_revision() {
 }
 
 #[test]
+fn a_pod_that_is_replaced_in_the_last_soak_soaks_afresh() {
+    let world = World::new("last-drain");
+    let _operator = world.operator("--rollout-budget 100% --rollout-soak 15s");
+    world.with_kubelet(|| {
+        world.start_fleet(2);
+        world.install(&good_change());
+        world.rollout_waits_for("until a soak after the last");
+    });
+    world.kubectl(&format!("delete {}", world.pod_of("f01")));
+    let starting = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "False"}]}});
+    world.patch(&format!("{} --subresource status", world.pod_of("f01")), starting);
+    world.rollout_waits_for("last-drain/f01, whose pods were replaced");
+
+    let ready = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
+    world.patch(&format!("{} --subresource status", world.pod_of("f01")), ready);
+    world.rollout("status --watch --timeout 5s").says(1, &["whose pods were replaced"]);
+    world.rollout("status --watch").ok();
+}
+
+#[test]
 fn a_canary_that_its_owner_idles_edits_suspends_or_deletes_proves_nothing() {
     let world = World::new("owners");
     world.with_kubelet(|| {

@@ -70,6 +70,8 @@ pub(super) struct Flight {
     enough: Option<i64>,
     /// Its pods were at rest when it was moved, or may have been.
     pub(super) was_settled: bool,
+    /// When it first had no available pod, after it had landed.
+    pub(super) first_gap: Option<Timestamp>,
 }
 
 impl Flight {
@@ -86,6 +88,7 @@ impl Flight {
             allowances: 0,
             enough,
             was_settled: enough.is_some(),
+            first_gap: None,
         }
     }
 
@@ -141,6 +144,7 @@ impl Flight {
             self.waiting_since = now;
             self.high = 0;
             self.enough = None;
+            self.first_gap = None;
         }
     }
 
@@ -152,11 +156,14 @@ impl Flight {
             self.high = pods;
             self.waiting_since = now;
         }
-        if self.landed_at().is_some() {
-            return;
+        if self.landed_at().is_none() {
+            let has_enough =
+                !workloads.has_old_pods && workloads.has_rolled && self.enough.is_some_and(|few| pods >= few);
+            self.leg = if workloads.is_whole() || has_enough { Leg::Landed(now) } else { Leg::Rolling };
         }
-        let has_enough = !workloads.has_old_pods && workloads.has_rolled && self.enough.is_some_and(|few| pods >= few);
-        self.leg = if workloads.is_whole() || has_enough { Leg::Landed(now) } else { Leg::Rolling };
+        if self.landed_at().is_some() && !workloads.is_serving() {
+            self.first_gap.get_or_insert(now);
+        }
     }
 
     /// A drain is not the placement's doing, so a pod that starts late because of one gets a whole deadline.

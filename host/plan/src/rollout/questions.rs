@@ -11,7 +11,7 @@ use super::{
     pace::Pace,
     placement::Key,
     state::{Halt, Rollout, Stage},
-    watching::{is_recovering, provers, starters},
+    watching::{is_recovering, is_soaking_afresh, provers, starters},
 };
 use crate::health::times::between;
 
@@ -72,6 +72,7 @@ pub fn to_read(rollout: &Rollout, fleet: &Fleet, pace: Pace, now: Timestamp) -> 
         Stage::Soaking(_) if now >= fleet.soak_ends => {
             for witness in fleet.members(&[Group::Witness]) {
                 want(witness, witness.1.pods.read_at.is_none_or(|time| time < fleet.soak_ends));
+                want(witness, is_soaking_afresh(witness.1, pace) && is_older_than(witness.1, SHORTEST_PAUSE, now));
             }
         }
         _ => {}

@@ -27,3 +27,15 @@ pub(super) fn is_recovering(member: &Member, pace: Pace) -> bool {
     let is_fresh = steady.is_some_and(|steady| steady < member.soak(pace).length() * SOAKS_AFTER_FAILURE);
     pods.is_outdated || pods.stuck_since.is_some() || is_fresh
 }
+
+/// Whether a witness lost its pods before they had soaked, and those that replace them have not soaked yet. One
+/// whose pods find no node is no evidence.
+pub(super) fn is_soaking_afresh(member: &Member, pace: Pace) -> bool {
+    let Some(flight) = &member.flight else { return false };
+    let Some((gap, landed_at)) = flight.first_gap.zip(flight.landed_at()) else { return false };
+    let is_unripe = match member.ripe_at(pace) {
+        Some(ripe_at) => member.pods.read_at < Some(ripe_at),
+        None => member.pods.stuck_since.is_some(),
+    };
+    is_unripe && gap < landed_at + member.soak(pace).length()
+}

@@ -9,7 +9,7 @@ use crate::rollout::{
     pace::Pace,
     placement::{Key, Role},
     state::{Halt, Stage, Trial},
-    watching::is_recovering,
+    watching::{is_recovering, is_soaking_afresh},
 };
 
 impl Turn<'_> {
@@ -56,6 +56,11 @@ impl Turn<'_> {
         }
         if let Some((function, _)) = fleet.members(&[Group::Failed]).find(|(_, member)| is_recovering(member, pace)) {
             return self.wait_for(format!("{}, which has failed once, to stay healthy", function.qualified_name()));
+        }
+        if let Some((function, _)) =
+            fleet.members(&[Group::Witness]).find(|(_, member)| is_soaking_afresh(member, pace))
+        {
+            return self.wait_for(format!("{}, whose pods were replaced, to stay healthy", function.qualified_name()));
         }
         if !self.rollout.is_paused {
             self.commit(trial, Proof::Soaked);
