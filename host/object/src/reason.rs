@@ -86,11 +86,6 @@ impl Reason {
         matches!(self, Self::Unschedulable | Self::PodsNotCreated)
     }
 
-    /// Whether the Function waits for its wave in a takeover or a correction.
-    pub fn is_wait_at_gate(&self) -> bool {
-        matches!(self, Self::TakeoverPending | Self::CorrectionPending)
-    }
-
     /// Whether it names why pods fail, and not only that they are missing.
     pub fn is_pod_fault(&self) -> bool {
         matches!(

@@ -123,7 +123,8 @@ impl Report {
         self.enter(state);
         let cause = bounded(cause);
         let for_status = (&cause).into();
-        let is_intended = state == FunctionState::Suspended || cause.reason.is_wait_at_gate();
+        let is_intended = state == FunctionState::Suspended
+            || matches!(cause.reason, Reason::TakeoverPending | Reason::CorrectionPending);
         self.events.push(Event { level: if is_intended { Level::Normal } else { Level::Warning }, cause });
         Some(for_status)
     }

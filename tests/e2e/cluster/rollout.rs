@@ -133,7 +133,7 @@ fn inherit_fleet(world: &World, size: usize) {
 }
 
 #[test]
-fn a_halted_takeover_yields_to_an_edit_between_leaders_and_goes_on_when_the_failed_pod_is_replaced() {
+fn a_halted_takeover_holds_through_an_edit_between_leaders_and_goes_on_when_the_failed_pod_is_replaced() {
     let world = World::new("mended");
     inherit_fleet(&world, 3);
     world.with_kubelet(|| {
@@ -148,9 +148,9 @@ fn a_halted_takeover_yields_to_an_edit_between_leaders_and_goes_on_when_the_fail
         drop(operator);
         world.apply(&[function(edited, json!({"image": "edited"}))]);
         let _operator = world.operator("");
-        world.applied(edited);
+        world.status(edited, "TakeoverPending");
         world.settle();
-        assert_eq!(world.having("hostname").len(), 2);
+        assert_eq!(world.having("hostname"), [canary.as_str()]);
 
         world.kubectl(&format!("delete {}", world.pod_of(&canary)));
         world.rollout_until(|state| state["phase"] == "complete");

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError};
 use fnsmith_object::{Cause, Object, Reason};
-use fnsmith_pipeline::{Pipeline, Rendered};
+use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{Decision, DriftMode, Facts, History, Outcome, Plan};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -77,14 +77,13 @@ impl Converger {
             Ok(forecast) => forecast,
             Err(error) => return self.stop(function, error, history).await.map(Into::into),
         };
-        let pipeline = &assignment.revision.pipeline;
-        if let Some(held) = self.hold_takeover(function, pipeline, &forecast, history).await? {
+        if let Some(held) = self.hold_takeover(function, &forecast, history).await? {
             return Ok(held);
         }
         if forecast.plan.looks_like_deletion(is_new) && self.is_deleted_on_server(function).await? {
             return Ok(Outcome::Gone.into());
         }
-        if self.correction_waits(function, pipeline, &forecast.plan) {
+        if self.correction_waits(function, &forecast.plan) {
             forecast.plan.defer_corrections();
         }
         let dropped = self.watches.dropped_children(function.object.uid(), &forecast.plan);
@@ -136,9 +135,9 @@ impl Converger {
     }
 
     /// An upgrade may find leftovers in the whole fleet, so they go through the same waves as takeovers.
-    fn correction_waits(&self, function: &Function, pipeline: &Pipeline, plan: &Plan<'_>) -> bool {
+    fn correction_waits(&self, function: &Function, plan: &Plan<'_>) -> bool {
         let is_paced = self.watches.config.pace.is_some() && plan.restarts_only_to_correct(self.drift_mode(function));
-        is_paced && !self.takeovers.ask(function, pipeline, None)
+        is_paced && !self.takeovers.ask(function, None)
     }
 
     /// The outcome of a forecast that did not get through.
@@ -159,7 +158,6 @@ impl Converger {
     async fn hold_takeover(
         &self,
         function: &Function,
-        pipeline: &Pipeline,
         forecast: &Forecast<'_>,
         history: &mut History,
     ) -> Result<Option<Converged>, ApiError> {
@@ -175,7 +173,7 @@ impl Converger {
         if let Err(error) = forecast.dry_run(&self.api, &inherited).await {
             return Ok(Some(Converged { outcome: self.stop(function, error, history).await?, inherited }));
         }
-        if self.takeovers.ask(function, pipeline, Some(&inherited)) {
+        if self.takeovers.ask(function, Some(&inherited)) {
             return Ok(None);
         }
         let message =

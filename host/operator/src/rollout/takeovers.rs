@@ -4,7 +4,6 @@
 use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_object::{Object, ObjectRef};
-use fnsmith_pipeline::Pipeline;
 use fnsmith_plan::{
     Outcome,
     rollout::{Delivery, Gate, Mark},
@@ -35,13 +34,9 @@ impl Takeovers {
     }
 
     /// Whether the Function may go ahead now. `inherited` are the children that it takes over, if any.
-    pub(crate) fn ask(&self, function: &Function, pipeline: &Pipeline, inherited: Option<&[Value]>) -> bool {
-        let object = &function.object;
-        let cause = object.condition("Ready").map(|ready| pipeline.family(&object.group_kind()).cause_of(ready));
-        let waited_at =
-            object.observed_generation().filter(|_| cause.is_some_and(|cause| cause.reason.is_wait_at_gate()));
+    pub(crate) fn ask(&self, function: &Function, inherited: Option<&[Value]>) -> bool {
         let mut waiters = self.waiters.lock();
-        if waiters.gate.ask(&function.key, object.generation().unwrap_or(0), waited_at) {
+        if waiters.gate.ask(&function.key, function.object.generation().unwrap_or(0)) {
             return true;
         }
         if let Some(children) = inherited {

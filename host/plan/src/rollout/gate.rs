@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use fnsmith_object::ObjectRef;
+use fnsmith_object::{ObjectRef, Reason};
 
 use super::{
     flight::Delivery,
@@ -24,10 +24,8 @@ pub struct Gate(HashMap<Key, Place>);
 
 impl Gate {
     /// Whether the Function may take its children over now. A change to the Function itself never waits.
-    /// `waited_at` is the generation at which its status says that it waits, which an earlier leader may have written.
-    pub fn ask(&mut self, function: &Key, generation: i64, waited_at: Option<i64>) -> bool {
-        let place =
-            self.0.entry(function.clone()).or_insert(Place::Waiting { generation: waited_at.unwrap_or(generation) });
+    pub fn ask(&mut self, function: &Key, generation: i64) -> bool {
+        let place = self.0.entry(function.clone()).or_insert(Place::Waiting { generation });
         if matches!(place, Place::Waiting { generation: first } if *first != generation) {
             *place = Place::Admitted(None);
         }
@@ -59,7 +57,8 @@ impl Gate {
 
     /// Ends the Function's stay, unless it still waits. If the machine had let it in, this gives what came of that.
     pub fn reconciled(&mut self, function: &ObjectRef, outcome: &Outcome) -> Option<Delivery> {
-        if outcome.why_not_applied().is_some_and(|cause| cause.reason.is_wait_at_gate()) {
+        let reason = outcome.why_not_applied().map(|cause| &cause.reason);
+        if matches!(reason, Some(Reason::TakeoverPending | Reason::CorrectionPending)) {
             return None;
         }
         matches!(self.0.remove(function)?, Place::Admitted(Some(_))).then(|| Delivery::of(outcome))
@@ -72,7 +71,7 @@ impl Gate {
 
 #[cfg(test)]
 mod tests {
-    use fnsmith_object::{Cause, Reason};
+    use fnsmith_object::Cause;
     use jiff::Timestamp;
 
     use super::*;
@@ -83,24 +82,19 @@ mod tests {
         let [a, b] = ["a", "b"].map(|name| Key::new(ObjectRef::new("v", "k", "ns", name)));
         let mut gate = Gate::default();
         for function in [&a, &b, &a] {
-            assert!(!gate.ask(function, 1, None));
+            assert!(!gate.ask(function, 1));
             assert_eq!(gate.reconciled(function, &Outcome::Waiting(Cause::new(Reason::TakeoverPending, ""))), None);
         }
         assert!(gate.is_waiting(&a) && gate.is_waiting(&b));
-        assert!(gate.ask(&a, 2, Some(1)));
+        assert!(gate.ask(&a, 2));
         let to = Placement::new("takeover");
         gate.admit(&b, Mark { to, at: Timestamp::UNIX_EPOCH, generation: 1, role: Role::Witness, withdrawn: None });
-        assert!(gate.ask(&b, 1, Some(1)));
+        assert!(gate.ask(&b, 1));
 
         assert_eq!(
             [&a, &b].map(|function| gate.reconciled(function, &Outcome::Applied)),
             [None, Some(Delivery::Written)]
         );
         assert_eq!(gate.functions().count(), 0);
-
-        assert_eq!(
-            [(&a, 1), (&b, 2)].map(|(function, generation)| gate.ask(function, generation, Some(1))),
-            [false, true]
-        );
     }
 }
