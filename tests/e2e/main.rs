@@ -26,6 +26,7 @@ mod cluster {
     mod saved_state;
     mod staging;
     mod status;
+    mod takeover;
     mod unseen;
     mod upgrade;
     mod way_back;

@@ -1,7 +1,7 @@
 //! Waves, in a fleet whose pods become ready unless they have a node selector.
 
 use fnsmith_object::items;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -116,79 +116,4 @@ fn a_fleet_that_is_restarting_still_gets_a_canary() {
         world.await_healthy(2);
     });
     assert_eq!(world.reached("nodeSelector").len(), 1);
-}
-
-/// A healthy fleet of another operator's, whose pods a takeover gives a host name.
-fn inherit_fleet(world: &World, size: usize) {
-    let functions = fleet(size);
-    world.apply(&functions);
-    for (index, function) in functions.iter().enumerate() {
-        world.as_predecessor(
-            &format!("functions.openfaas.com/f{index:02}"),
-            &render(std::slice::from_ref(function), &[]),
-        );
-    }
-    world.with_kubelet(|| world.await_healthy(size));
-    world.install(&good_change());
-}
-
-#[test]
-fn a_halted_takeover_holds_through_an_edit_between_leaders_and_goes_on_when_the_failed_pod_is_replaced() {
-    let world = World::new("mended");
-    inherit_fleet(&world, 3);
-    world.with_kubelet(|| {
-        let operator = world.operator("--rollout-soak 1h");
-        world.rollout_waits_for("to stay healthy");
-        let canary = world.having("hostname").remove(0);
-        let edited = if canary == "f02" { "f01" } else { "f02" };
-        world.crash(&canary, 2);
-        world.rollout_until(|state| state["phase"] == "halted");
-        world.status(edited, "TakeoverPending");
-
-        drop(operator);
-        world.apply(&[function(edited, json!({"image": "edited"}))]);
-        let _operator = world.operator("");
-        world.status(edited, "TakeoverPending");
-        world.settle();
-        assert_eq!(world.having("hostname"), [canary.as_str()]);
-
-        world.kubectl(&format!("delete {}", world.pod_of(&canary)));
-        world.rollout_until(|state| state["phase"] == "complete");
-        assert_eq!(world.having("hostname").len(), 3);
-    });
-}
-
-#[test]
-fn a_takeover_is_paced_also_across_a_crash() {
-    let world = World::new("paced");
-    inherit_fleet(&world, 4);
-    // While writes are refused, none may use up its turn.
-    let verbs = |verbs: Value| {
-        world.patch(
-            &format!("role/{}", world.user),
-            json!([{"op": "replace", "path": "/rules/0/verbs", "value": verbs}]),
-        )
-    };
-    verbs(json!(["get", "list", "watch", "create"]));
-    let operator = world.operator("");
-    world.event(&["Warning Forbidden f03:"]);
-    linger();
-    verbs(json!(["*"]));
-    eventually(|| world.reached("hostname").len(), |count| *count == 1);
-    drop(operator);
-    let _operator = world.operator("--rollout-deadline 1s");
-    world.rollout_until(|state| state["phase"] == "halted" && state["takeover"]["waiting"] == 3);
-    let first = world.reached("hostname");
-    let waiting = if first == ["f03"] { "f02" } else { "f03" };
-    world.status(waiting, "TakeoverPending");
-    assert_eq!(
-        (first.len(), &world.get(&format!("functions.openfaas.com/{waiting}"))["status"]["availableReplicas"]),
-        (1, &json!(1))
-    );
-
-    world.deploy(&function(waiting, json!({"image": "edited"})));
-    world.with_kubelet(|| {
-        eventually(|| world.reached("hostname").len(), |count| *count == 4);
-        world.rollout_until(|state| state["phase"] == "complete");
-    });
 }

@@ -87,16 +87,18 @@ impl World {
     /// status shows nothing of that.
     #[track_caller]
     pub(crate) fn crash(&self, function: &str, count: u32) {
+        self.crash_pod(&self.pod_of(function), function, count);
+    }
+
+    #[track_caller]
+    pub(crate) fn crash_pod(&self, pod: &str, function: &str, count: u32) {
         let now = jiff::Timestamp::now().to_string();
         let status = json!({
             "name": function, "image": "i", "imageID": "", "ready": true, "restartCount": count,
             "state": {"running": {"startedAt": now}},
             "lastState": {"terminated": {"reason": "Error", "exitCode": 3, "startedAt": now, "finishedAt": now}},
         });
-        self.patch(
-            &format!("{} --subresource status", self.pod_of(function)),
-            json!({"status": {"containerStatuses": [status]}}),
-        );
+        self.patch(&format!("{pod} --subresource status"), json!({"status": {"containerStatuses": [status]}}));
     }
 
     /// Gives the operator's user only these verbs in a namespace.

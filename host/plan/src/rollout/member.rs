@@ -204,6 +204,12 @@ impl Member {
     pub(super) fn has_soaked(&self, pace: Pace) -> bool {
         self.verdict.is_some() && self.soak_left(pace) == Some(Duration::ZERO)
     }
+
+    /// After a failure, one steady pod is not enough: it must have had all its pods for a soak.
+    pub(super) fn has_recovered(&self, pace: Pace) -> bool {
+        let ripe_at = self.flight.as_ref().map(|flight| flight.waiting_since + self.soak(pace).length());
+        self.has_soaked(pace) && self.sighting.workloads.is_whole() && self.pods.read_at >= ripe_at
+    }
 }
 
 #[cfg(test)]

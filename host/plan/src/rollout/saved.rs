@@ -143,11 +143,19 @@ impl State {
         machine.restore(false, &BTreeMap::new())
     }
 
-    /// The first releases listed the takeovers in flight, and left no marks on their children.
+    /// Gives the sighting the takeover's mark, where only the saved state still shows the takeover.
     pub fn mark_takeover(&self, function: &ObjectRef, mut sighting: Sighting) -> Sighting {
+        let to = Placement::new(TAKEN_OVER);
+        // A revision that mends the Function leaves a mark of its own, and a halt must still see it recover.
+        if let Some(mark) = sighting.mark.as_mut().filter(|mark| mark.to != to)
+            && self.takeover_machine.as_ref().is_some_and(|machine| machine.hangs_on(function))
+        {
+            *mark = Mark { to: to.clone(), role: Role::Excused, withdrawn: None, ..*mark };
+        }
+        // The first releases listed the takeovers in flight, and left no marks on their children.
         let mut listed = self.takeover.in_flight.iter().filter(|_| sighting.mark.is_none());
         if let Some(flight) = listed.find(|flight| flight.function == *function) {
-            let (to, generation) = (Placement::new(TAKEN_OVER), sighting.generation);
+            let generation = sighting.generation;
             sighting.mark = Some(Mark { to, at: flight.time(), generation, role: Role::Witness, withdrawn: None });
         }
         sighting

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fnsmith_object::ObjectRef;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -82,6 +83,11 @@ impl SavedTrial {
 impl SavedMachine {
     pub(super) fn is_in_preflight(&self) -> bool {
         self.stage == SavedStage::Checking
+    }
+
+    /// Whether the Function is the canary, or has caused a halt.
+    pub(super) fn hangs_on(&self, function: &ObjectRef) -> bool {
+        self.trial.as_ref().is_some_and(|trial| trial.function.as_deref() == Some(function))
     }
 
     pub(super) fn of(rollout: &Rollout) -> Self {

@@ -77,11 +77,15 @@ impl Turn<'_> {
 
     pub(super) fn await_recovery(&mut self, trial: Trial, halt: &Halt, fleet: &Fleet, pace: Pace) {
         let Some(culprit) = halt.culprit.as_ref().filter(|_| self.facts.may_recover) else { return };
-        if fleet.member(culprit).is_some_and(|member| member.has_soaked(pace)) {
+        let Some(member) = fleet.member(culprit) else { return };
+        let name = culprit.qualified_name();
+        if member.has_recovered(pace) {
             self.rollout.withdrawn.clear();
             self.rollout.stage = Stage::Waves(trial);
-        } else if fleet.has(culprit) {
-            self.wait_for(format!("{} to become healthy and stay so", culprit.qualified_name()));
+        } else if member.pods.failures() > 0 {
+            self.wait_for(format!("{name} to be corrected, or its failed pods to be deleted"));
+        } else {
+            self.wait_for(format!("{name} to become healthy and stay so"));
         }
     }
 }
