@@ -70,7 +70,7 @@ pub(super) struct Flight {
     enough: Option<i64>,
     /// Its pods were at rest when it was moved, or may have been.
     pub(super) was_settled: bool,
-    /// When it first had no available pod, after it had landed.
+    /// When it first lacked a pod, after it had landed.
     pub(super) first_gap: Option<Timestamp>,
 }
 
@@ -161,7 +161,7 @@ impl Flight {
                 !workloads.has_old_pods && workloads.has_rolled && self.enough.is_some_and(|few| pods >= few);
             self.leg = if workloads.is_whole() || has_enough { Leg::Landed(now) } else { Leg::Rolling };
         }
-        if self.landed_at().is_some() && !workloads.is_serving() {
+        if self.landed_at().is_some() && !workloads.is_whole() {
             self.first_gap.get_or_insert(now);
         }
     }

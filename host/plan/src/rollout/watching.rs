@@ -28,8 +28,8 @@ pub(super) fn is_recovering(member: &Member, pace: Pace) -> bool {
     pods.is_outdated || pods.stuck_since.is_some() || is_fresh
 }
 
-/// Whether a witness lost its pods before they had soaked, and those that replace them have not soaked yet. One
-/// whose pods find no node is no evidence.
+/// Whether a witness lacked a pod before its soak was over, and none of its present pods is known to have soaked.
+/// One whose pods find no node is no evidence.
 pub(super) fn is_soaking_afresh(member: &Member, pace: Pace) -> bool {
     let Some(flight) = &member.flight else { return false };
     let Some((gap, landed_at)) = flight.first_gap.zip(flight.landed_at()) else { return false };
