@@ -19,7 +19,7 @@ fn pause_before_waves(world: &World) {
 }
 
 #[track_caller]
-fn assert_unproven_revision_halts(world: &World) {
+fn assert_halts_for_a_crash(world: &World) {
     let decided = await_decision(world);
     assert_eq!([&decided["phase"], &decided["stuck"][0]["reason"]], ["halted", "ContainerCrashed"]);
     eventually(|| world.having("hostname"), Vec::is_empty);
@@ -38,7 +38,7 @@ fn a_function_that_is_made_on_an_unproven_revision_fails_it_between_leaders() {
         world.crash("new", 1);
         linger();
         let _operator = world.operator("");
-        assert_unproven_revision_halts(&world);
+        assert_halts_for_a_crash(&world);
     });
 }
 
@@ -74,7 +74,7 @@ fn a_function_that_is_edited_while_idle_fails_an_unproven_revision_between_leade
         world.await_healthy(1);
         world.crash("f00", 1);
         let _operator = world.operator("");
-        assert_unproven_revision_halts(&world);
+        assert_halts_for_a_crash(&world);
     });
 }
 
@@ -95,7 +95,7 @@ fn a_crash_on_an_unproven_revision_counts_once_a_later_one_is_taken_back() {
             world.crash(crashing, 2);
             linger();
             world.kubectl(&format!("delete configmap later -n {}", world.home));
-            assert_unproven_revision_halts(&world);
+            assert_halts_for_a_crash(&world);
         });
     }
 }
@@ -139,4 +139,29 @@ fn a_changed_lookup_is_no_evidence_for_the_next_leader_either() {
         world.rollout("resume").ok();
         assert_ne!(await_decision(&world)["phase"], "halted");
     });
+}
+
+#[test]
+fn a_function_whose_move_wrote_nothing_fails_a_superseding_revision_between_leaders() {
+    for (namespace, stage, crashing) in
+        [("unseen-canary", "the canary", "f00"), ("unseen-wave", "until a soak after the last", "f01")]
+    {
+        let world = World::new(namespace);
+        world.with_kubelet(|| {
+            let operator = world.operator("");
+            world.start_fleet(2);
+            world.install(&good_change());
+            let first = world.rollout_waits_for("until a soak after the last")["candidate"].clone();
+            world.rollout("pause").ok();
+            world.install(&pod_plugin("twin", json!({"hostname": "new"})));
+            world.rollout_until(|state| state["candidate"] != first);
+            world.rollout("resume").ok();
+            world.rollout_waits_for(stage);
+
+            drop(operator);
+            world.crash(crashing, 2);
+            let _operator = world.operator("");
+            assert_halts_for_a_crash(&world);
+        });
+    }
 }

@@ -144,7 +144,7 @@ async fn place_all(
     let present = latest.revision.id.iter().filter(|_| is_in_doubt);
     let others = state.stable.iter().chain(&state.in_use).chain(present).filter(|id| Some(*id) != first.id.as_ref());
     let revisions: Vec<_> = [first].into_iter().chain(others.filter_map(|id| loaded.get(id))).collect();
-    let place = |key: Key| place(context, key, &revisions, is_in_doubt);
+    let place = |key: Key| place(context, key, rollout, &revisions, is_in_doubt);
     let placed = stream::iter(context.watches.functions()).map(place).buffer_unordered(AT_ONCE);
     let all: Vec<Likeness> = placed.try_collect().await?;
     let frozen = all.iter().filter(|likeness| is_in_doubt && **likeness == Likeness::Differs).count();
@@ -157,6 +157,7 @@ async fn place_all(
 async fn place(
     context: &Context,
     key: Key,
+    rollout: &Rollout,
     revisions: &[&Arc<Revision>],
     is_in_doubt: bool,
 ) -> Result<Likeness, ApiError> {
@@ -165,18 +166,21 @@ async fn place(
     if children.is_empty() {
         return Ok(Likeness::Same);
     }
-    let marked = Mark::of(&children).map(|mark| mark.to);
-    let (mut same, mut with_more) = (None, None);
+    let mark = Mark::of(&children);
+    let moved = rollout.unmarked_move(&key, mark.as_ref());
+    let marked = mark.map(|mark| mark.to);
+    let (mut same, mut with_more) = (Vec::new(), None);
     for &revision in revisions {
         let rendered = context.preflight.renderer.render(&revision.pipeline, &function).await;
         match context.preflight.forecaster.likeness(&function, &rendered).await? {
-            Likeness::Same if revision.id == marked => same = Some(revision),
-            Likeness::Same => same = same.or(Some(revision)),
+            Likeness::Same => same.push(revision),
             // What a move drops is pruned only later. Without its mark, those children may be another revision's.
             Likeness::HasMore if revision.id == marked => with_more = Some(revision),
             Likeness::HasMore | Likeness::Differs => {}
         }
     }
+    let named = |id: &Placement| same.iter().find(|revision| revision.id.as_ref() == Some(id));
+    let same = moved.into_iter().chain(&marked).find_map(named).or(same.first()).copied();
     let (revision, likeness) = match (same, with_more) {
         (Some(revision), _) => (revision, Likeness::Same),
         (None, Some(revision)) => (revision, Likeness::HasMore),

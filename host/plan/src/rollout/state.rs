@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{
-    placement::{Key, Placement},
+    placement::{Key, Mark, Placement, Role},
     report::Note,
     sighting::Sighting,
 };
@@ -151,6 +151,18 @@ impl Rollout {
     pub fn has_moved(&self, sighting: &Sighting) -> bool {
         let goal = self.candidate().or(self.base());
         sighting.mark.as_ref().is_some_and(|mark| Some(&mark.to) == goal && mark.at >= self.moves_since)
+    }
+
+    /// Where a Function with this mark may have been moved since. A move that changes no child leaves no mark,
+    /// as when a placement supersedes one that gave the Function the same children.
+    pub fn unmarked_move(&self, function: &Key, mark: Option<&Mark>) -> Option<&Placement> {
+        let mark = mark.filter(|mark| mark.at >= self.moves_since);
+        let was_on_trial = mark.is_some_and(|mark| mark.role == Role::Witness && Some(&mark.to) != self.good());
+        match &self.stage {
+            Stage::Canary(trial, canary) if canary == function => Some(&trial.target),
+            Stage::Waves(trial) | Stage::Soaking(trial) if was_on_trial => Some(&trial.target),
+            _ => None,
+        }
     }
 
     pub fn is_paused(&self) -> bool {

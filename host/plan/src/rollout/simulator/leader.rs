@@ -107,10 +107,11 @@ impl Leader {
         {
             let fits =
                 |revision: &usize| function.written == Some((cluster.render(index, *revision), function.generation));
-            let marked =
-                function.mark.as_ref().map(|mark| revision_of(&mark.to)).filter(|marked| revisions.contains(marked));
-            let revision = marked
-                .into_iter()
+            let mark = function.mark.as_ref();
+            let named = self.rollout.unmarked_move(&function.key, mark).into_iter().chain(mark.map(|mark| &mark.to));
+            let revision = named
+                .map(revision_of)
+                .filter(|named| revisions.contains(named))
                 .chain(revisions.iter().copied())
                 .find(fits)
                 .or(self.base(cluster).filter(|_| !is_in_doubt));
