@@ -216,6 +216,10 @@ impl<'a> Plan<'a> {
 
     /// For a write that is no move, of a Function `on` a placement that is not the last good one.
     pub fn mark_edit(&mut self, on: &Placement, generation: i64, now: Timestamp) {
+        // Most reconciles write nothing new, and need not read the marks.
+        if self.was_written() {
+            return;
+        }
         let live = || self.children().filter_map(|child| child.live.as_ref());
         let edit = Edit {
             on,
