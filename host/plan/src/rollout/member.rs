@@ -188,12 +188,12 @@ impl Member {
         Soak { least: pace.soak, probes: self.sighting.workloads.probes }
     }
 
-    /// How much of its soak the readings of its pods have not covered yet. `None` unless it is soaking.
-    fn soak_left(&self, pace: Pace) -> Option<Duration> {
+    /// How long the readings of its pods show it to have stayed healthy. `None` unless it is soaking.
+    fn soaked_for(&self) -> Option<Duration> {
         let began = self.flight.as_ref()?.landed_at()?.max(self.pods.steady_since()?);
         let read_at = self.pods.read_at?;
         let is_well = self.pods.is_current() && self.pods.failures() == 0 && self.sighting.workloads.is_serving();
-        (is_well && read_at >= began).then(|| self.soak(pace).length().saturating_sub(between(began, read_at)))
+        (is_well && read_at >= began).then(|| between(began, read_at))
     }
 
     /// When its present pods will have lasted for a soak.
@@ -202,7 +202,7 @@ impl Member {
     }
 
     pub(super) fn has_soaked(&self, pace: Pace) -> bool {
-        self.verdict.is_some() && self.soak_left(pace) == Some(Duration::ZERO)
+        self.verdict.is_some() && self.soaked_for().is_some_and(|time| time >= self.soak(pace).length())
     }
 
     /// After a failure, one steady pod is not enough: it must have had all its pods for a soak.

@@ -86,8 +86,8 @@ impl Turn<'_> {
             Leg::Ordered => {
                 return Some(Cause::new(Reason::NotHealthy, "it was not reconciled; see the operator's log"));
             }
-            // Once it has had all its pods, a lack of room or of a node is not the placement's doing.
             _ if flight.role == Role::Latecomer => pods.stuck_since.is_some_and(is_long_after),
+            // Once it has had all its pods, a lack of room or of a node is not the placement's doing.
             Leg::Landed(_) if !pods.is_forbidden => pods.stuck_since.is_some_and(is_long_after),
             _ => is_long_after(flight.waiting_since),
         };
