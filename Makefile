@@ -27,7 +27,8 @@ test-pods: wasm-target
 
 lint: wasm-target
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets --test pods -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --test pods -- -D warnings
 	cargo clippy --locked --target wasm32-wasip2 -p fnsmith-sdk -- -D warnings
 	scripts/test-tools.sh
 	scripts/lint-python.sh
