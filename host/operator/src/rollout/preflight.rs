@@ -6,7 +6,7 @@ use fnsmith_cluster::{
     Api, ApiError, ForecastError,
     cache::{Purpose, WatchState},
 };
-use fnsmith_object::{Cause, Object, Reason};
+use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{is_active, newly_unreachable, rollout::Verdict};
 
@@ -136,8 +136,9 @@ impl Preflight {
         old: Option<&Rendered>,
     ) -> Result<Verdict, ApiError> {
         // A child that the goal drops may be of a kind that is down. It could not be pruned, so no soak would show that.
-        for child in old.iter().flat_map(|old| &old.resources) {
-            let watch = self.watches.covering(Purpose::Child, &child.id());
+        let is_dropped = |child: &ObjectRef| !new.is_refused() && new.resources.iter().all(|kept| kept.id() != *child);
+        for child in old.iter().flat_map(|old| &old.resources).map(Object::id).filter(is_dropped) {
+            let watch = self.watches.covering(Purpose::Child, &child);
             if !watch.is_current() && matches!(watch.state(), WatchState::Ready(_) | WatchState::Failing) {
                 return Err(watch.failure());
             }
