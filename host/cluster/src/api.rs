@@ -163,7 +163,7 @@ impl Api {
     }
 
     async fn send_patiently(&self, request: HttpRequest) -> Result<Reply, ApiError> {
-        let Shared { has_reached_server, has_lost_patience, .. } = &*self.shared;
+        let Shared { caller, has_reached_server, has_lost_patience, .. } = &*self.shared;
         let mut patience = Patience::new(has_lost_patience.load(Ordering::Relaxed));
         let started = Instant::now();
         loop {
@@ -176,7 +176,8 @@ impl Api {
                 return Err(error);
             }
             let Some(pause) = patience.next_pause(error.retry_after(), started.elapsed()) else {
-                has_lost_patience.store(true, Ordering::Relaxed);
+                // An operator outlives the trouble, so each of its reads gets the full patience.
+                has_lost_patience.store(*caller == Caller::Command, Ordering::Relaxed);
                 let wish = error.retry_after().map(|delay| format!(", and the server asks for a wait of {delay:?}"));
                 let (method, path) = (request.method(), request.uri().path());
                 return Err(error.about(format_args!("{method} {path} has failed{}", wish.unwrap_or_default())));

@@ -12,7 +12,7 @@ use std::{
 };
 
 use fnsmith_object::printable;
-use fnsmith_plan::Instance;
+use fnsmith_plan::{Instance, server::Trouble};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::{
@@ -87,7 +87,7 @@ impl Lease {
     pub async fn campaign(&self, leases: &Watch) {
         let Some(duration) = self.duration else { return std::future::pending().await };
         let mut renewals = Renewals::since(Instant::now());
-        let mut last_error = String::new();
+        let mut trouble = Trouble::default();
         leases.settled().await;
         loop {
             let lease = self.cached(leases);
@@ -97,30 +97,27 @@ impl Lease {
             }
             let mut pause = duration * 2 / 15;
             let began = Instant::now();
-            if renewals.allow_claim(record, &self.holder, began) {
+            if !renewals.allow_claim(record, &self.holder, began) {
+                trouble.end();
+            } else {
                 match self.claim(record, duration, leases).await {
-                    Ok(()) => last_error.clear(),
+                    Ok(()) => trouble.end(),
                     Err(error) if error.is(409) => drop(timeout(duration / 3, self.refresh(leases)).await),
                     // Several tries fit into the time that is left, and most such errors pass within it.
                     Err(error) if error.is_passing() && self.is_ours() => pause /= 4,
-                    Err(error) => self.complain(&error, &mut last_error),
+                    Err(error) => self.complain(&error, &mut trouble),
                 }
             }
             let _ = timeout_at(began + pause, self.changed_by_another(leases)).await;
         }
     }
 
-    fn complain(&self, error: &ApiError, last_error: &mut String) {
-        let remedy = if error.is_passing() { "it is tried again" } else { "check the namespace and RBAC" };
-        let error = printable(&error.to_string());
-        let complaint = format!("{error}{remedy}");
-        if *last_error != complaint {
-            tracing::error!(
-                error,
-                namespace = self.namespace,
-                "cannot write the Lease, so nothing is reconciled; {remedy}"
-            );
-            *last_error = complaint;
+    fn complain(&self, error: &ApiError, trouble: &mut Trouble) {
+        let may_pass = error.is_passing();
+        let remedy = if may_pass { "it is tried again" } else { "check the namespace and RBAC" };
+        let (error, namespace) = (printable(&error.to_string()), &self.namespace);
+        if trouble.is_news(&error, may_pass, Instant::now().into_std()) {
+            tracing::error!(error, namespace, "cannot write the Lease, so nothing is reconciled; {remedy}");
         }
     }
 

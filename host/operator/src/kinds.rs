@@ -1,11 +1,9 @@
 //! Which kinds are watched. It follows the plugins, and the CRDs that come and go.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 
 use fnsmith_cluster::{
@@ -14,6 +12,8 @@ use fnsmith_cluster::{
 };
 use fnsmith_object::{GroupKind, printable};
 use fnsmith_pipeline::{AllowedKinds, Fault, Pipeline};
+use fnsmith_plan::server::Trouble;
+use parking_lot::Mutex;
 use tokio::time::{sleep, timeout};
 
 use crate::{compute::compute, signals::Signals, watches::Watches};
@@ -30,13 +30,13 @@ pub(crate) struct Kinds {
     api: Api,
     watches: Arc<Watches>,
     allowed: AllowedKinds,
-    /// Discovery has failed for some allowed kind.
-    lacks_an_answer: AtomicBool,
+    /// The allowed kinds for which discovery has failed.
+    unanswered: Mutex<HashMap<GroupKind, Trouble>>,
 }
 
 impl Kinds {
     pub(crate) fn new(api: Api, watches: Arc<Watches>, allowed: AllowedKinds) -> Self {
-        Self { api, watches, allowed, lacks_an_answer: AtomicBool::new(false) }
+        Self { api, watches, allowed, unanswered: Mutex::default() }
     }
 
     /// Watches the kinds that `pipeline` renders, compiles its steps for those that are served, and gives their faults.
@@ -72,7 +72,7 @@ impl Kinds {
             if may_have_changed {
                 self.watches.cache.rediscover();
             }
-            if may_have_changed || self.lacks_an_answer.load(Ordering::Relaxed) {
+            if may_have_changed || !self.unanswered.lock().is_empty() {
                 self.watch_children().await;
             }
         }
@@ -92,16 +92,13 @@ impl Kinds {
     /// Every allowed kind, since one that is no longer rendered must still be pruned.
     async fn watch_children(&self) {
         let watches: Vec<_> = self.allowed.iter().map(|kind| self.watch_child_kind(kind)).collect();
-        let are_found = futures::future::join_all(watches).await;
-        self.lacks_an_answer.store(are_found.contains(&false), Ordering::Relaxed);
+        futures::future::join_all(watches).await;
     }
 
-    /// Says whether discovery has answered.
-    async fn watch_child_kind(&self, kind: &GroupKind) -> bool {
+    async fn watch_child_kind(&self, kind: &GroupKind) {
         // Without the workloads, every Function would look as if it had no pods.
         if kind.group == "apps" {
-            self.await_workloads(kind).await;
-            return true;
+            return self.await_workloads(kind).await;
         }
         // Any other kind may come from an aggregated API that is down, and holds up only those that render it.
         let watched = async {
@@ -110,22 +107,27 @@ impl Kinds {
             }
             Ok::<_, ApiError>(())
         };
-        let error = match timeout(PATIENCE_FOR_KIND, watched).await {
-            Ok(Ok(())) => return true,
-            Ok(Err(error)) => printable(&error.to_string()),
-            Err(_) => format!("no answer within {PATIENCE_FOR_KIND:?}"),
-        };
-        if !self.lacks_an_answer.load(Ordering::Relaxed) {
+        let result = timeout(PATIENCE_FOR_KIND, watched).await.unwrap_or(Err(ApiError::TimedOut(PATIENCE_FOR_KIND)));
+        let mut unanswered = self.unanswered.lock();
+        let Err(error) = result else { return drop(unanswered.remove(kind)) };
+        let (may_pass, error) = (error.is_passing(), printable(&error.to_string()));
+        if unanswered.entry(kind.clone()).or_default().is_news(&error, may_pass, Instant::now()) {
             tracing::warn!(%kind, error, "a kind is unavailable and is asked for again; Functions that render it wait");
         }
-        false
     }
 
     async fn await_workloads(&self, kind: &GroupKind) {
+        let mut trouble = Trouble::default();
         let watches = loop {
-            match self.start_children(kind).await {
+            let error = match self.start_children(kind).await {
                 Ok(watches) => break watches,
-                Err(error) => tracing::warn!(%error, %kind, "discovery failed, and is tried again"),
+                Err(error) => error,
+            };
+            // A server that has not answered at start-up is more likely a wrong address than one that restarts.
+            let may_pass = error.is_passing() && !matches!(error, ApiError::Unreachable(_));
+            let error = printable(&error.to_string());
+            if trouble.is_news(&error, may_pass, Instant::now()) {
+                tracing::warn!(%kind, error, "discovery failed, and is tried again");
             }
             sleep(DISCOVERY_RETRY).await;
         };

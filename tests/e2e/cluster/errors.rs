@@ -1,6 +1,6 @@
 //! An error of the API server's is tried again, and only a verdict on a child stalls its Function.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use fnsmith_object::{items, text};
 use serde_json::{Value, json};
@@ -197,4 +197,47 @@ fn an_aggregated_api_that_is_down_holds_up_only_the_functions_that_render_its_ki
         items(&world.get("routes")["items"]).iter().map(|route| text(&route["kind"])).collect::<Vec<_>>(),
         ["Route"]
     );
+}
+
+#[test]
+fn a_rollout_waits_for_an_add_on_that_is_down_only_to_drop_its_child() {
+    let world = World::new("add-on-down").with_proxy();
+    let profile = object("openfaas.com/v1", "Profile", "extra", json!({"spec": {"dnsPolicy": "Default"}}));
+    world.install(&patch_plugin("extra", json!([{"target": {"kind": "Deployment", "name": "f00"}, "add": profile}])));
+    let _operator = world.operator("--allow-kind openfaas.com/Profile");
+    world.with_kubelet(|| {
+        world.start_fleet(2);
+        let is_for_add_on = |call: &Call| call.has("/profiles");
+        world.proxy().fail(usize::MAX, Fault::Answer(503, "the add-on is down"), is_for_add_on);
+        world.proxy().close_connections();
+        eventually(|| world.proxy().calls(|call| call.fault.is_some()), |failed| !failed.is_empty());
+        world.install(&good_change());
+        world.rollout("status --watch --timeout 2m").ok();
+        assert_eq!(world.having("hostname"), ["f00", "f01"]);
+
+        world.kubectl(&format!("delete configmap extra -n {}", world.home));
+        assert_eq!(world.rollout_waits_for("the add-on is down")["phase"], "preflight");
+        world.proxy().heal();
+        world.rollout("status --watch").ok();
+        world.until("profiles.openfaas.com/extra", Value::is_null);
+    });
+}
+
+#[test]
+fn an_operator_starts_on_a_rough_server_and_logs_no_trouble_that_passes() {
+    let world = World::new("rough-start").with_proxy();
+    world.apply(&[function("f", json!({}))]);
+    let mut tries = HashMap::<_, usize>::new();
+    world.proxy().set(move |call| {
+        let path = call.path.split('?').next().unwrap().to_owned();
+        let count = tries.entry((call.method.clone(), path)).or_default();
+        *count += 1;
+        (*count == 1).then_some(LEADER_CHANGED)
+    });
+    let operator = world.operator("");
+    world.applied("f");
+    world.rollout_until(|state| state["phase"] == "complete");
+    let log = operator.log();
+    let is_complaint = |line: &&str| line.contains("leader changed");
+    assert_eq!(log.lines().find(is_complaint), None);
 }

@@ -1,8 +1,9 @@
 //! The leader's loop, which gives the controller its turns.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use fnsmith_object::printable;
+use fnsmith_plan::server::Trouble;
 use tokio::time::sleep;
 
 use super::{
@@ -40,6 +41,7 @@ pub(crate) async fn run(context: Arc<Context>) {
 }
 
 async fn start(context: &Arc<Context>) -> Controller {
+    let mut trouble = Trouble::default();
     loop {
         let latest = context.plugins.borrow().clone();
         let mut pause = SLOW_TICK;
@@ -47,7 +49,12 @@ async fn start(context: &Arc<Context>) -> Controller {
             match recover(context.clone(), latest).await {
                 Ok(controller) => return controller,
                 Err(NotYet::Unreadable(_)) => pause *= TICKS_AFTER_UNREADABLE,
-                Err(why) => tracing::error!("no Function is reconciled yet; {}", printable(&why.to_string())),
+                Err(why) => {
+                    let message = printable(&why.to_string());
+                    if trouble.is_news(&message, why.may_pass(), Instant::now()) {
+                        tracing::error!("no Function is reconciled yet; {message}");
+                    }
+                }
             }
         }
         sleep(pause).await;

@@ -1,10 +1,13 @@
 //! Keeps the saved state and revisions as the leader has them, whoever deletes or changes them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use fnsmith_cluster::ApiError;
 use fnsmith_object::printable;
-use fnsmith_plan::rollout::{Note, Placement, STATE_KEY, State};
+use fnsmith_plan::{
+    rollout::{Note, Placement, STATE_KEY, State},
+    server::Trouble,
+};
 use serde_json::Value;
 
 use super::{context::Context, revision::Revision};
@@ -19,8 +22,8 @@ pub(super) struct Publisher {
     config_map: Value,
     /// The revisions whose blobs were last found whole, or made so.
     checked_revisions: Option<Vec<Placement>>,
-    /// Why the last save failed, and whether that may pass. It is logged once.
-    refusal: Option<(String, bool)>,
+    /// The saves that have failed in a row.
+    trouble: Trouble,
 }
 
 impl Publisher {
@@ -33,7 +36,7 @@ impl Publisher {
     }
 
     pub(super) fn is_behind(&self) -> bool {
-        self.refusal.is_some()
+        self.trouble.has_begun()
     }
 
     /// Revisions whose blobs are gone leave the history of `state`.
@@ -44,15 +47,13 @@ impl Publisher {
         loaded: &HashMap<Placement, Arc<Revision>>,
     ) -> Result<(), ApiError> {
         let Err(error) = self.save_all(context, state, loaded).await else {
-            self.refusal = None;
+            self.trouble.end();
             return Ok(());
         };
         // With nothing saved, a new leader trusts nothing. So only an old state could mislead it.
         let goes_on = self.saved.is_none() && CANNOT_SAVE.into_iter().any(|code| error.is(code));
         let refusal = printable(&error.to_string());
-        let failure = Some((refusal.clone(), error.is_passing()));
-        let is_news = self.refusal != failure;
-        self.refusal = failure;
+        let is_news = self.trouble.is_news(&refusal, error.is_passing(), Instant::now());
         if is_news && error.is_passing() {
             tracing::warn!(error = refusal, "the rollout is not saved yet, so it waits");
         } else if is_news {

@@ -34,6 +34,17 @@ pub(super) enum NotYet {
     Blind(String),
 }
 
+impl NotYet {
+    pub(super) fn may_pass(&self) -> bool {
+        match self {
+            Self::Api(error) => error.is_passing(),
+            Self::Blind(_) => true,
+            // A load has had its retries.
+            Self::Unreadable(_) | Self::Unloaded(..) => false,
+        }
+    }
+}
+
 pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Result<Controller, NotYet> {
     // Not from the cache, which may lack the last leader's last write.
     let config_map = context.store.fetch_state().await?;
