@@ -133,6 +133,12 @@ fn proxies_are_chosen_as_kubectl_chooses_them() {
             assert_eq!(heads.lock().unwrap().len() > before, is_proxied, "{command:?}");
         }
     }
+    // In a pod, "no cluster" would have led to the pod's own.
+    let kubeconfig = world.cluster.dir.join("proxies.kubeconfig");
+    for faulty in [with_url(&admin).replace("'http:", "'socks4:"), format!("{admin}]")] {
+        std::fs::write(&kubeconfig, faulty).unwrap();
+        run(fnsmith("diff").env("KUBECONFIG", &kubeconfig), "").says(2, &["the kubeconfig cannot be used"]);
+    }
     let heads = heads.lock().unwrap();
     assert!(heads[0].starts_with("CONNECT api.invalid:6443 "), "{heads:#?}");
     assert!(heads.iter().filter(|head| head.contains("Basic dXNlcjpwQHNz")).count() >= 2, "{heads:#?}");

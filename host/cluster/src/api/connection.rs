@@ -23,7 +23,7 @@ use hyper_util::{
 };
 use kube::{
     client::{Body, ConfigExt},
-    config::{KubeConfigOptions, Kubeconfig},
+    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 use tower::{BoxError, Service, ServiceBuilder};
 
@@ -32,6 +32,7 @@ use super::proxy;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// As client-go's. It also keeps a NAT from forgetting a quiet connection.
 const KEEPALIVE: Duration = Duration::from_secs(30);
+const SOCKS_PORT: u16 = 1080;
 /// By the time that a watch is found dead, the idle connections that died with it have to be gone.
 const POOL_IDLE_LIMIT: Duration = Duration::from_secs(10);
 
@@ -54,10 +55,18 @@ impl Endpoint {
         if context.is_some() {
             return Self::of(Kubeconfig::read()?, context).await;
         }
-        let users = async { Self::of(Kubeconfig::read()?, None).await }.await;
+        // Only the lack of a kubeconfig leads to the pod's own cluster. One that is faulty is meant for another.
+        let lack = match Kubeconfig::read() {
+            Ok(file) if file.current_context.as_ref().is_some_and(|name| !name.is_empty()) => {
+                return Self::of(file, None).await.context("the kubeconfig cannot be used");
+            }
+            Ok(_) => KubeconfigError::CurrentContextNotSet,
+            Err(lack @ (KubeconfigError::FindPath | KubeconfigError::ReadConfig(..))) => lack,
+            Err(error) => return Err(error).context("the kubeconfig cannot be used"),
+        };
+        let config = kube::Config::incluster().or(Err(lack));
         // A pod's proxy is meant for registries. Were it used here, the operator might never reach its own cluster.
-        let pods = |error| kube::Config::incluster().map(|config| Self { config, proxy: None }).map_err(|_| error);
-        users.or_else(pods).context("found no cluster; pass --kubeconfig or set KUBECONFIG")
+        Ok(Self { config: config.context("found no cluster; pass --kubeconfig or set KUBECONFIG")?, proxy: None })
     }
 
     async fn of(file: Kubeconfig, context: Option<String>) -> anyhow::Result<Self> {
@@ -86,7 +95,7 @@ impl Endpoint {
             }
             return self.client_over(tunnel);
         }
-        let mut socks = SocksV5::new(proxy.uri().clone(), direct);
+        let mut socks = SocksV5::new(with_socks_port(proxy.uri())?, direct);
         if let Some((user, password)) = proxy.raw_auth() {
             socks = socks.with_auth(user.into(), password.into());
         }
@@ -127,10 +136,27 @@ fn proxy_url(file: &Kubeconfig, context: Option<&String>) -> Option<String> {
     cluster.cluster.as_ref()?.proxy_url.clone()
 }
 
+/// The connector would take HTTP's port for one that has none.
+fn with_socks_port(proxy: &Uri) -> anyhow::Result<Uri> {
+    let (host, port) = (proxy.host().unwrap_or_default(), proxy.port_u16().unwrap_or(SOCKS_PORT));
+    Ok(format!("socks5://{host}:{port}").parse()?)
+}
+
 /// The message leaves the URL out, since it may hold a password.
 fn parse_proxy(url: String, server: &Uri) -> anyhow::Result<Intercept> {
     match Matcher::builder().all(url).build().intercept(server) {
         Some(proxy) if !proxy.uri().scheme_str().is_some_and(|scheme| scheme.starts_with("socks4")) => Ok(proxy),
         _ => bail!("the proxy in `proxy-url` or HTTPS_PROXY is unusable; write a URL with `http`, `https` or `socks5`"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socks_proxy_has_its_own_default_port() {
+        let address = |url: &str| with_socks_port(&url.parse().unwrap()).unwrap().authority().unwrap().to_string();
+        assert_eq!(["socks5://proxy", "socks5h://[::1]:9"].map(address), ["proxy:1080", "[::1]:9"]);
     }
 }
