@@ -18,6 +18,7 @@ pub(crate) mod placement;
 mod pod_deletions;
 pub(crate) mod preflight;
 mod publish;
+mod rechecks;
 mod recovery;
 pub(crate) mod revision;
 pub(crate) mod store;

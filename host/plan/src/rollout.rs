@@ -57,7 +57,7 @@ pub use pace::{Budget, Pace};
 pub(crate) use placement::Edit;
 pub use placement::{Key, Mark, Placement, Role};
 pub use pod_record::{ListedPod, PodName, PodOwner, PodReading};
-pub use questions::{to_check, to_read};
+pub use questions::{to_ask_again, to_check, to_read};
 pub use report::{MAX_LISTED, Note, Phase};
 pub use saved::{BLOB_LABEL, FORMAT, STATE_KEY, STATE_LABEL, STATE_SELECTOR, State, TAKEN_OVER, Undo, fingerprint};
 pub use sighting::{Sighting, showing_health};

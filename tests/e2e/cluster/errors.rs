@@ -241,3 +241,36 @@ fn an_operator_starts_on_a_rough_server_and_logs_no_trouble_that_passes() {
     let is_complaint = |line: &&str| line.contains("leader changed");
     assert_eq!(log.lines().find(is_complaint), None);
 }
+
+#[test]
+fn a_veto_is_heard_by_a_new_leader_from_a_slow_server_while_other_dry_runs_hang() {
+    let world = World::new("late-veto").with_proxy();
+    let operator = world.operator("--lease-duration 60s");
+    world.with_kubelet(|| {
+        world.start_fleet(4);
+        let is_dry_run_of = |call: &Call, name: &str| call.has("dryRun=") && call.has(&format!("/deployments/{name}"));
+        let is_for_first_two = move |call: &Call| is_dry_run_of(call, "f00") || is_dry_run_of(call, "f01");
+        world.proxy().fail(usize::MAX, LEADER_CHANGED, is_for_first_two);
+        let harmful = json!([
+            {"merge": {"spec": {"template": {"spec": {"hostname": "new"}}}}},
+            {"target": {"kind": "Deployment", "name": "f01"}, "merge": {"spec": {"paused": true}}},
+        ]);
+        world.install(&patch_plugin("change", harmful));
+        world.rollout_waits_for("to answer for the last Functions");
+        world.proxy().set(move |call| match (is_dry_run_of(call, "f00"), is_dry_run_of(call, "f01")) {
+            (true, _) => Some(Fault::Hang),
+            (_, true) => Some(Fault::Delay(Duration::from_secs(2))),
+            _ => None,
+        });
+        assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["halted", "f01 (WorkloadLost)"]);
+
+        world.proxy().fail(usize::MAX, LEADER_CHANGED, is_for_first_two);
+        world.rollout("resume").ok();
+        world.rollout_waits_for("to answer for the last Functions");
+        operator.stop();
+        world.proxy().heal();
+        let _operator = world.operator("");
+        assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["halted", "f01 (WorkloadLost)"]);
+        assert_eq!(world.reached("hostname"), ["f02", "f03"]);
+    });
+}

@@ -12,8 +12,8 @@ use fnsmith_plan::rollout::{
 use jiff::Timestamp;
 
 use super::{
-    announce::Announcer, context::Context, pod_deletions::PodDeletions, publish::Publisher, revision::Revision,
-    store::LoadError, unanswered::Unanswered,
+    announce::Announcer, context::Context, pod_deletions::PodDeletions, publish::Publisher, rechecks::Rechecks,
+    revision::Revision, store::LoadError, unanswered::Unanswered,
 };
 use crate::plugins::Latest;
 
@@ -43,6 +43,7 @@ pub(super) struct Controller {
     pub(super) pod_deletions: PodDeletions,
     pub(super) sighted_since: Timestamp,
     pub(super) unanswered: Unanswered,
+    pub(super) rechecks: Rechecks,
     pub(super) has_more_to_check: bool,
     /// An earlier leader has let Functions through the gate, which only their marks show.
     pub(super) recalls_takeovers: bool,

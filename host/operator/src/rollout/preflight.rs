@@ -26,10 +26,11 @@ use crate::{
 const SLOW_RUNS: usize = 3;
 
 /// The revisions that a verdict is about.
-pub(super) struct Comparison<'a> {
-    pub(super) goal: &'a Revision,
+#[derive(Clone)]
+pub(super) struct Comparison {
+    pub(super) goal: Arc<Revision>,
     /// The last good revision, if the goal is on trial against one.
-    pub(super) good: Option<&'a Revision>,
+    pub(super) good: Option<Arc<Revision>>,
     pub(super) is_trial: bool,
     pub(super) is_promoted: bool,
 }
@@ -48,7 +49,7 @@ fn is_same(one: &Rendered, other: &Rendered) -> bool {
 
 impl Preflight {
     /// `None` if the Function is not in the cache.
-    pub(super) async fn examine(&self, key: &Key, comparison: &Comparison<'_>) -> Result<Option<Verdict>, ApiError> {
+    pub(super) async fn examine(&self, key: &Key, comparison: &Comparison) -> Result<Option<Verdict>, ApiError> {
         let Some(function) = Function::read(&self.watches, key).await else { return Ok(None) };
         let Some(present) = self.placements.assignment(key, function.object.uid()) else { return Ok(None) };
         if function.object.is_being_deleted() || function.is_partial {
@@ -61,9 +62,9 @@ impl Preflight {
         &self,
         function: &Function,
         present: &Assignment,
-        comparison: &Comparison<'_>,
+        comparison: &Comparison,
     ) -> Result<Verdict, ApiError> {
-        let Comparison { goal, good, .. } = *comparison;
+        let (goal, good) = (&*comparison.goal, comparison.good.as_deref());
         let is_on = |revision: &Revision| present.placement() == revision.id.as_ref();
         let new = self.renderer.render(&goal.pipeline, function).await?;
         // A Function that has the goal already is judged by what it had before.

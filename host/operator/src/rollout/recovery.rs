@@ -92,6 +92,7 @@ pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Resul
         pod_deletions: Default::default(),
         sighted_since: Timestamp::UNIX_EPOCH,
         unanswered: Default::default(),
+        rechecks: Default::default(),
         has_more_to_check: false,
         context,
         latest,

@@ -29,6 +29,10 @@ impl Unanswered {
         self.0.get(function).map(|(_, error)| error)
     }
 
+    pub(super) fn last_try(&self, function: &Key) -> Option<Instant> {
+        self.0.get(function).map(|(outage, _)| outage.last_try())
+    }
+
     /// Gives a cause once the trouble has lasted.
     pub(super) fn lasting(&self, function: &Key) -> Option<Cause> {
         self.0.get(function)?.0.cause()

@@ -48,7 +48,7 @@ pub(super) enum Group {
     Denied,
     /// The server has yet to answer for it.
     Unanswered,
-    /// It is breaking, which the server has shown only after others went ahead.
+    /// It is breaking, and has yet to get the goal.
     Vetoing,
 
     /// It is on neither the goal nor the base, and is not well there. So it has nothing to lose by going back.
@@ -100,7 +100,7 @@ impl Member {
         groups.add(Group::Behind, !is_on_goal);
         groups.add(Group::Breaking, matches!(self.verdict, Some(Verdict::Breaks(_))));
         groups.add(Group::Unanswered, matches!(self.verdict, Some(Verdict::Unanswered(_))));
-        groups.add(Group::Vetoing, groups.has(Group::Breaking) && self.was_unanswered);
+        groups.add(Group::Vetoing, groups.has(Group::Breaking) && !is_on_goal);
         groups.add(Group::Denied, matches!(self.verdict, Some(Verdict::Denied(_))));
         if let Some(verdict) = self.verdict.as_ref().filter(|_| !is_on_goal) {
             let group = self.waiting_group(verdict);

@@ -18,6 +18,7 @@ use super::{
     effect::{Effect, Proof},
     facts::Facts,
     fleet::Fleet,
+    groups::Group,
     report::{Phase, Report},
     state::{Rollout, Stage, Withdrawal},
 };
@@ -67,6 +68,9 @@ impl Turn<'_> {
     fn advance(&mut self, fleet: &Fleet) {
         let Some(pace) = self.facts.pace else { return self.advance_unstaged(fleet) };
         self.unblock_stateful_sets(fleet);
+        if let Some(trial) = self.rollout.stage.running_trial() {
+            trial.is_ahead_of_preflight |= fleet.count(&[Group::Unanswered]) > 0;
+        }
         match self.rollout.stage.clone() {
             Stage::Resting => {}
             Stage::Broken { recalls_all: false } => self.rescue(fleet),

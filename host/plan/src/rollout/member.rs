@@ -22,8 +22,6 @@ pub(super) struct Member {
     pub(super) on: Option<Placement>,
     pub(super) sighting: Sighting,
     pub(super) verdict: Option<Verdict>,
-    /// Its verdict has replaced an `Unanswered`.
-    pub(super) was_unanswered: bool,
     pub(super) checked_at: Timestamp,
     /// It was made, edited or woken during the trial, so its owner's code has not shown yet that it lasts.
     pub(super) is_fresh: bool,
@@ -34,16 +32,8 @@ pub(super) struct Member {
 impl Member {
     pub(super) fn new(on: Option<Placement>, sighting: Sighting, aim: &Aim, now: Timestamp) -> Self {
         let is_fresh = aim.trial_began.is_some_and(|began| sighting.created > began);
-        let mut member = Self {
-            on,
-            sighting,
-            verdict: None,
-            was_unanswered: false,
-            checked_at: now,
-            is_fresh,
-            pods: PodLog::default(),
-            flight: None,
-        };
+        let mut member =
+            Self { on, sighting, verdict: None, checked_at: now, is_fresh, pods: PodLog::default(), flight: None };
         member.take_up(member.marked_flight(aim, now), aim, now);
         member
     }
@@ -140,7 +130,7 @@ impl Member {
     pub(super) fn take_verdict(&mut self, verdict: Verdict, aim: &Aim, now: Timestamp) {
         let is_compared_with_good = aim.good.is_some() && self.is_on(&aim.goal);
         let is_changed = matches!(verdict, Verdict::Changes { .. });
-        self.was_unanswered = matches!(self.verdict.replace(verdict), Some(Verdict::Unanswered(_)));
+        self.verdict = Some(verdict);
         self.checked_at = now;
         if let Some(trial_began) = aim.trial_began
             && is_compared_with_good

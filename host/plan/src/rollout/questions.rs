@@ -1,4 +1,4 @@
-//! What must be found out before the next step. Both kinds of answer cost requests, so each is asked for sparingly.
+//! What must be found out before the next step. Every answer costs requests, so each is asked for sparingly.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -27,8 +27,16 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 pub fn to_check(rollout: &Rollout, fleet: &Fleet, limit: usize, now: Timestamp) -> Vec<Key> {
     let doubtful: &[Group] =
         if matches!(rollout.stage, Stage::Blocked(_)) { &[Group::Breaking, Group::Unknown] } else { &[Group::Unknown] };
-    let due = fleet.members(doubtful).filter(|(_, member)| between(member.checked_at, now) >= RECHECK);
+    let is_due = |(function, member): &(&Key, &Member)| {
+        between(member.checked_at, now) >= RECHECK && !fleet.is_in(function, Group::Unanswered)
+    };
+    let due = fleet.members(doubtful).filter(is_due);
     fleet.members(&[Group::Unchecked]).chain(due).take(limit).map(|(function, _)| function.clone()).collect()
+}
+
+/// The Functions that the server has given no answer for. Their requests may hang, so no step waits for them.
+pub fn to_ask_again(fleet: &Fleet) -> impl Iterator<Item = &Key> {
+    fleet.members(&[Group::Unanswered]).map(|(function, _)| function)
 }
 
 /// The Functions whose pods must be [read](Fleet::read).

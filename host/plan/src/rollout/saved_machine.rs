@@ -53,6 +53,8 @@ pub(super) struct SavedTrial {
     promoted: bool,
     resumed: bool,
     lost_canaries: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ahead_of_preflight: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seeking_since: Option<Timestamp>,
     /// The canary, or the Function that caused a halt.
@@ -72,6 +74,7 @@ impl SavedTrial {
             promoted: trial.is_promoted,
             resumed: trial.is_resumed,
             lost_canaries: trial.lost_canaries,
+            ahead_of_preflight: trial.is_ahead_of_preflight,
             seeking_since: None,
             function: None,
             message: String::new(),
@@ -146,9 +149,15 @@ impl SavedMachine {
                 _ => Stage::Returning,
             };
         };
-        let SavedTrial { target, began, promoted, resumed, lost_canaries, seeking_since, function, message, notes } =
-            saved;
-        let trial = Trial { target, began, is_promoted: promoted, is_resumed: resumed, lost_canaries };
+        let SavedTrial { target, began, lost_canaries, seeking_since, function, message, notes, .. } = saved;
+        let trial = Trial {
+            target,
+            began,
+            is_promoted: saved.promoted,
+            is_resumed: saved.resumed,
+            is_ahead_of_preflight: saved.ahead_of_preflight,
+            lost_canaries,
+        };
         match (self.stage, function) {
             (SavedStage::Blocked, _) => Stage::Blocked(trial),
             (SavedStage::Seeking, _) => Stage::Seeking(trial, seeking_since.unwrap_or(began)),

@@ -12,6 +12,7 @@ mod leader;
 mod life;
 mod pruner;
 mod rules;
+mod silence;
 mod tests;
 mod workload;
 
@@ -25,6 +26,7 @@ use self::{
     leader::{Fault, Leader},
     life::Life,
     rules::Rules,
+    silence::Silence,
 };
 use super::{Command, Pace, Phase};
 
@@ -52,6 +54,7 @@ struct Setting {
     /// Life goes on for this long, or until the rollout ends.
     storm: Second,
     fault: Option<Fault>,
+    silence: Option<Silence>,
 }
 
 struct Simulation {

@@ -63,13 +63,22 @@ pub(super) struct Trial {
     pub(super) is_promoted: bool,
     /// A person has said to try it again after a halt.
     pub(super) is_resumed: bool,
+    /// It has gone ahead of a Function that preflight got no answer for, so a veto may still come.
+    pub(super) is_ahead_of_preflight: bool,
     /// How many canaries were idled, edited or deleted before they had proved anything.
     pub(super) lost_canaries: u32,
 }
 
 impl Trial {
     pub(super) fn new(target: Placement, now: Timestamp) -> Self {
-        Self { target, began: now, is_promoted: false, is_resumed: false, lost_canaries: 0 }
+        Self {
+            target,
+            began: now,
+            is_promoted: false,
+            is_resumed: false,
+            is_ahead_of_preflight: false,
+            lost_canaries: 0,
+        }
     }
 }
 
@@ -228,6 +237,19 @@ impl Rollout {
 }
 
 impl Stage {
+    /// The trial, if it has been let through preflight or is in it.
+    pub(super) fn running_trial(&mut self) -> Option<&mut Trial> {
+        match self {
+            Self::Checking(trial)
+            | Self::Seeking(trial, _)
+            | Self::Canary(trial, _)
+            | Self::Waves(trial)
+            | Self::Soaking(trial)
+            | Self::Unproven(trial) => Some(trial),
+            _ => None,
+        }
+    }
+
     pub(super) fn trial(&self) -> Option<&Trial> {
         match self {
             Self::Resting | Self::Broken { .. } | Self::Finishing { .. } | Self::Returning => None,

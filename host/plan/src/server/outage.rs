@@ -50,6 +50,10 @@ impl Outage {
         self.next_try.checked_duration_since(now).filter(|left| !left.is_zero() && content == self.last.content)
     }
 
+    pub fn last_try(&self) -> Instant {
+        self.last.ended
+    }
+
     pub fn pause(&self) -> Duration {
         self.next_try - self.last.ended
     }

@@ -23,7 +23,7 @@ use crate::{
 impl Turn<'_> {
     /// Halts the trial if something speaks against it, and says whether it did.
     pub(super) fn halts(&mut self, trial: &Trial, fleet: &Fleet, pace: Pace) -> bool {
-        if fleet.count(&[Group::Vetoing]) > 0 && !trial.is_promoted {
+        if trial.is_ahead_of_preflight && fleet.count(&[Group::Vetoing]) > 0 && !trial.is_promoted {
             let finding = "it would break a Function that preflight could not check before";
             self.halt(trial.clone(), finding, notes_on(fleet, Group::Vetoing), None);
             return true;

@@ -49,11 +49,14 @@ impl Turn<'_> {
         }
         let has_something_to_lose = fleet.count(&[Group::Fit, Group::Spare, Group::Troubled, Group::Witness]) > 0;
         if has_something_to_lose || self.is_trusted() {
-            self.seek(trial, self.now, fleet, pace);
-        } else {
-            self.rollout.unproven = Some(trial.target.clone());
-            self.rollout.stage = Stage::Unproven(trial);
+            return self.seek(trial, self.now, fleet, pace);
         }
+        // An unproven placement goes to all at once, so it goes ahead of no veto.
+        if self.lacks_answers(&trial, fleet) {
+            return;
+        }
+        self.rollout.unproven = Some(trial.target.clone());
+        self.rollout.stage = Stage::Unproven(trial);
     }
 
     pub(super) fn is_trusted(&self) -> bool {

@@ -19,7 +19,7 @@ impl Turn<'_> {
         }
         if !self.is_held() {
             if provers(fleet).any(|(_, member)| member.has_soaked(pace)) {
-                if !self.lacks_answers(&trial, fleet) {
+                if !self.lacks_verdicts(fleet) && !self.lacks_answers(&trial, fleet) {
                     self.commit(trial, Proof::Soaked);
                 }
                 return;

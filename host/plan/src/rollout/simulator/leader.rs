@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 
 use super::{
-    Setting,
+    Second, Setting,
     cluster::{Change, Cluster, index_of, placement, revision_of},
     dice::Dice,
     life::Life,
     pruner::{Case, prunes},
     rules::Rules,
+    silence::Silence,
     time,
 };
 use crate::rollout::{
-    Delivery, Effect, Facts, Fleet, Mark, Pace, Rollout, State, Step, Verdict, step, to_check, to_read,
+    Delivery, Effect, Facts, Fleet, Mark, Pace, Rollout, State, Step, Verdict, step, to_ask_again, to_check, to_read,
 };
 
 /// A mistake that takes the absence of bad news for good news. The rules must find each.
@@ -43,6 +44,8 @@ pub(super) struct Leader {
     sighted_since: Timestamp,
     pace: Pace,
     fault: Option<Fault>,
+    silence: Option<Silence>,
+    started: Second,
     /// What the plugin ConfigMaps asked for at the last turn.
     plugins: Option<usize>,
 }
@@ -69,6 +72,8 @@ impl Leader {
             sighted_since: Timestamp::UNIX_EPOCH,
             pace: Pace { soak, ..setting.pace },
             fault: setting.fault,
+            silence: setting.silence,
+            started: cluster.now,
             plugins: cluster.plugins,
         };
         if !takes_for_first_start {
@@ -214,8 +219,12 @@ impl Leader {
             cluster.changed = changed;
         }
         if !dice.chance(life.delays) {
-            for key in to_check(&self.rollout, &fleet, usize::MAX, now) {
-                fleet.checked(&key, self.verdict(index_of(&key), &fleet, cluster), now);
+            let mut asked = to_check(&self.rollout, &fleet, usize::MAX, now);
+            asked.extend(to_ask_again(&fleet).cloned());
+            for key in asked {
+                if let Some(verdict) = self.answer(index_of(&key), &fleet, cluster) {
+                    fleet.checked(&key, verdict, now);
+                }
             }
             for key in to_read(&self.rollout, &fleet, self.pace, now) {
                 let function = &cluster.functions[index_of(&key)];
@@ -223,6 +232,14 @@ impl Leader {
             }
         }
         self.fleet = Some(fleet);
+    }
+
+    fn answer(&self, index: usize, fleet: &Fleet, cluster: &Cluster) -> Option<Verdict> {
+        let verdict = self.verdict(index, fleet, cluster);
+        match self.silence.filter(|_| index == 0) {
+            Some(silence) => silence.answer(verdict, fleet, self.started, cluster.now),
+            None => Some(verdict),
+        }
     }
 
     fn verdict(&self, index: usize, fleet: &Fleet, cluster: &Cluster) -> Verdict {

@@ -6,6 +6,7 @@ use super::{
     dice::Dice,
     leader::Fault,
     life::Life,
+    silence::Silence,
     workload::Behaviour,
 };
 use crate::rollout::{Budget, Pace, Phase};
@@ -56,7 +57,17 @@ fn stormy(dice: &mut Dice, fault: Option<Fault>) -> Setting {
     };
     let budget = if dice.chance(0.5) { Budget::Count(1 + dice.below(3)) } else { Budget::Percent(30) };
     let pace = Pace { budget, deadline: Duration::from_secs(40), soak: Duration::from_secs(12) };
-    Setting { functions: 1 + dice.below(9), pace, tick: 2, slowest_start: 10, revisions, life, storm: 160, fault }
+    Setting {
+        functions: 1 + dice.below(9),
+        pace,
+        tick: 2,
+        slowest_start: 10,
+        revisions,
+        life,
+        storm: 160,
+        fault,
+        silence: None,
+    }
 }
 
 fn run_history(seed: u64, fault: Option<Fault>, is_traced: bool) -> Result<(), String> {
@@ -88,6 +99,41 @@ fn the_rules_find_each_fault_that_is_put_back() {
     }
 }
 
+/// A good revision, in a storm that keeps the plugins and the saved state, and suspends and deletes no Function.
+fn with_silence(seed: u64, hides_harm: bool) -> Simulation {
+    let mut dice = Dice(seed);
+    let from = if hides_harm { 0 } else { dice.between(0, 60) };
+    let silence = Some(Silence { from, until: from + dice.between(10, 100), hides_harm });
+    let setting = stormy(&mut dice, None);
+    let life = Life { plugin_edits: 0.0, lost_states: 0.0, deletions: 0.0, suspensions: 0.0, ..setting.life };
+    Simulation::new(Setting { revisions: vec![Revision::GOOD; 2], life, silence, ..setting }, dice)
+}
+
+#[test]
+fn a_function_that_preflight_gets_no_answer_for_keeps_its_veto() {
+    let mut halts = 0;
+    for seed in 0..setting("FNSMITH_TEST_HISTORIES", 1000) {
+        let mut simulation = with_silence(seed, true);
+        let life = simulation.setting.life.clone();
+        while simulation.cluster.now < simulation.setting.storm {
+            simulation.tick(&life).unwrap_or_else(|broken| panic!("seed {seed}: {broken}"));
+            let cluster = &simulation.cluster;
+            assert!(!cluster.has(0, 1), "seed {seed}: it has got the revision that breaks it: {cluster}");
+        }
+        halts += usize::from(simulation.phase() == Some(Phase::Halted));
+    }
+    assert!(halts > 100, "only {halts} rollouts went ahead of it");
+}
+
+#[test]
+fn a_rollout_ends_once_the_server_answers_again() {
+    for seed in 0..setting("FNSMITH_TEST_HISTORIES", 1000) {
+        let mut simulation = with_silence(seed, false);
+        let result = simulation.weather_storm(false).and_then(|_| simulation.calm_down());
+        result.unwrap_or_else(|broken| panic!("seed {seed}: {broken}"));
+    }
+}
+
 /// The default pace, and a fleet of about two pods a Function that has a busy day.
 fn ordinary(functions: usize, budget: Budget) -> Setting {
     const TICK: f64 = 5.0;
@@ -114,7 +160,17 @@ fn ordinary(functions: usize, budget: Budget) -> Setting {
     };
     let pace = Pace { budget, deadline: Duration::from_secs(300), soak: Duration::from_secs(30) };
     let revisions = vec![Revision::GOOD; 2];
-    Setting { functions, pace, tick: TICK as i64, slowest_start: 90, revisions, life, storm: 100 * 3600, fault: None }
+    Setting {
+        functions,
+        pace,
+        tick: TICK as i64,
+        slowest_start: 90,
+        revisions,
+        life,
+        storm: 100 * 3600,
+        fault: None,
+        silence: None,
+    }
 }
 
 #[test]
