@@ -4,9 +4,7 @@ use fnsmith_object::{GroupKind, Object, ObjectRef};
 use fnsmith_plan::FIELD_MANAGER;
 use kube::core::{
     ApiResource, DynamicObject, GroupVersionKind, Resource as _,
-    params::{
-        DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, VersionMatch, WatchParams,
-    },
+    params::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, WatchParams},
     request,
 };
 use serde_json::Value;
@@ -203,10 +201,9 @@ impl Collection {
         Request(if filter.only_metadata { self.requests.list_metadata(&params) } else { self.requests.list(&params) })
     }
 
-    /// A list of one name, which fails unless the server has come to `version`.
-    pub(crate) fn first_since(&self, version: u64) -> Request {
-        let params = ListParams::default().limit(1).at(&version.to_string()).matching(VersionMatch::NotOlderThan);
-        Request(self.requests.list_metadata(&params))
+    /// A list of one name, which has the server's present resourceVersion.
+    pub(crate) fn first(&self) -> Request {
+        Request(self.requests.list_metadata(&ListParams::default().limit(1)))
     }
 
     pub(crate) fn watch(&self, filter: Filter<'_>, version: u64, seconds: u32) -> Request {

@@ -49,11 +49,16 @@ fn a_dropped_watch_resumes_and_a_dead_one_is_noticed() {
     let world = World::new("dead").with_proxy();
     let operator = world.operator("");
     world.deploy(&function("f", json!({})));
-    let lists = || world.proxy().calls(|call| call.has("/deployments?") && call.has("limit=250")).len();
+    let count = |kind: &str, words: &str| world.proxy().calls(|call| call.has(kind) && call.has(words)).len();
+    // The server's cache of a quiet kind is older than a list of it.
+    let (busy, quiet) = ("/deployments?", "/poddisruptionbudgets?");
+    world.proxy().fail(1, Fault::Throttle(1), move |call| call.has(quiet) && call.has("watch=true"));
+    let watches = count(quiet, "watch=true");
     world.proxy().close_connections();
     world.deploy(&function("g", json!({})));
     world.settle();
-    assert_eq!(lists(), 1);
+    eventually(|| count(quiet, "watch=true"), |now| *now >= watches + 2);
+    assert_eq!([busy, quiet].map(|kind| count(kind, "limit=250")), [1, 1]);
 
     // The connections are open, and nothing comes through them. Only the idle limit can end this wait.
     world.proxy().deaden_connections();

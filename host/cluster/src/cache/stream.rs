@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use fnsmith_plan::server::Status;
 use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::client::Body;
@@ -58,10 +59,9 @@ impl Stream<'_> {
             for item in page.items.unwrap_or_default() {
                 self.watch.take_listed(item.get(), &mut listed);
             }
-            token = page.metadata.continue_.unwrap_or_default();
+            token = page.metadata.continue_.clone().unwrap_or_default();
             if token.is_empty() {
-                let version = page.metadata.resource_version.and_then(|version| version.parse().ok());
-                let version = version.ok_or_else(|| ApiError::Unanswered("a list has no resourceVersion".into()))?;
+                let version = version_of(&page.metadata)?;
                 self.watch.end_list(&listed, Some(version));
                 return Ok(version);
             }
@@ -69,8 +69,15 @@ impl Stream<'_> {
     }
 
     /// Fails if the server has never come to `version`, as after a restore of etcd. A watch would only stay silent.
+    ///
+    /// A list that is `NotOlderThan` it would fail on a sound server too, whose cache of a quiet kind lags behind.
     pub(super) async fn check(&self, version: u64) -> Result<(), ApiError> {
-        self.api.send(self.collection.first_since(version)).await.map(drop)
+        let reply = self.api.send(self.collection.first()).await?;
+        let page: Page<'_> = serde_json::from_slice(&reply.body).map_err(ApiError::unanswered)?;
+        if version_of(&page.metadata)? < version {
+            return Err(Status::new(410, "the server has gone back to an earlier resourceVersion").into());
+        }
+        Ok(())
     }
 
     pub(super) async fn open(&self, version: u64) -> Result<Body, ApiError> {
@@ -95,4 +102,9 @@ impl Stream<'_> {
             }
         }
     }
+}
+
+fn version_of(list: &ListMeta) -> Result<u64, ApiError> {
+    let version = list.resource_version.as_ref().and_then(|version| version.parse().ok());
+    version.ok_or_else(|| ApiError::Unanswered("a list has no resourceVersion".into()))
 }
