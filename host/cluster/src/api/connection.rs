@@ -144,6 +144,11 @@ fn with_socks_port(proxy: &Uri) -> anyhow::Result<Uri> {
 
 /// The message leaves the URL out, since it may hold a password.
 fn parse_proxy(url: String, server: &Uri) -> anyhow::Result<Intercept> {
+    // As in Go, the credentials end at the last `@`, so a password may hold one.
+    let url = match url.rsplit_once('@') {
+        Some((credentials, address)) => format!("{}@{address}", credentials.replace('@', "%40")),
+        None => url,
+    };
     match Matcher::builder().all(url).build().intercept(server) {
         Some(proxy) if !proxy.uri().scheme_str().is_some_and(|scheme| scheme.starts_with("socks4")) => Ok(proxy),
         _ => bail!("the proxy in `proxy-url` or HTTPS_PROXY is unusable; write a URL with `http`, `https` or `socks5`"),
@@ -153,6 +158,14 @@ fn parse_proxy(url: String, server: &Uri) -> anyhow::Result<Intercept> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_password_may_hold_an_at_sign() {
+        let server = "https://api".parse().unwrap();
+        let proxy = parse_proxy("socks5://user:p@ss@proxy:1".into(), &server).unwrap();
+        assert_eq!(proxy.raw_auth(), Some(("user", "p@ss")));
+        assert_eq!(proxy.uri().authority().unwrap(), "proxy:1");
+    }
 
     #[test]
     fn a_socks_proxy_has_its_own_default_port() {
