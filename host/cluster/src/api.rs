@@ -195,7 +195,7 @@ impl Api {
     async fn open_once(&self, request: HttpRequest) -> Result<Response<Body>, ApiError> {
         let (id, setbacks) = (identity(&request), &self.shared.setbacks);
         if let Some(status) = setbacks.lock().standing_answer(id, Instant::now()) {
-            return Err(status.clone().into());
+            return Err(status.into());
         }
         let response = self.exchange(request).await?;
         if response.status().is_success() {

@@ -30,11 +30,12 @@ pub struct Setbacks {
 }
 
 impl Setbacks {
-    /// The last answer again, if it has asked for a delay that is not over. The request is then not to be sent.
-    pub fn standing_answer(&self, request: LocalHash, now: Instant) -> Option<&Status> {
+    /// The last answer again, with the rest of the delay that it has asked for. The request is then not to be sent.
+    pub fn standing_answer(&self, request: LocalHash, now: Instant) -> Option<Status> {
         let Setback { last, at, .. } = self.requests.get(&request)?;
         let delay = last.retry_after()?.min(LONGEST_DELAY);
-        (now < *at + delay).then_some(last)
+        let rest = (*at + delay).checked_duration_since(now).filter(|rest| !rest.is_zero())?;
+        Some(last.clone().with_retry_after(rest))
     }
 
     pub fn succeeded(&mut self, request: LocalHash) {
@@ -99,6 +100,8 @@ mod tests {
         let is_held =
             |request, second| setbacks.standing_answer(request, start + Duration::from_secs(second)).is_some();
         assert_eq!([is_held(asked, 4), is_held(asked, 5), is_held(other, 0)], [true, false, false]);
+        let rest = setbacks.standing_answer(asked, start + Duration::from_millis(3500)).unwrap().retry_after();
+        assert_eq!(rest, Some(Duration::from_secs(2)));
         assert_eq!([is_held(endless, 299), is_held(endless, 300)], [true, false]);
     }
 }

@@ -105,6 +105,12 @@ impl Status {
         status
     }
 
+    /// It is rounded up to whole seconds.
+    pub(super) fn with_retry_after(mut self, delay: Duration) -> Self {
+        self.details.retry_after_seconds = delay.as_secs() + u64::from(delay.subsec_nanos() > 0);
+        self
+    }
+
     /// How long the server has asked us to wait. As in client-go, that counts only with a 429 or a 5xx.
     pub fn retry_after(&self) -> Option<Duration> {
         let seconds = self.details.retry_after_seconds;
