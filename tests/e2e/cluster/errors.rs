@@ -217,6 +217,9 @@ fn a_rollout_waits_for_an_add_on_that_is_down_only_to_drop_its_child() {
 
         world.kubectl(&format!("delete configmap extra -n {}", world.home));
         assert_eq!(world.rollout_waits_for("the add-on is down")["phase"], "preflight");
+        assert_holds(&world.rollout("promote").ok(), &["promote --all"]);
+        world.proxy().fail(usize::MAX, LEADER_CHANGED, |call| call.method == "DELETE" && call.has("/profiles"));
+        assert_holds(&world.status("f00", "Retrying"), &["deleting Profile add-on-down/extra"]);
         world.proxy().heal();
         world.rollout("status --watch").ok();
         world.until("profiles.openfaas.com/extra", Value::is_null);

@@ -210,7 +210,7 @@ impl Applier {
                     // The watch is about to tell us what became of it.
                     Err(error) if error.is(404) || error.is(409) => {}
                     Err(error) => {
-                        let cause = error.into_refusal(&id)?;
+                        let cause = error.into_refusal(&id).map_err(|error| error.about(format!("deleting {id}")))?;
                         history.backoff.fail(Failure::Mendable, Instant::now());
                         return Ok(Some(cause));
                     }

@@ -69,6 +69,10 @@ impl Controller {
         if let Some(error) = &unanswered {
             tracing::debug!(error = printable(&error.to_string()), "the rollout lacks an answer, and asks again");
             next.waits_for = format!("the API server, which has answered: {}", Note::text(&error.to_string()));
+            // Or else it would seem that the command was lost.
+            if revisions.rollout.is_promoted() && next.candidate_phase == Phase::Preflight {
+                next.waits_for += "; only `fnsmith rollout promote --all` goes on without an answer";
+            }
         }
         let is_on_the_move = revisions.rollout != self.revisions.rollout || takeovers.rollout != self.takeovers.rollout;
 
