@@ -138,7 +138,12 @@ fn a_good_revision_that_misses_the_compile_limit_is_not_lost() {
         let cache = tempfile::tempdir().unwrap();
         let mut command = world.operator_command(&format!("{FLAGS} --plugin-compile-limit 1ms"));
         let operator = world.launch(command.env("FNSMITH_CACHE_DIR", cache.path()));
-        eventually(|| operator.log().matches("compile time limit of 1ms").count(), |tries| *tries >= 2);
+        operator.logged("compile time limit of 1ms");
+        let is_read_of_blob =
+            |entry: &&Value| entry["verb"] == "get" && entry["requestURI"].to_string().contains("-blob-");
+        let reads = || world.cluster.audit(&world.user).iter().filter(is_read_of_blob).count();
+        let at_first_try = reads();
+        eventually(reads, |now| *now >= 2 * at_first_try.max(1));
         assert!(world.reached("nodeSelector").is_empty());
         drop(operator);
 
