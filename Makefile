@@ -17,9 +17,11 @@ dist: build
 manifests:
 	scripts/manifests.sh >deploy/manifests/fnsmith.yaml
 
+# The cluster tests wait for much of their time, so one more runs than there are cores.
+TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 test: wasm-target
 	scripts/test-tools.sh
-	cargo test --locked --workspace
+	RUST_TEST_THREADS=$(TEST_THREADS) cargo test --locked --workspace
 
 # It needs root.
 test-pods: wasm-target

@@ -3,6 +3,7 @@
 mod admission;
 mod cluster;
 mod fleet;
+mod kubelet;
 mod operator;
 mod proxy;
 mod registry;
@@ -194,15 +195,17 @@ pub(crate) fn container(workload: &Value) -> &Value {
 /// The deadline is for a loaded machine; it measures nothing.
 #[track_caller]
 pub(crate) fn eventually<T: std::fmt::Debug>(mut observe: impl FnMut() -> T, holds: impl Fn(&T) -> bool) -> T {
-    let deadline = Instant::now()
-        + Duration::from_secs(std::env::var("FNSMITH_TEST_PATIENCE").map_or(120, |s| s.parse().unwrap()));
+    let started = Instant::now();
+    let deadline =
+        started + Duration::from_secs(std::env::var("FNSMITH_TEST_PATIENCE").map_or(120, |s| s.parse().unwrap()));
     loop {
         let observed = observe();
         if holds(&observed) {
             return observed;
         }
         assert!(Instant::now() < deadline, "gave up waiting; last saw {observed:.4000?}");
-        std::thread::sleep(Duration::from_millis(150));
+        // Most looks run kubectl, which is costly, so a long wait takes fewer.
+        std::thread::sleep((started.elapsed() / 8).clamp(Duration::from_millis(150), Duration::from_millis(700)));
     }
 }
 

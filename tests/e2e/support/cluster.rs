@@ -103,7 +103,8 @@ impl Cluster {
     pub(crate) fn kubectl_command(&self, arguments: &str) -> Command {
         let mut command = tool("kubectl");
         command.env("KUBECONFIG", self.kubeconfig()).arg("--cache-dir").arg(self.dir.join("cache"));
-        command.args(arguments.split_whitespace());
+        // It starts faster without its garbage collector, and is run thousands of times.
+        command.args(arguments.split_whitespace()).env("GOGC", "off");
         command
     }
 

@@ -92,7 +92,7 @@ pub(crate) struct Proxy {
 impl Proxy {
     pub(crate) fn start(cluster: &Cluster) -> Self {
         let mut command = cluster.kubectl_command("proxy --address 127.0.0.1 --port 0");
-        let mut kubectl = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut kubectl = command.env_remove("GOGC").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(kubectl.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let shared = Arc::new(Shared {

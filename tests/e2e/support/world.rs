@@ -4,7 +4,7 @@ use std::{
     process::Command,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
+        atomic::{AtomicUsize, Ordering},
     },
 };
 
@@ -232,38 +232,6 @@ impl World {
                 (format!("{}/{}", text(&resource["kind"]), text(&resource["metadata"]["name"])), unscaled(expected));
             eventually(|| differing(&expected, &unscaled(Self::comparable(&self.get(&what)))), Vec::is_empty);
         }
-    }
-
-    /// Plays the kubelet for every pod without a node selector, and gives their count.
-    pub(crate) fn ready_pods(&self) -> usize {
-        let pods = self.get("pods");
-        let runnable: Vec<_> =
-            items(&pods["items"]).iter().filter(|pod| pod["spec"]["nodeSelector"].is_null()).collect();
-        let starting =
-            runnable.iter().filter(|pod| pod["status"]["phase"] != "Running").map(|pod| text(&pod["metadata"]["name"]));
-        let names = starting.collect::<Vec<_>>().join(" ");
-        let patch = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
-        if !names.is_empty() {
-            // A pod may be gone by now.
-            self.try_kubectl(&format!("patch pods {names} --subresource status --type merge -p {patch}"), "");
-        }
-        runnable.len()
-    }
-
-    /// Runs `test` while pods become ready by themselves.
-    pub(crate) fn with_kubelet(&self, test: impl FnOnce()) {
-        let is_over = AtomicBool::new(false);
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                while !is_over.load(Ordering::Relaxed) {
-                    self.ready_pods();
-                    std::thread::sleep(std::time::Duration::from_millis(300));
-                }
-            });
-            let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(test));
-            is_over.store(true, Ordering::Relaxed);
-            ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        });
     }
 
     /// Runs `fnsmith rollout ARGUMENTS` on this world's operator.
