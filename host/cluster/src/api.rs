@@ -2,6 +2,7 @@
 
 mod connection;
 mod discovery;
+mod kubeconfig;
 mod proxy;
 
 use std::{

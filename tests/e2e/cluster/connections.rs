@@ -3,6 +3,7 @@
 use std::{
     io::{BufRead, BufReader, Write, copy},
     net::{TcpListener, TcpStream},
+    path::Path,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -111,6 +112,29 @@ fn tunnel_to(server: String) -> (String, Arc<Mutex<Vec<String>>>) {
 }
 
 #[test]
+fn a_missing_kubeconfig_is_passed_over_and_a_faulty_one_is_an_error() {
+    let world = World::new("kubeconfigs");
+    let (admin, dir) = (world.cluster.kubeconfig(), tempfile::tempdir().unwrap());
+    let (missing, faulty) = (dir.path().join("missing"), dir.path().join("faulty"));
+    let diff = |paths: &[&Path]| {
+        let mut command = fnsmith(&format!("diff -n {}", world.namespace));
+        command.env("KUBECONFIG", std::env::join_paths(paths).unwrap());
+        run(command.env_remove("KUBERNETES_SERVICE_HOST"), "")
+    };
+    diff(&[&admin, &missing]).ok();
+    diff(&[&missing, &admin]).ok();
+    diff(&[&missing]).says(2, &["found no cluster", "missing does not exist"]);
+
+    // In a pod, "no cluster" would have led to the pod's own.
+    diff(&[dir.path()]).says(2, &["the kubeconfig cannot be used", "directory"]);
+    let text = std::fs::read_to_string(&admin).unwrap();
+    for content in [text.replace("{server:", "{proxy-url: 'socks4://127.0.0.1:1', server:"), format!("{text}]")] {
+        std::fs::write(&faulty, content).unwrap();
+        diff(&[&faulty]).says(2, &["the kubeconfig cannot be used"]);
+    }
+}
+
+#[test]
 fn proxies_are_chosen_as_kubectl_chooses_them() {
     let world = World::new("proxies");
     let admin = std::fs::read_to_string(world.cluster.kubeconfig()).unwrap();
@@ -137,12 +161,6 @@ fn proxies_are_chosen_as_kubectl_chooses_them() {
             run(command.env("KUBECONFIG", &kubeconfig).envs(variables.clone()), "").ok();
             assert_eq!(heads.lock().unwrap().len() > before, is_proxied, "{command:?}");
         }
-    }
-    // In a pod, "no cluster" would have led to the pod's own.
-    let kubeconfig = world.cluster.dir.join("proxies.kubeconfig");
-    for faulty in [with_url(&admin).replace("'http:", "'socks4:"), format!("{admin}]")] {
-        std::fs::write(&kubeconfig, faulty).unwrap();
-        run(fnsmith("diff").env("KUBECONFIG", &kubeconfig), "").says(2, &["the kubeconfig cannot be used"]);
     }
     let heads = heads.lock().unwrap();
     assert!(heads[0].starts_with("CONNECT api.invalid:6443 "), "{heads:#?}");

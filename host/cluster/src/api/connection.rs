@@ -23,11 +23,11 @@ use hyper_util::{
 };
 use kube::{
     client::{Body, ConfigExt},
-    config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
+    config::{KubeConfigOptions, Kubeconfig},
 };
 use tower::{BoxError, Service, ServiceBuilder};
 
-use super::proxy;
+use super::{kubeconfig, proxy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// As client-go's. It also keeps a NAT from forgetting a quiet connection.
@@ -52,21 +52,17 @@ impl Endpoint {
             return Self::of(file.with_context(|| format!("cannot read the kubeconfig {}", path.display()))?, context)
                 .await;
         }
-        if context.is_some() {
-            return Self::of(Kubeconfig::read()?, context).await;
-        }
         // Only the lack of a kubeconfig leads to the pod's own cluster. One that is faulty is meant for another.
-        let lack = match Kubeconfig::read() {
-            Ok(file) if file.current_context.as_ref().is_some_and(|name| !name.is_empty()) => {
-                return Self::of(file, None).await.context("the kubeconfig cannot be used");
-            }
-            Ok(_) => KubeconfigError::CurrentContextNotSet,
-            Err(lack @ (KubeconfigError::FindPath | KubeconfigError::ReadConfig(..))) => lack,
-            Err(error) => return Err(error).context("the kubeconfig cannot be used"),
+        let paths = kubeconfig::paths();
+        let file = kubeconfig::merge(&paths).context("the kubeconfig cannot be used")?;
+        if context.is_some() || file.current_context.as_ref().is_some_and(|name| !name.is_empty()) {
+            return Self::of(file, context).await.context("the kubeconfig cannot be used");
+        }
+        let Ok(config) = kube::Config::incluster() else {
+            bail!("found no cluster; pass --kubeconfig or set KUBECONFIG: {}", kubeconfig::lack(&paths));
         };
-        let config = kube::Config::incluster().or(Err(lack));
         // A pod's proxy is meant for registries. Were it used here, the operator might never reach its own cluster.
-        Ok(Self { config: config.context("found no cluster; pass --kubeconfig or set KUBECONFIG")?, proxy: None })
+        Ok(Self { config, proxy: None })
     }
 
     async fn of(file: Kubeconfig, context: Option<String>) -> anyhow::Result<Self> {
