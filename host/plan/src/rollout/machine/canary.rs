@@ -40,6 +40,9 @@ fn patience_for_health(fleet: &Fleet, pace: Pace) -> Duration {
 impl Turn<'_> {
     pub(super) fn seek(&mut self, trial: Trial, since: Timestamp, fleet: &Fleet, pace: Pace) {
         self.rollout.stage = Stage::Seeking(trial.clone(), since);
+        if self.hears_veto(&trial, fleet) {
+            return;
+        }
         self.rescue(fleet);
         if self.recalls_halt(&trial, fleet) || self.lacks_verdicts(fleet) || self.recalls_excused(fleet) {
             return;

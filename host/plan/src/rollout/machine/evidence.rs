@@ -23,9 +23,7 @@ use crate::{
 impl Turn<'_> {
     /// Halts the trial if something speaks against it, and says whether it did.
     pub(super) fn halts(&mut self, trial: &Trial, fleet: &Fleet, pace: Pace) -> bool {
-        if trial.is_ahead_of_preflight && fleet.count(&[Group::Vetoing]) > 0 && !trial.is_promoted {
-            let finding = "it would break a Function that preflight could not check before";
-            self.halt(trial.clone(), finding, notes_on(fleet, Group::Vetoing), None);
+        if self.hears_veto(trial, fleet) {
             return true;
         }
         let failed = fleet.members(&[Group::Failed]).filter(|(function, member)| self.has_failed(function, member));
@@ -45,6 +43,16 @@ impl Turn<'_> {
         let notes = causes.iter().take(MAX_LISTED).map(|(function, cause)| Note::on(function, cause)).collect();
         self.halt(trial.clone(), &finding, notes, causes.first().map(|(function, _)| Key::clone(function)));
         true
+    }
+
+    /// Halts the trial if an answer that came after preflight is against it, and says whether it did.
+    pub(super) fn hears_veto(&mut self, trial: &Trial, fleet: &Fleet) -> bool {
+        let is_vetoed = trial.is_ahead_of_preflight && fleet.count(&[Group::Vetoing]) > 0 && !trial.is_promoted;
+        if is_vetoed {
+            let finding = "it would break a Function that preflight could not check before";
+            self.halt(trial.clone(), finding, notes_on(fleet, Group::Vetoing), None);
+        }
+        is_vetoed
     }
 
     /// A halt that was never saved, or whose state was lost, still shows in the marks of the way back.

@@ -11,7 +11,7 @@ use super::{
     life::Life,
     pruner::{Case, prunes},
     rules::Rules,
-    silence::Silence,
+    silence::{Silence, check_veto},
     time,
 };
 use crate::rollout::{
@@ -168,6 +168,9 @@ impl Leader {
         };
         let step = step(&self.rollout, &facts, now);
         next.record(&step, facts.fleet);
+        if let (Some(_), Some(fleet)) = (self.silence, facts.fleet) {
+            check_veto(fleet, &step)?;
+        }
         if dice.chance(life.crashes) {
             return Ok(false);
         }

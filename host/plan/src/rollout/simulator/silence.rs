@@ -4,7 +4,7 @@ use fnsmith_object::{Cause, Reason};
 
 use super::{Second, seconds};
 use crate::{
-    rollout::{Fleet, Verdict},
+    rollout::{Effect, Fleet, Step, Verdict, groups::Group},
     server::LASTING,
 };
 
@@ -28,5 +28,14 @@ impl Silence {
                 .then(|| Verdict::Unanswered(Cause::new(Reason::Retrying, "")));
         }
         Some(if self.hides_harm { Verdict::Breaks(Cause::new(Reason::WorkloadLost, "")) } else { verdict })
+    }
+}
+
+/// Once a veto has come, no further Function gets the goal.
+pub(super) fn check_veto(fleet: &Fleet, step: &Step) -> Result<(), String> {
+    let spreads = |effect: &&Effect| matches!(effect, Effect::Move(_, mark) if mark.to == fleet.aim().goal);
+    match step.effects.iter().find(spreads) {
+        Some(effect) if fleet.count(&[Group::Vetoing]) > 0 => Err(format!("{effect:?} went against a veto")),
+        _ => Ok(()),
     }
 }
