@@ -105,18 +105,20 @@ impl Lease {
                     Err(error) if error.is(409) => drop(timeout(duration / 3, self.refresh(leases)).await),
                     // Several tries fit into the time that is left, and most such errors pass within it.
                     Err(error) if error.is_passing() && self.is_ours() => pause /= 4,
-                    Err(error) => self.complain(&error, &mut trouble),
+                    Err(error) => self.complain(&error, record, &mut trouble),
                 }
             }
             let _ = timeout_at(began + pause, self.changed_by_another(leases)).await;
         }
     }
 
-    fn complain(&self, error: &ApiError, trouble: &mut Trouble) {
+    fn complain(&self, error: &ApiError, record: LeaseRecord<'_>, trouble: &mut Trouble) {
         let may_pass = error.is_passing();
         let remedy = if may_pass { "it is tried again" } else { "check the namespace and RBAC" };
         let (error, namespace) = (printable(&error.to_string()), &self.namespace);
-        if trouble.is_news(&error, may_pass, Instant::now().into_std()) {
+        // What has cost a leader its Lease has lasted long enough.
+        let can_wait = may_pass && record.holder() != self.holder;
+        if trouble.is_news(&error, can_wait, Instant::now().into_std()) {
             tracing::error!(error, namespace, "cannot write the Lease, so nothing is reconciled; {remedy}");
         }
     }

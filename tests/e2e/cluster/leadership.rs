@@ -41,6 +41,19 @@ fn a_leader_that_loses_its_lease_stops_writing() {
 }
 
 #[test]
+fn a_leader_that_cannot_renew_its_lease_says_why_at_once() {
+    let world = World::new("unrenewed").with_proxy();
+    let operator = world.operator("");
+    world.deploy(&function("a", json!({})));
+    let is_renewal = |call: &Call| call.method == "PUT" && call.has("/leases");
+    // They outlast the Lease, and end before an error that may pass would be news.
+    world.proxy().fail(25, Fault::Answer(500, "etcdserver: leader changed"), is_renewal);
+    operator.logged("lost the Lease");
+    world.deploy(&function("b", json!({})));
+    assert_holds(&operator.log(), &["cannot write the Lease", "leader changed"]);
+}
+
+#[test]
 fn a_second_installation_leaves_the_first_ones_children_alone() {
     let (world, other) = (World::new("first"), World::new("second"));
     let _first = world.operator("");
