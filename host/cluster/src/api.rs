@@ -179,7 +179,9 @@ impl Api {
             let Some(pause) = patience.next_pause(error.retry_after(), started.elapsed()) else {
                 // An operator outlives the trouble, so each of its reads gets the full patience.
                 has_lost_patience.store(*caller == Caller::Command, Ordering::Relaxed);
-                let wish = error.retry_after().map(|delay| format!(", and the server asks for a wait of {delay:?}"));
+                // A wait that counts down would make each failure look new in the operator's log.
+                let delay = error.retry_after().filter(|_| *caller == Caller::Command);
+                let wish = delay.map(|delay| format!(", and the server asks for a wait of {delay:?}"));
                 let (method, path) = (request.method(), request.uri().path());
                 return Err(error.about(format_args!("{method} {path} has failed{}", wish.unwrap_or_default())));
             };
