@@ -70,7 +70,8 @@ impl Controller {
             tracing::debug!(error = printable(&error.to_string()), "the rollout lacks an answer, and asks again");
             next.waits_for = format!("the API server, which has answered: {}", Note::text(&error.to_string()));
             // Or else it would seem that the command was lost.
-            if revisions.rollout.is_promoted() && next.candidate_phase == Phase::Preflight {
+            let has_any_answer = self.revisions.fleet.as_ref().is_some_and(Fleet::has_checked_change);
+            if revisions.rollout.is_promoted() && next.candidate_phase == Phase::Preflight && !has_any_answer {
                 next.waits_for += "; only `fnsmith rollout promote --all` goes on without an answer";
             }
         }
