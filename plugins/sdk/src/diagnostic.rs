@@ -40,12 +40,27 @@ pub struct Diagnostic {
     /// One CamelCase word for the condition and the event, such as `SecretMissing`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<Box<str>>,
+    /// Set by [`about`](Self::about).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<Box<ResourceField>>,
+}
+
+/// A field of one of a step's resources.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ResourceField {
+    /// The resource's kind.
+    pub kind: String,
+    /// The resource's name.
+    pub name: String,
+    /// Such as `spec.template.spec.containers[name=echo].image`.
+    pub path: String,
 }
 
 impl Diagnostic {
     /// Refuses the Function.
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), field: None, help: None, reason: None }
+        Self { severity: Severity::Error, message: message.into(), field: None, help: None, reason: None, about: None }
     }
 
     /// Tells the Function's owner, and carries on.
@@ -64,6 +79,15 @@ impl Diagnostic {
     #[must_use]
     pub fn help(mut self, help: impl Into<Box<str>>) -> Self {
         self.help = Some(help.into());
+        self
+    }
+
+    /// Names the field of a resource that the message ends on. The host adds which plugin set it.
+    #[must_use]
+    pub fn about(mut self, resource: &Value, path: impl Into<String>) -> Self {
+        let [kind, name] =
+            [&resource["kind"], &resource["metadata"]["name"]].map(|part| part.as_str().unwrap_or_default().into());
+        self.about = Some(ResourceField { kind, name, path: path.into() }.into());
         self
     }
 

@@ -11,13 +11,14 @@ use serde::Serialize;
 use crate::{
     Diagnostic, Lookup, Plugin, Resource, Result, Step, parse,
     plugin::{prepare, read_json, restore},
+    step::Call,
 };
 
 #[allow(unsafe_code, missing_docs, clippy::too_many_arguments)]
 pub mod bindings {
     wit_bindgen::generate!({
         path: "../../wit",
-        world: "plugin",
+        world: "configured-plugin",
         pub_export_macro: true,
         export_macro_name: "export_world",
     });
@@ -49,10 +50,17 @@ impl<P: Plugin> Guest for Adapter<P> {
         read_json(config.as_bytes()).and_then(|config| prepare::<P>(&config)).map_err(|error| to_json(&error))
     }
 
-    fn run(prepared: Vec<u8>, function: String, resources: Vec<Document>, _context: String) -> Outcome {
+    fn describe_config(config: String) -> String {
+        let config = read_json(config.as_bytes()).and_then(|config| parse(&config, ""));
+        to_json(&config.map(P::review).unwrap_or_default())
+    }
+
+    fn run(prepared: Vec<u8>, function: String, resources: Vec<Document>, context: String) -> Outcome {
+        let is_recheck = read_json(context.as_bytes()).is_ok_and(|context| context["recheck"] == true);
+        let call = if is_recheck { Call::Recheck } else { Call::Run };
         let function = read_json(function.as_bytes()).expect("the host sends JSON");
         let resources = (0..).zip(resources).map(|(index, doc)| Resource::received(index, doc.kind, doc.json));
-        let (resources, report) = Step::run::<P>(&prepared, function, resources.collect(), Box::new(lookup));
+        let (resources, report) = Step::run::<P>(call, &prepared, function, resources.collect(), Box::new(lookup));
         let slots = resources.iter().map(|resource| match resource.origin {
             Some(index) => Slot::Unchanged(index),
             None => Slot::Written(to_json(&**resource)),

@@ -1,5 +1,6 @@
 //! The one merge, for patches, Profiles and configured defaults.
 
+mod absent;
 mod positions;
 
 use std::collections::HashMap;
@@ -41,7 +42,8 @@ pub fn list(slot: &mut Value) -> &mut Vec<Value> {
 /// Maps merge by key and `null` removes one. Lists whose items have an [`ItemId`](crate::ItemId) merge item by
 /// item, and new items go last. Tolerations and `envFrom` are added to; other lists are replaced. Where only one of
 /// several fields may be set, the patch's replaces the target's. `$patch: delete` removes the list items that it
-/// describes, and `$patch: replace` replaces a map or, as an item of its own, a list.
+/// describes, and `$patch: replace` replaces a map or, as an item of its own, a list. `$patch: append` or
+/// `$patch: prepend`, as a list's first item, puts the new items after or before those that are there.
 ///
 /// For a patch that a user wrote, use [`Schema::merge`], which also tells what is amiss with it.
 ///
@@ -85,8 +87,12 @@ impl Merger {
 
     fn map(&mut self, schema: Schema, target: &mut Value, patch: &Map<String, Value>) {
         let directive = patch.get(DIRECTIVE).unwrap_or(&Value::Null);
-        if !directive.is_null() && !["delete", "merge", "replace"].iter().any(|known| directive == known) {
-            self.warn(format!("`$patch: {directive}` is unknown, and is ignored"), "write `delete` or `replace`");
+        if directive == "append" || directive == "prepend" {
+            let error = Diagnostic::error(format!("`$patch: {directive}` is in the wrong place"));
+            self.findings.push(error.help("make it the first item of a list, with no other field"));
+        } else if !directive.is_null() && !["delete", "merge", "replace"].iter().any(|known| directive == known) {
+            let cause = format!("`$patch: {directive}` is unknown, and is ignored");
+            self.warn(cause, "write `append`, `prepend`, `delete` or `replace`");
         }
         let mut merged = match target.take() {
             Value::Object(existing) if directive != "replace" => existing,
@@ -104,6 +110,23 @@ impl Merger {
     }
 
     fn list(&mut self, schema: Schema, name: &str, target: &mut Vec<Value>, patch: &[Value]) {
+        let Some(end) = patch.first().and_then(end_of) else { return self.items(schema, name, target, patch) };
+        let (deletions, others): (Vec<_>, Vec<_>) = patch[1..].iter().cloned().partition(is_deletion);
+        deletions.iter().for_each(|item| self.delete(schema, name, target, item));
+        let kept = target.len();
+        if schema.node.list == List::AddedTo || others.iter().any(|item| schema.keys(item).is_some()) {
+            self.items(schema, name, target, &others);
+        } else {
+            // In a list such as `args`, an item may well be there twice.
+            target.extend(others.iter().map(|item| self.alone(schema, name, item)));
+        }
+        if end == End::Front {
+            let kept = kept.min(target.len());
+            target.rotate_left(kept);
+        }
+    }
+
+    fn items(&mut self, schema: Schema, name: &str, target: &mut Vec<Value>, patch: &[Value]) {
         let is_keyed = target.iter().chain(patch).any(|item| schema.keys(item).is_some());
         let is_joined = schema.node.list == List::Joined && self.is_in_repeat;
         let is_added_to = schema.node.list == List::AddedTo || is_joined;
@@ -114,7 +137,6 @@ impl Merger {
             self.findings
                 .push(Diagnostic::error(cause).help("give the whole list as it should be, or use a `json` patch"));
         }
-        let is_marker = |item: &Value| item[DIRECTIVE] == "replace" && is_alone(item);
         if !is_edited || patch.iter().any(is_marker) {
             target.clear();
         }
@@ -199,6 +221,30 @@ impl Merger {
     fn warn(&mut self, cause: String, help: &str) {
         self.findings.push(Diagnostic::warning(cause).help(help));
     }
+}
+
+/// Where a list's new items go.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Front,
+    Back,
+}
+
+fn end_of(item: &Value) -> Option<End> {
+    match item[DIRECTIVE].as_str().filter(|_| is_alone(item))? {
+        "prepend" => Some(End::Front),
+        "append" => Some(End::Back),
+        _ => None,
+    }
+}
+
+/// Whether the item says to replace its list.
+fn is_marker(item: &Value) -> bool {
+    item[DIRECTIVE] == "replace" && is_alone(item)
+}
+
+fn is_removal(item: &Value) -> bool {
+    is_marker(item) || is_deletion(item)
 }
 
 fn is_deletion(value: &Value) -> bool {

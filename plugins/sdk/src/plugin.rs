@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Description, Diagnostic, Observed, Result, Step, parse};
+use crate::{Description, Diagnostic, Observed, Result, Review, Step, parse};
 
 /// One step of the pipeline. See the [crate docs](crate) for a whole plugin.
 ///
@@ -22,8 +22,18 @@ pub trait Plugin {
         Ok(())
     }
 
+    /// Says what is doubtful in a config that loads. It gets the config as it was written, not as prepared.
+    fn review(_config: Self::Config) -> Review {
+        Review::default()
+    }
+
     /// Does the work for one Function. After an error, nothing of that Function is written.
     fn run(config: &Self::Config, step: &mut Step) -> Result<()>;
+
+    /// Looks at what later steps made of its work, if `run` [asked to](Step::ask_to_recheck). Only its warnings count.
+    fn recheck(_config: &Self::Config, _step: &mut Step) -> Result<()> {
+        Ok(())
+    }
 
     /// Render plugins only: the Function's status, or `null` for none.
     fn status(_config: &Self::Config, _observed: &Observed) -> Result<Value> {

@@ -16,6 +16,16 @@ pub struct Report {
     /// Set by [`Step::suspend`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suspend: Option<String>,
+    /// Set by [`Step::ask_to_recheck`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub recheck: bool,
+}
+
+/// Why a step is called.
+#[derive(Clone, Copy)]
+pub(crate) enum Call {
+    Run,
+    Recheck,
 }
 
 /// One plugin's turn at one Function.
@@ -31,13 +41,18 @@ pub struct Step {
 impl Step {
     /// Runs `P`, natively or in the sandbox.
     pub(crate) fn run<P: Plugin>(
+        call: Call,
         prepared: &[u8],
         function: Value,
         resources: Vec<Resource>,
         host: Host,
     ) -> (Vec<Resource>, Report) {
         let mut step = Self { function: Function(function), resources, report: Report::default(), host };
-        if let Err(error) = restore::<P>(prepared).and_then(|config| P::run(&config, &mut step)) {
+        let work = match call {
+            Call::Run => P::run,
+            Call::Recheck => P::recheck,
+        };
+        if let Err(error) = restore::<P>(prepared).and_then(|config| work(&config, &mut step)) {
             // An early return leaves the work half done, whatever severity it was given.
             step.report(Diagnostic { severity: crate::Severity::Error, ..error });
         }
@@ -62,6 +77,11 @@ impl Step {
     /// Has the operator leave this Function's children as they are, and says why.
     pub fn suspend(&mut self, why: impl Into<String>) {
         self.report.suspend = Some(why.into());
+    }
+
+    /// Has the host call [`Plugin::recheck`] if a later step changes the resources.
+    pub fn ask_to_recheck(&mut self) {
+        self.report.recheck = true;
     }
 
     /// Reads one object; `namespace` is empty for a cluster-scoped kind. The Function is rendered

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Diagnostic, Lookup, Plugin, Resource, Severity, Step, plugin::prepare};
+use crate::{Diagnostic, Lookup, Plugin, Resource, Severity, Step, plugin::prepare, step::Call};
 
 /// The input of one step.
 #[derive(Clone, Debug)]
@@ -66,6 +66,15 @@ impl Test {
 
     /// Prepares the config and runs the step.
     pub fn run<P: Plugin>(self) -> Output {
+        self.call::<P>(Call::Run)
+    }
+
+    /// Prepares the config and has the step [recheck](Plugin::recheck) the resources.
+    pub fn recheck<P: Plugin>(self) -> Output {
+        self.call::<P>(Call::Recheck)
+    }
+
+    fn call<P: Plugin>(self, call: Call) -> Output {
         let Self { function, config, resources, objects } = self;
         let prepared = match prepare::<P>(&config) {
             Ok(prepared) => prepared,
@@ -82,7 +91,7 @@ impl Test {
         let received = (0..).zip(resources).map(|(index, resource): (u32, Value)| {
             Resource::received(index, resource["kind"].as_str().unwrap_or_default().into(), resource.to_string())
         });
-        let (resources, report) = Step::run::<P>(&prepared, function, received.collect(), Box::new(host));
+        let (resources, report) = Step::run::<P>(call, &prepared, function, received.collect(), Box::new(host));
         Output { resources: resources.iter().map(|r| Value::clone(r)).collect(), diagnostics: report.diagnostics }
     }
 }

@@ -39,12 +39,14 @@ const SDK: Files = sdk![
     "item",
     "lookup",
     "merge",
+    "merge/absent",
     "merge/positions",
     "names",
     "observed",
     "plugin",
     "quantity",
     "resource",
+    "review",
     "schema",
     "schema/table",
     "step",
@@ -56,6 +58,7 @@ const RUST: Files = files![
     "plugin.yaml" => "host/cli/templates/plugin.yaml",
     "vendor/plugins/sdk/Cargo.toml" => "host/cli/templates/sdk.toml.in",
     "vendor/wit/plugin.wit" => "wit/plugin.wit",
+    "vendor/wit/optional.wit" => "wit/optional.wit",
 ];
 const PYTHON: Files = files![
     "app.py" => "host/cli/templates/app.py",

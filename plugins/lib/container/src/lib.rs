@@ -1,5 +1,6 @@
-//! Shell commands and environments for containers, built from users' text.
+//! Shell commands, environments and image names of containers, from users' text.
 
 pub mod env;
 pub mod expansion;
+pub mod image;
 pub mod shell;
