@@ -1,37 +1,105 @@
-//! The three ways to change a resource.
+//! The ways to change a resource.
 
-use fnsmith_sdk::{CONTAINER_ANNOTATION, Diagnostic, Resource, Result, Schema, Value};
+use fnsmith_sdk::{CONTAINER_ANNOTATION, Diagnostic, Resource, Result, Schema, Value, json, pod_template};
 use json_patch::PatchOperation;
 
-const CONTAINERS: &str = "/spec/template/spec/containers";
+use crate::drops::OwnItems;
+
 const OWN_CONTAINER: &str = "/containers/@function";
 
-/// The index and the name of the function's container.
-fn own_container(resource: &Value) -> Option<(usize, Value)> {
-    let containers = resource.pointer(CONTAINERS)?.as_array()?;
+/// Where a container is in its pod.
+#[derive(Clone, Copy)]
+pub(crate) struct ContainerPlace {
+    list: &'static str,
+    index: usize,
+}
+
+impl ContainerPlace {
+    pub(crate) fn get(self, resource: &Value) -> &Value {
+        &pod(resource)[self.list][self.index]
+    }
+}
+
+fn pod(resource: &Value) -> &Value {
+    pod_template(resource).map_or(&Value::Null, |template| &template["spec"])
+}
+
+fn pod_path(resource: &Value) -> &'static str {
+    if resource["kind"] == "CronJob" { "spec.jobTemplate.spec.template.spec" } else { "spec.template.spec" }
+}
+
+pub(crate) fn containers(resource: &Value) -> Vec<ContainerPlace> {
+    let places =
+        |list| (0..pod(resource)[list].as_array().map_or(0, Vec::len)).map(move |index| ContainerPlace { list, index });
+    places("initContainers").chain(places("containers")).collect()
+}
+
+pub(crate) fn own_container(resource: &Value) -> Option<ContainerPlace> {
+    let containers = pod(resource)["containers"].as_array().filter(|containers| !containers.is_empty())?;
     let name = &resource["metadata"]["annotations"][CONTAINER_ANNOTATION];
     let index = containers.iter().position(|container| container["name"] == *name).unwrap_or(0);
-    Some((index, containers.get(index)?["name"].clone()))
+    Some(ContainerPlace { list: "containers", index })
 }
 
-/// A container without a name is the function's own. Gives the merge's findings.
-pub(crate) fn merge(resource: &mut Resource, mut patch: Value) -> Vec<Diagnostic> {
-    if let (Some(Value::Array(containers)), Some((_, name))) = (patch.pointer_mut(CONTAINERS), own_container(resource))
-    {
-        for container in
-            containers.iter_mut().filter_map(Value::as_object_mut).filter(|fields| !fields.contains_key("$patch"))
-        {
-            container.entry("name").or_insert_with(|| name.clone());
+fn own_name(resource: &Value) -> Option<Value> {
+    own_container(resource).map(|place| place.get(resource)["name"].clone())
+}
+
+pub(crate) fn podless(resource: &Resource) -> Diagnostic {
+    Diagnostic::error(format!("a {} has no container", resource.kind())).help("leave `target` out, or use `merge`")
+}
+
+#[derive(Default)]
+pub(crate) struct Merger {
+    pub(crate) if_absent: bool,
+    pub(crate) findings: Vec<Diagnostic>,
+    own_items: OwnItems,
+}
+
+impl Merger {
+    /// A container without a name is the function's own.
+    pub(crate) fn merge(&mut self, resource: &mut Resource, mut patch: Value) {
+        let own = own_name(resource);
+        let pointer = format!("/{}/containers", pod_path(resource).replace('.', "/"));
+        let mut prepends = false;
+        if let (Some(Value::Array(containers)), Some(name)) = (patch.pointer_mut(&pointer), &own) {
+            prepends = containers.first().is_some_and(|first| first["$patch"] == "prepend");
+            let named = containers.iter_mut().filter_map(Value::as_object_mut);
+            for container in named.filter(|fields| !fields.contains_key("$patch")) {
+                container.entry("name").or_insert_with(|| name.clone());
+            }
+        }
+        let schema = Schema::of(resource);
+        self.warn_of_drops(resource, schema, "", resource, &patch);
+        self.merge_into(schema, resource, patch);
+        // Later steps would otherwise take the new first container for the function's.
+        if prepends && own_name(resource) != own {
+            fnsmith_sdk::merge(resource, &json!({"metadata": {"annotations": {CONTAINER_ANNOTATION: own}}}));
         }
     }
-    Schema::of(resource).merge(resource, &patch)
-}
 
-pub(crate) fn merge_container(resource: &mut Resource, patch: &Value) -> Result<Vec<Diagnostic>> {
-    let podless =
-        Diagnostic::error(format!("a {} has no container", resource.kind())).help("leave `target` out, or use `merge`");
-    let schema = Schema::of(&Value::Null).field("containers");
-    Ok(schema.merge(resource.as_workload().ok_or(podless)?.container(), patch))
+    pub(crate) fn merge_container(&mut self, resource: &mut Resource, place: ContainerPlace, patch: Value) {
+        let schema = Schema::of(&Value::Null).field("containers");
+        let container = place.get(resource);
+        let path = format!("{}.{}[name={}]", pod_path(resource), place.list, container["name"]);
+        self.warn_of_drops(resource, schema, &path, container, &patch);
+        if let Some(mut workload) = resource.as_workload() {
+            self.merge_into(schema, &mut workload.pod_spec()[place.list][place.index], patch);
+        }
+    }
+
+    fn warn_of_drops(&mut self, resource: &Value, schema: Schema, path: &str, target: &Value, patch: &Value) {
+        if !self.if_absent {
+            let drops = self.own_items.drops(schema, path, target, patch);
+            self.findings.extend(drops.into_iter().map(|loss| loss.warning(resource)));
+        }
+    }
+
+    fn merge_into(&mut self, schema: Schema, target: &mut Value, patch: Value) {
+        let findings = if self.if_absent { schema.merge_absent(target, &patch) } else { schema.merge(target, &patch) };
+        self.findings.extend(findings);
+        self.own_items.add(patch);
+    }
 }
 
 pub(crate) fn operation(operation: &Value) -> Result<PatchOperation> {
@@ -43,8 +111,11 @@ pub(crate) fn operation(operation: &Value) -> Result<PatchOperation> {
 }
 
 pub(crate) fn json(resource: &mut Resource, operations: &Value) -> Result<()> {
-    for mut written in operations.as_array().into_iter().flatten().cloned() {
-        let own = own_container(resource).map(|(index, _)| format!("/containers/{index}"));
+    // It had a value at load, so that was an expression which has given none.
+    let is_left_out =
+        |written: &Value| (written["op"] == "add" || written["op"] == "replace") && written.get("value").is_none();
+    for mut written in operations.as_array().into_iter().flatten().filter(|written| !is_left_out(written)).cloned() {
+        let own = own_container(resource).map(|place| format!("/containers/{}", place.index));
         for key in ["path", "from"] {
             if let (Some(Value::String(pointer)), Some(own)) = (written.get_mut(key), &own) {
                 *pointer = pointer.replace(OWN_CONTAINER, own);

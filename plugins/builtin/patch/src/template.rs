@@ -1,10 +1,11 @@
-//! `${CEL}` in strings. A string that is one expression takes its type; `$${` is a plain `${`.
+//! `${CEL}` in keys and strings. A string that is one expression takes its type; `$${` is a plain `${`.
 
 use std::collections::BTreeMap;
 
-use fnsmith_cel::Expression;
+use fnsmith_cel::{Compiler, Expression};
 use fnsmith_sdk::{Diagnostic, Result, Value, field};
 use serde::{Deserialize, Serialize};
+use serde_json::Map;
 
 /// Every expression of the config, compiled, by its source.
 #[derive(Default, Deserialize, Serialize)]
@@ -50,51 +51,92 @@ fn closing_brace(text: &str) -> Option<usize> {
     })
 }
 
+/// Gives `None` for an optional that has no value.
+type Evaluate<'a> = &'a mut dyn FnMut(&Expression) -> Result<Option<Value>>;
+
 impl Templates {
-    pub(crate) fn compile(&mut self, template: &Value, at: &str, variables: &[&str]) -> Result<()> {
+    pub(crate) fn compile(&mut self, template: &Value, at: &str, compiler: &mut Compiler) -> Result<()> {
         match template {
-            Value::Object(fields) => {
-                fields.iter().try_for_each(|(key, value)| self.compile(value, &field(at, key), variables))
-            }
-            Value::Array(items) => items
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, item)| self.compile(item, &format!("{at}[{index}]"), variables)),
-            Value::String(text) => parts(text).map_err(|error| error.at(at))?.into_iter().try_for_each(|part| {
-                let Part::Cel(source) = part else { return Ok(()) };
-                let expression = self.0.entry(source.into()).or_insert_with(|| Expression::Source(source.into()));
-                let help = format!("the variables are {}; for a plain `${{`, write `$${{`", variables.join(", "));
-                expression.compile(variables).map_err(|error| error.at(at).help(help))
+            Value::Object(fields) => fields.iter().try_for_each(|(key, value)| {
+                self.compile_text(key, &field(at, key), compiler)?;
+                self.compile(value, &field(at, key), compiler)
             }),
+            Value::Array(items) => (0..)
+                .zip(items)
+                .try_for_each(|(index, item): (usize, _)| self.compile(item, &format!("{at}[{index}]"), compiler)),
+            Value::String(text) => self.compile_text(text, at, compiler),
             _ => Ok(()),
         }
     }
 
-    pub(crate) fn fill(
-        &self,
-        template: &Value,
-        evaluate: &mut dyn FnMut(&Expression) -> Result<Value>,
-    ) -> Result<Value> {
+    fn compile_text(&mut self, text: &str, at: &str, compiler: &mut Compiler) -> Result<()> {
+        for part in parts(text).map_err(|error| error.at(at))? {
+            let Part::Cel(source) = part else { continue };
+            let expression = self.0.entry(source.into()).or_insert_with(|| Expression::Source(source.into()));
+            compiler.compile(expression, at).map_err(|error| {
+                let earlier = error.help.as_ref().map(|help| format!("{help}; ")).unwrap_or_default();
+                error.help(format!("{earlier}for a plain `${{`, write `$${{`"))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the value is to be left out.
+    pub(crate) fn fill(&self, template: &Value, evaluate: Evaluate<'_>) -> Result<Option<Value>> {
         match template {
-            Value::Object(fields) => {
-                fields.iter().map(|(key, value)| Ok((key.clone(), self.fill(value, evaluate)?))).collect()
+            Value::Object(fields) => self.fill_map(fields, evaluate).map(|filled| Some(filled.into())),
+            Value::Array(items) => {
+                let filled = items.iter().filter_map(|item| self.fill(item, evaluate).transpose());
+                let filled = filled.collect::<Result<Vec<_>>>()?;
+                // An empty list would replace the target's.
+                Ok((items.is_empty() || !filled.is_empty()).then(|| filled.into()))
             }
-            Value::Array(items) => items.iter().map(|item| self.fill(item, evaluate)).collect(),
-            Value::String(text) if text.contains("${") => {
-                let values = parts(text)?.into_iter().map(|part| match part {
-                    Part::Text(text) => Ok(text.into()),
-                    Part::Cel(source) => evaluate(&self.0[source]),
-                });
-                Ok(match &mut values.collect::<Result<Vec<Value>>>()?[..] {
-                    [only] => only.take(),
-                    several => several
-                        .iter()
-                        .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-                        .collect::<String>()
-                        .into(),
-                })
-            }
-            literal => Ok(literal.clone()),
+            Value::String(text) => self.fill_text(text, evaluate),
+            literal => Ok(Some(literal.clone())),
         }
     }
+
+    fn fill_map(&self, fields: &Map<String, Value>, evaluate: Evaluate<'_>) -> Result<Map<String, Value>> {
+        let mut filled = Map::new();
+        for (written, value) in fields {
+            let Some(key) = self.fill_text(written, evaluate)? else { continue };
+            let is_text = !key.is_object() && !key.is_array() && !key.is_null();
+            let key = as_text(&key);
+            // A Function's text must not steer the merge.
+            if !is_text || key == "$patch" && key != *written {
+                return Err(Diagnostic::error(format!("the key `{written}` gave `{key}`, which cannot be a key")));
+            }
+            let Some(value) = self.fill(value, evaluate)? else { continue };
+            if filled.insert(key.clone(), value).is_some() {
+                return Err(Diagnostic::error(format!("two keys of one map are both `{key}`")).help("keep one"));
+            }
+        }
+        Ok(filled)
+    }
+
+    fn fill_text(&self, text: &str, evaluate: Evaluate<'_>) -> Result<Option<Value>> {
+        if !text.contains("${") {
+            return Ok(Some(text.into()));
+        }
+        let parts = parts(text)?;
+        if let [Part::Cel(source)] = parts[..] {
+            return evaluate(&self.0[source]);
+        }
+        let mut filled = String::new();
+        for part in parts {
+            match part {
+                Part::Text(text) => filled += text,
+                Part::Cel(source) => {
+                    let none = || Diagnostic::error(format!("`{source}` gave no value, inside a longer string"));
+                    let value = evaluate(&self.0[source])?.ok_or_else(|| none().help("add `.orValue(DEFAULT)`"))?;
+                    filled += &as_text(&value);
+                }
+            }
+        }
+        Ok(Some(filled.into()))
+    }
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }

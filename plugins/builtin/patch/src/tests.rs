@@ -50,3 +50,99 @@ fn mistakes_name_their_place() {
     assert!(patch(twice).warnings()[0].starts_with("patches[0]: two items of `env`"));
     assert_eq!(patch(json!([{"target": {"kind": "deployment"}, "merge": {}}])).warnings().len(), 1);
 }
+
+fn pod_patch(pod: Value) -> Value {
+    json!({"merge": {"spec": {"template": {"spec": pod}}}})
+}
+
+/// Runs `patches` on a Deployment that an earlier step has made with this pod.
+fn patch_pod(pod: Value, patches: Value) -> Output {
+    let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "f"}, "spec": {"template": {"spec": pod}}});
+    let function = json!({"metadata": {"name": "f", "namespace": "ns"}, "spec": {"directive": "$patch"}});
+    Test::new(function).resource(deployment).config(json!({"patches": patches})).run::<crate::Patcher>()
+}
+
+#[test]
+fn containers_reaches_each_container_for_which_the_condition_holds() {
+    let pod = json!({"containers": [{"name": "f", "image": "a"}, {"name": "skip", "image": "b"}], "initContainers": [{"name": "i", "image": "c"}]});
+    let patches = json!([{"when": "container.name != 'skip'", "containers": {"image": "m/${container.image}"}}]);
+    let pod = patch_pod(pod, patches).pod_spec();
+    let images = [&pod["containers"][0], &pod["containers"][1], &pod["initContainers"][0]].map(|one| &one["image"]);
+    assert_eq!(images, ["m/a", "b", "m/c"]);
+}
+
+#[test]
+fn if_absent_sets_only_what_is_not_set() {
+    let secret = json!({"name": "A", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}});
+    let container = json!({"name": "f", "args": ["own"], "command": ["a"], "env": [secret], "livenessProbe": {"httpGet": {"port": 1}}, "resources": {"limits": {"memory": "1Gi"}}});
+    let defaults = json!({
+        "args": ["default"], "command": [{"$patch": "append"}, "a", "b"], "tty": true,
+        "env": [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}],
+        "livenessProbe": {"tcpSocket": {"port": 2}, "periodSeconds": 3},
+        "resources": {"limits": {"cpu": "1", "memory": "128Mi"}},
+    });
+    let add = json!({"apiVersion": "apps/v1", "kind": "Deployment"});
+    let output =
+        patch_pod(json!({"containers": [container]}), json!([{"ifAbsent": true, "container": defaults, "add": add}]));
+    let expected = json!({
+        "name": "f", "args": ["own"], "command": ["a", "b"], "tty": true, "env": [secret, {"name": "B", "value": "2"}],
+        "livenessProbe": {"httpGet": {"port": 1}, "periodSeconds": 3}, "resources": {"limits": {"cpu": "1", "memory": "1Gi"}},
+    });
+    assert_eq!((output.container(), output.resources.len(), output.warnings().len()), (expected, 1, 0));
+    let removing = patch(json!([{"ifAbsent": true, "container": {"args": null}}])).errors();
+    assert!(removing[0].starts_with("patches[0].container: with `ifAbsent`"), "{removing:?}");
+}
+
+#[test]
+fn new_items_go_to_the_end_that_the_patch_names() {
+    let pod =
+        json!({"containers": [{"name": "f", "args": ["-x", "1"]}], "initContainers": [{"name": "a"}, {"name": "b"}]});
+    let output = patch_pod(
+        pod,
+        json!([
+            pod_patch(json!({"initContainers": [{"$patch": "prepend"}, {"name": "c"}, {"name": "b", "tty": true}, {"name": "d"}]})),
+            pod_patch(json!({"containers": [{"$patch": "prepend"}, {"name": "proxy"}]})),
+            {"container": {"args": [{"$patch": "append"}, "-y", "1"]}},
+            {"container": {"args": [{"$patch": "prepend"}, "run"]}},
+        ]),
+    );
+    let pod = output.pod_spec();
+    assert_eq!(pod["initContainers"], json!([{"name": "c"}, {"name": "d"}, {"name": "a"}, {"name": "b", "tty": true}]));
+    assert_eq!(pod["containers"], json!([{"name": "proxy"}, {"name": "f", "args": ["run", "-x", "1", "-y", "1"]}]));
+    let misplaced = patch(json!([{"container": {"args": ["a", {"$patch": "append"}]}}])).errors();
+    assert!(misplaced[0].contains("first item of a list"), "{misplaced:?}");
+}
+
+#[test]
+fn keys_are_computed_and_a_value_that_gives_none_is_left_out() {
+    let none = "${object.?no}";
+    let selector = json!({"a/${object.metadata.name}": "1", "$${b}": "2", "c": none, none: "3"});
+    let patches = json!([pod_patch(json!({"nodeSelector": selector})), {"container": {"args": [none]}, "json": [{"op": "add", "path": "/a", "value": none}]}]);
+    let output =
+        patch_pod(json!({"containers": [{"name": "f", "args": ["kept"]}], "nodeSelector": {"c": "kept"}}), patches);
+    assert_eq!(output.pod_spec()["nodeSelector"], json!({"a/f": "1", "${b}": "2", "c": "kept"}));
+    assert_eq!(output.container()["args"], json!(["kept"]));
+    for (fields, words) in [
+        (json!({"${object.spec.directive}": "replace"}), "cannot be a key"),
+        (json!({"${'a'}": "1", "a": "2"}), "both `a`"),
+        (json!({"a": "x${object.?no}"}), "inside a longer string"),
+    ] {
+        let errors = patch_pod(json!({"containers": []}), json!([{"merge": fields}])).errors();
+        assert!(errors[0].contains(words), "{errors:?}");
+    }
+}
+
+#[test]
+fn only_an_unspoken_loss_of_anothers_items_gets_a_warning() {
+    let pod = json!({"containers": [{"name": "f", "args": ["theirs"]}], "tolerations": [{"key": "a"}]});
+    let args = |args: Value| json!({"container": {"args": args}});
+    let warnings = patch_pod(pod.clone(), json!([pod_patch(json!({"containers": [{"args": ["mine"]}]}))])).warnings();
+    assert!(warnings[0].starts_with(r#"patches[0]: it replaces `args`, and so drops "theirs""#), "{warnings:?}");
+    for patches in [
+        json!([args(json!(["mine", "theirs"])), args(json!(["theirs", "other"]))]),
+        json!([args(json!([{"$patch": "replace"}, "mine"]))]),
+        json!([args(json!([])), pod_patch(json!({"tolerations": [{"key": "b"}]}))]),
+    ] {
+        assert_eq!(patch_pod(pod.clone(), patches).warnings(), [""; 0]);
+    }
+}

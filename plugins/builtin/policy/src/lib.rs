@@ -1,23 +1,39 @@
 //! Denies or warns by CEL rules. A rule passes when its expression is true.
 
-use fnsmith_cel::{Evaluator, Expression, Variable};
-use fnsmith_sdk::{Description, Diagnostic, Plugin, Resource, Result, Step, Value};
+use fnsmith_cel::{Compiler, Evaluator, Expression, Scope, Variable};
+use fnsmith_sdk::{Description, Diagnostic, Plugin, Result, Review, Step};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-const VARIABLES: [&str; 3] = ["object", "resources", "containers"];
+const NAMES: [&str; 4] = ["object", "namespaceObject", "resources", "containers"];
 
 #[derive(Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 struct Config {
+    /// Values that rules read as `variables.NAME`. Each may read those before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    variables: Vec<Variable>,
     rules: Vec<Rule>,
+}
+
+impl Config {
+    fn compile(&mut self) -> Result<Review> {
+        let mut compiler = Compiler::new(&NAMES, &std::mem::take(&mut self.variables))?;
+        for (index, rule) in self.rules.iter_mut().enumerate() {
+            if let (None, Expression::Source(source)) = (&rule.message, &rule.expression) {
+                rule.message = Some(format!("`{}` must hold", source.trim()));
+            }
+            compiler.compile(&mut rule.expression, &format!("rules[{index}].expression"))?;
+        }
+        Ok(compiler.review())
+    }
 }
 
 #[derive(Deserialize, JsonSchema, Serialize)]
 #[serde(deny_unknown_fields)]
 struct Rule {
     name: String,
-    /// Over `object` (the Function), `resources` and `containers` (of all workloads).
+    /// Over `object` (the Function), `namespaceObject`, `resources` and `containers` (of all workloads).
     expression: Expression,
     /// What the Function's owner should do.
     message: Option<String>,
@@ -43,25 +59,18 @@ impl Plugin for Policy {
     }
 
     fn prepare(config: &mut Config) -> Result<()> {
-        for (index, rule) in config.rules.iter_mut().enumerate() {
-            if let (None, Expression::Source(source)) = (&rule.message, &rule.expression) {
-                rule.message = Some(format!("`{}` must hold", source.trim()));
-            }
-            rule.expression.compile(&VARIABLES).map_err(|error| error.at(format!("rules[{index}].expression")))?;
-        }
-        Ok(())
+        config.compile().map(drop)
+    }
+
+    fn review(mut config: Config) -> Review {
+        config.compile().unwrap_or_default()
     }
 
     fn run(config: &Config, step: &mut Step) -> Result<()> {
         let mut evaluator = Evaluator::default();
         for Rule { name, expression, message, action } in &config.rules {
-            let variable = |name: &str| match name {
-                "object" => Variable::One(&step.function),
-                "resources" => Variable::List(step.resources.iter().map(|resource| &**resource).collect()),
-                _ => Variable::List(step.resources.iter().flat_map(containers).collect()),
-            };
             // A rule that cannot be evaluated has not passed.
-            let (verdict, reason) = match evaluator.holds(expression, &variable) {
+            let (verdict, reason) = match evaluator.holds(expression, Scope::from(&*step)) {
                 Ok(true) => continue,
                 Ok(false) => (message.clone().unwrap_or_default(), "PolicyDenied"),
                 Err(error) => (error.to_string(), "PolicyFailed"),
@@ -71,13 +80,9 @@ impl Plugin for Policy {
                 Action::Warn => Diagnostic::warning(format!("the rule `{name}` warns: {verdict}")),
             });
         }
+        evaluator.report(step);
         Ok(())
     }
-}
-
-fn containers(resource: &Resource) -> impl Iterator<Item = &Value> {
-    let spec = if resource.kind() == "CronJob" { &resource["spec"]["jobTemplate"]["spec"] } else { &resource["spec"] };
-    ["containers", "initContainers"].into_iter().filter_map(|list| spec["template"]["spec"][list].as_array()).flatten()
 }
 
 fnsmith_sdk::export!(Policy);

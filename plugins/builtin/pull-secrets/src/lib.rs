@@ -3,18 +3,32 @@
 
 use std::collections::BTreeMap;
 
+use fnsmith_container::image::{self, Image};
 use fnsmith_openfaas_common::{GROUP, strings};
-use fnsmith_sdk::{Description, Diagnostic, Lookup, LookupRule, Plugin, Result, Step, field, json, merge, names};
+use fnsmith_sdk::{
+    Description, Diagnostic, Lookup, LookupRule, Plugin, Result, Step, Value, field, json, merge, names, pod_template,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-const DEFAULT_REGISTRY: &str = "docker.io";
 
 #[derive(Default, Deserialize, JsonSchema, Serialize)]
 #[serde(default, deny_unknown_fields)]
 struct Config {
-    /// Secret names by registry host.
+    /// Secret names by registry host, or by a host and the start of a path.
     registries: BTreeMap<String, Vec<String>>,
+}
+
+impl Config {
+    /// The Secrets for a container's image, each with the key that names it.
+    fn secrets_for(&self, container: &Value) -> Vec<(&String, &String)> {
+        let image = Image::split(container["image"].as_str().unwrap_or_default());
+        let name = format!("{}/{}/", image.registry, image.repository);
+        // `docker.io/nginx` is short for `docker.io/library/nginx`.
+        let short = name.replacen("docker.io/library/", "docker.io/", 1);
+        let covers = |prefix: &str| [&name, &short].iter().any(|name| name.starts_with(&format!("{prefix}/")));
+        let covering = self.registries.iter().filter(|(prefix, _)| covers(prefix));
+        covering.flat_map(|(prefix, secrets)| secrets.iter().map(move |secret| (secret, prefix))).collect()
+    }
 }
 
 struct PullSecrets;
@@ -27,17 +41,17 @@ impl Plugin for PullSecrets {
     }
 
     fn prepare(config: &mut Config) -> Result<()> {
-        for (host, secrets) in std::mem::take(&mut config.registries) {
-            let at = field("registries", &host);
-            if host.is_empty() || host.contains(['/', '*']) {
-                let error = Diagnostic::error(format!("`{host}` is no registry host")).at(at);
-                return Err(error.help("give the host alone, such as `registry.example:5000`"));
-            }
+        for (key, secrets) in std::mem::take(&mut config.registries) {
+            let at = field("registries", &key);
+            let Some(prefix) = canonical(&key) else {
+                let error = Diagnostic::error(format!("`{key}` is no registry host, with or without a path")).at(at);
+                return Err(error.help("write it like `registry.example:5000` or `registry.example/team`"));
+            };
             for name in &secrets {
                 let invalid = Diagnostic::error(format!("`{name}` cannot be the name of a Secret")).at(&*at);
                 names::object_name(name).map_err(|rule| invalid.help(rule))?;
             }
-            config.registries.entry(canonical(&host)).or_default().extend(secrets);
+            config.registries.entry(prefix).or_default().extend(secrets);
         }
         Ok(())
     }
@@ -56,9 +70,8 @@ impl Plugin for PullSecrets {
         for mut workload in step.workloads() {
             let mut names: Vec<&String> = named.iter().collect();
             for container in workload.containers() {
-                let host = registry(container["image"].as_str().unwrap_or_default());
-                for name in config.registries.get(&host).into_iter().flatten() {
-                    configured.insert(name, host.clone());
+                for (name, prefix) in config.secrets_for(container) {
+                    configured.insert(name, prefix);
                     names.push(name);
                 }
             }
@@ -66,36 +79,63 @@ impl Plugin for PullSecrets {
                 merge(workload.pod_spec(), &json!({"imagePullSecrets": [{"name": name}]}));
             }
         }
+        if !config.registries.is_empty() {
+            step.ask_to_recheck();
+        }
         // A warning only: nodes may have other credentials, and the kubelet retries by itself.
-        for (name, host) in configured {
+        for (name, prefix) in configured {
             let problem = match step.secret(name)? {
                 Lookup::Absent => "does not exist",
                 Lookup::Found(secret) if !secret.is_registry() => "holds no registry credentials",
                 _ => continue,
             };
-            let warning = Diagnostic::warning(format!("the pull Secret `{name}` for `{host}` {problem}"));
+            let warning = Diagnostic::warning(format!("the pull Secret `{name}` for `{prefix}` {problem}"));
             let help = format!("make it with `kubectl create secret docker-registry -n {}`", step.function.namespace());
             step.report(warning.help(help).reason("PullSecretUnusable"));
         }
         Ok(())
     }
-}
 
-/// As container runtimes read it: the first path segment is a host only if it looks like one.
-fn registry(image: &str) -> String {
-    match image.split_once('/') {
-        Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => canonical(host),
-        _ => DEFAULT_REGISTRY.into(),
+    /// A later step may have moved an image to a registry that needs a Secret.
+    fn recheck(config: &Config, step: &mut Step) -> Result<()> {
+        let warnings: Vec<_> = step.resources.iter().flat_map(|resource| lacking_secrets(config, resource)).collect();
+        warnings.into_iter().for_each(|warning| step.report(warning));
+        Ok(())
     }
 }
 
-fn canonical(host: &str) -> String {
-    match host.to_ascii_lowercase() {
-        host if host.strip_prefix("index.").or(host.strip_prefix("registry-1.")) == Some(DEFAULT_REGISTRY) => {
-            DEFAULT_REGISTRY.into()
+fn lacking_secrets(config: &Config, resource: &Value) -> Vec<Diagnostic> {
+    let Some(pod) = pod_template(resource).map(|template| &template["spec"]) else { return Vec::new() };
+    let items = |list: &str| pod[list].as_array().into_iter().flatten();
+    let pod_path =
+        if resource["kind"] == "CronJob" { "spec.jobTemplate.spec.template.spec" } else { "spec.template.spec" };
+    let mut warnings = Vec::new();
+    for list in ["initContainers", "containers"] {
+        for container in items(list) {
+            let mut needed = config.secrets_for(container).into_iter();
+            let Some((name, _)) = needed.find(|(name, _)| items("imagePullSecrets").all(|had| had["name"] != **name))
+            else {
+                continue;
+            };
+            let image = container["image"].as_str().unwrap_or_default();
+            let warning =
+                Diagnostic::warning(format!("the pod lacks the pull Secret `{name}` for the image `{image}`"))
+                    .about(resource, format!("{pod_path}.{list}[name={}].image", container["name"]))
+                    .help("give this plugin a higher `order` than that one");
+            warnings.push(warning.reason("PullSecretUnusable"));
         }
-        host => host,
     }
+    warnings
+}
+
+/// A key of `registries` as image names are compared with it.
+fn canonical(key: &str) -> Option<String> {
+    let Some((host, path)) = key.trim_end_matches('/').split_once('/') else {
+        let host = key.trim_end_matches('/');
+        return (!host.is_empty() && !host.contains('*')).then(|| image::registry(host));
+    };
+    let is_valid = image::is_host(host) && !host.contains('*') && path.split('/').all(image::is_path_segment);
+    is_valid.then(|| format!("{}/{path}", image::registry(host)))
 }
 
 fnsmith_sdk::export!(PullSecrets);
@@ -104,14 +144,39 @@ fnsmith_sdk::export!(PullSecrets);
 mod tests {
     use fnsmith_sdk::{json, testing::Test};
 
-    use super::{DEFAULT_REGISTRY, PullSecrets, registry};
+    use super::PullSecrets;
+
+    fn with_image(image: &str) -> Test {
+        let pod = json!({"containers": [{"name": "c", "image": image}]});
+        let registries = json!({"r.example/team": ["team"], "R.example": ["all"], "index.docker.io/nginx/": ["hub"]});
+        Test::new(json!({}))
+            .resource(json!({"kind": "Deployment", "metadata": {"name": "d"}, "spec": {"template": {"spec": pod}}}))
+            .config(json!({"registries": registries}))
+    }
 
     #[test]
-    fn the_host_is_read_as_runtimes_read_it() {
-        assert_eq!(registry("Registry.Example:5000/a/b:1"), "registry.example:5000");
-        assert_eq!(registry("localhost/a"), "localhost");
-        assert_eq!(registry("team/a:1.0"), DEFAULT_REGISTRY);
-        assert_eq!(registry("a:1.0"), DEFAULT_REGISTRY);
+    fn a_path_counts_in_whole_segments() {
+        for (image, expected) in [
+            ("r.example/team/a:1", json!([{"name": "all"}, {"name": "team"}])),
+            ("r.example/team:1", json!([{"name": "all"}, {"name": "team"}])),
+            ("r.example/teammate/a", json!([{"name": "all"}])),
+            ("nginx", json!([{"name": "hub"}])),
+            ("other/nginx", json!(null)),
+        ] {
+            assert_eq!(with_image(image).run::<PullSecrets>().pod_spec()["imagePullSecrets"], expected, "{image}");
+        }
+        for key in ["team/a", "https://r.example", "r.example/a:1", "*.example", ""] {
+            let errors = Test::sample().config(json!({"registries": {key: ["a"]}})).run::<PullSecrets>().errors();
+            assert!(errors[0].contains("is no registry host"), "{key}");
+        }
+    }
+
+    #[test]
+    fn an_image_that_has_lost_its_secret_gets_a_warning() {
+        assert!(
+            with_image("r.example/a").recheck::<PullSecrets>().warnings()[0].contains("lacks the pull Secret `all`")
+        );
+        assert_eq!(with_image("other.example/a").recheck::<PullSecrets>().warnings(), [""; 0]);
     }
 
     #[test]

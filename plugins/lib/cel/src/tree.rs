@@ -1,4 +1,4 @@
-//! The library's syntax tree has no serialized form, so it is saved as a flat list in postfix order.
+//! The `cel` crate's syntax tree. It has no serialized form, so it is saved as a flat list in postfix order.
 
 use cel::{
     IdedExpr,
@@ -16,7 +16,8 @@ pub(crate) enum Op {
     Bool(bool),
     Int(i64),
     Uint(u64),
-    Double(f64),
+    /// As its bits, which JSON keeps exactly.
+    Double(u64),
     Text(String),
     Bytes(Vec<u8>),
     Name(String),
@@ -45,49 +46,77 @@ impl Op {
     }
 }
 
+pub(crate) fn node(expr: Expr) -> IdedExpr {
+    IdedExpr { id: 0, expr }
+}
+
+pub(crate) fn call(name: &str, args: Vec<IdedExpr>) -> IdedExpr {
+    node(Expr::Call(CallExpr { func_name: name.into(), target: None, args }))
+}
+
+/// The string, if `tree` is a constant one.
+pub(crate) fn text(tree: &IdedExpr) -> Option<&str> {
+    if let Expr::Literal(LiteralValue::String(text)) = &tree.expr { Some(text.inner()) } else { None }
+}
+
+/// A call's receiver comes before its arguments.
+pub(crate) fn children(tree: &IdedExpr) -> Vec<&IdedExpr> {
+    match &tree.expr {
+        Expr::Select(select) => vec![&select.operand],
+        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
+        Expr::List(list) => list.elements.iter().collect(),
+        Expr::Map(map) => map_entries(map).flat_map(|entry| [&entry.key, &entry.value]).collect(),
+        Expr::Comprehension(each) => {
+            vec![&each.iter_range, &each.accu_init, &each.loop_cond, &each.loop_step, &each.result]
+        }
+        _ => Vec::new(),
+    }
+}
+
+pub(crate) fn children_mut(tree: &mut IdedExpr) -> Vec<&mut IdedExpr> {
+    match &mut tree.expr {
+        Expr::Select(select) => vec![&mut select.operand],
+        Expr::Call(CallExpr { target, args, .. }) => target.as_deref_mut().into_iter().chain(args).collect(),
+        Expr::List(list) => list.elements.iter_mut().collect(),
+        Expr::Map(map) => (map.entries.iter_mut())
+            .flat_map(|entry| match &mut entry.expr {
+                EntryExpr::MapEntry(MapEntryExpr { key, value, .. }) => vec![key, value],
+                EntryExpr::StructField(_) => Vec::new(),
+            })
+            .collect(),
+        Expr::Comprehension(each) => {
+            let ComprehensionExpr { iter_range, accu_init, loop_cond, loop_step, result, .. } = &mut **each;
+            vec![iter_range, accu_init, loop_cond, loop_step, result]
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn map_entries(map: &MapExpr) -> impl Iterator<Item = &MapEntryExpr> {
+    map.entries.iter().filter_map(|entry| if let EntryExpr::MapEntry(entry) = &entry.expr { Some(entry) } else { None })
+}
+
 pub(crate) fn flatten(tree: &IdedExpr) -> Result<Vec<Op>> {
-    let unsupported = || Diagnostic::error("CEL messages are not supported").help("write a map, such as `{'a': 1}`");
-    let (children, op): (Vec<&IdedExpr>, _) = match &tree.expr {
-        Expr::Literal(literal) => (
-            Vec::new(),
-            match literal {
-                LiteralValue::Null => Op::Null,
-                LiteralValue::Boolean(flag) => Op::Bool(*flag.inner()),
-                LiteralValue::Int(number) => Op::Int(*number.inner()),
-                LiteralValue::UInt(number) => Op::Uint(*number.inner()),
-                LiteralValue::Double(number) => Op::Double(*number.inner()),
-                LiteralValue::String(text) => Op::Text(text.inner().into()),
-                LiteralValue::Bytes(bytes) => Op::Bytes(bytes.inner().into()),
-            },
-        ),
-        Expr::Ident(name) => (Vec::new(), Op::Name(name.clone())),
-        Expr::Select(select) => (vec![&select.operand], Op::Select(select.field.clone(), select.test)),
-        Expr::Call(CallExpr { func_name, target, args }) => (
-            target.as_deref().into_iter().chain(args).collect(),
-            Op::Call(func_name.clone(), target.is_some(), args.len()),
-        ),
-        Expr::List(list) => {
-            (list.elements.iter().collect(), Op::List(list.elements.len(), list.optional_indices.clone()))
+    let op = match &tree.expr {
+        Expr::Literal(LiteralValue::Null) => Op::Null,
+        Expr::Literal(LiteralValue::Boolean(flag)) => Op::Bool(*flag.inner()),
+        Expr::Literal(LiteralValue::Int(number)) => Op::Int(*number.inner()),
+        Expr::Literal(LiteralValue::UInt(number)) => Op::Uint(*number.inner()),
+        Expr::Literal(LiteralValue::Double(number)) => Op::Double(number.inner().to_bits()),
+        Expr::Literal(LiteralValue::String(text)) => Op::Text(text.inner().into()),
+        Expr::Literal(LiteralValue::Bytes(bytes)) => Op::Bytes(bytes.inner().into()),
+        Expr::Ident(name) => Op::Name(name.clone()),
+        Expr::Select(select) => Op::Select(select.field.clone(), select.test),
+        Expr::Call(call) => Op::Call(call.func_name.clone(), call.target.is_some(), call.args.len()),
+        Expr::List(list) => Op::List(list.elements.len(), list.optional_indices.clone()),
+        Expr::Map(map) => Op::Map(map_entries(map).map(|entry| entry.optional).collect()),
+        Expr::Comprehension(each) => Op::Loop(each.iter_var.clone(), each.iter_var2.clone(), each.accu_var.clone()),
+        Expr::Struct(_) | Expr::Unspecified => {
+            return Err(Diagnostic::error("CEL messages are not supported").help("write a map, such as `{'a': 1}`"));
         }
-        Expr::Map(map) => {
-            let entries = map
-                .entries
-                .iter()
-                .map(|entry| if let EntryExpr::MapEntry(entry) = &entry.expr { Ok(entry) } else { Err(unsupported()) });
-            let entries = entries.collect::<Result<Vec<_>>>()?;
-            (
-                entries.iter().flat_map(|entry| [&entry.key, &entry.value]).collect(),
-                Op::Map(entries.iter().map(|entry| entry.optional).collect()),
-            )
-        }
-        Expr::Comprehension(each) => (
-            vec![&each.iter_range, &each.accu_init, &each.loop_cond, &each.loop_step, &each.result],
-            Op::Loop(each.iter_var.clone(), each.iter_var2.clone(), each.accu_var.clone()),
-        ),
-        Expr::Struct(_) | Expr::Unspecified => return Err(unsupported()),
     };
     let mut ops = Vec::new();
-    for child in children {
+    for child in children(tree) {
         ops.extend(flatten(child)?);
     }
     ops.push(op);
@@ -104,7 +133,7 @@ pub(crate) fn build(ops: Vec<Op>) -> IdedExpr {
             Op::Bool(flag) => Expr::Literal(LiteralValue::Boolean(flag.into())),
             Op::Int(number) => Expr::Literal(LiteralValue::Int(number.into())),
             Op::Uint(number) => Expr::Literal(LiteralValue::UInt(number.into())),
-            Op::Double(number) => Expr::Literal(LiteralValue::Double(number.into())),
+            Op::Double(bits) => Expr::Literal(LiteralValue::Double(f64::from_bits(bits).into())),
             Op::Text(text) => Expr::Literal(LiteralValue::String(text.into())),
             Op::Bytes(bytes) => Expr::Literal(LiteralValue::Bytes(bytes.into())),
             Op::Name(name) => Expr::Ident(name),
@@ -142,12 +171,4 @@ pub(crate) fn build(ops: Vec<Op>) -> IdedExpr {
         stack.push(IdedExpr { id, expr });
     }
     stack.pop().unwrap_or_default()
-}
-
-/// The same call with null arguments; `None` for operators and all else.
-pub(crate) fn probe(op: &Op) -> Option<IdedExpr> {
-    let Op::Call(name, has_receiver, count) = op else { return None };
-    let nulls = (0..op.arity()).map(|_| Op::Null);
-    name.starts_with(char::is_alphabetic)
-        .then(|| build(nulls.chain([Op::Call(name.clone(), *has_receiver, *count)]).collect()))
 }

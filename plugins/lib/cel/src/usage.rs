@@ -3,11 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use cel::{
-    IdedExpr,
-    common::ast::{EntryExpr, Expr},
-};
+use cel::{IdedExpr, common::ast::Expr};
 use serde::{Deserialize, Serialize};
+
+use crate::tree;
 
 /// Stands for every item of a list. No field that CEL selects has this name.
 pub(crate) const ITEMS: &str = "*";
@@ -71,15 +70,7 @@ impl Usage {
                 scope.truncate(depth);
                 return None;
             }
-            Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
-            Expr::List(list) => list.elements.iter().collect(),
-            Expr::Map(map) => (map.entries.iter())
-                .filter_map(|entry| {
-                    if let EntryExpr::MapEntry(entry) = &entry.expr { Some([&entry.key, &entry.value]) } else { None }
-                })
-                .flatten()
-                .collect(),
-            _ => Vec::new(),
+            _ => tree::children(tree),
         };
         operands.into_iter().for_each(|operand| self.consume(operand, scope));
         None

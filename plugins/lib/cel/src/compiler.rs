@@ -1,0 +1,133 @@
+//! Checks expressions at load, and gives them their saved form.
+
+use std::sync::Arc;
+
+use cel::{Env, IdedExpr};
+use fnsmith_sdk::{Diagnostic, Result, Review, Subject, json};
+
+use crate::{
+    expression::{Compiled, Expression, Program},
+    library::{Libraries, Library},
+    literals, reads, rewrite,
+    tree::{self, Op},
+    usage::Usage,
+    variables::{self, Definitions, Variable},
+};
+
+/// Compiles the expressions of one config.
+pub struct Compiler {
+    /// What an expression may name, besides `variables`.
+    names: &'static [&'static str],
+    libraries: Libraries,
+    definitions: Definitions,
+    /// What `resource` is, in the expressions that come next.
+    resource: Subject,
+    review: Review,
+}
+
+impl Compiler {
+    pub fn new(names: &'static [&'static str], variables: &[Variable]) -> Result<Self> {
+        let mut compiler = Self {
+            names,
+            libraries: Libraries::new(),
+            definitions: Definitions::default(),
+            resource: Subject::Resource,
+            review: Review::default(),
+        };
+        for (index, Variable { name, expression }) in variables.iter().enumerate() {
+            compiler.definitions.check_name(name).map_err(|error| error.at(format!("variables[{index}].name")))?;
+            let at = format!("variables[{index}].expression");
+            compiler.compile(&mut Expression::Source(expression.clone()), &at)?;
+            compiler.definitions.add(name, compiler.parse(expression)?)?;
+        }
+        Ok(compiler)
+    }
+
+    pub fn set_resource(&mut self, resource: Subject) {
+        self.resource = resource;
+    }
+
+    /// What is doubtful in the expressions so far, and which fields they read.
+    pub fn review(self) -> Review {
+        self.review
+    }
+
+    /// Parses `expression`, which is at the place `at` of the config, and checks all that it names.
+    pub fn compile(&mut self, expression: &mut Expression, at: &str) -> Result<()> {
+        let Expression::Source(source) = expression else { return Ok(()) };
+        let source = source.trim().to_owned();
+        let tree = self.parse(&source).map_err(|error| error.at(at))?;
+        let quoting = |mut finding: Diagnostic| {
+            finding.message = format!("{}, in `{source}`", finding.message);
+            finding.at(at)
+        };
+        let (program, warnings) = self.check(tree, at).map_err(quoting)?;
+        self.review.warnings.extend(warnings.into_iter().map(quoting));
+        *expression = Expression::Compiled(Compiled { program: json!(program).to_string(), source });
+        Ok(())
+    }
+
+    fn env(&self) -> &Arc<Env> {
+        &self.libraries.whole
+    }
+
+    fn parse(&self, source: &str) -> Result<IdedExpr> {
+        let mut tree = self.env().parser().enable_ident_escape_syntax(true).parse(source).map_err(|errors| {
+            let first =
+                errors.errors.first().map(|error| format!(" at {}:{}: {}", error.pos.0, error.pos.1, error.msg));
+            Diagnostic::error(format!("the CEL expression `{}` is invalid{}", source.trim(), first.unwrap_or_default()))
+        })?;
+        rewrite::join_dotted_names(&mut tree, self.env());
+        Ok(tree)
+    }
+
+    fn check(&mut self, tree: IdedExpr, at: &str) -> Result<(Program, Vec<Diagnostic>)> {
+        let mut warnings = literals::check(&tree, self.env())?;
+        let mut tree = self.definitions.enclose(tree)?;
+        let found = reads::find(&tree, &self.resource, at);
+        warnings.extend(found.warnings);
+        self.review.reads.extend(found.reads);
+
+        let mut used = Vec::new();
+        let mut libraries = Vec::new();
+        for (name, usage) in Usage::of(&tree).parts {
+            if self.names.contains(&name.as_str()) {
+                used.push((name, usage));
+            } else if variables::slot(&name).is_none() {
+                libraries.push(self.libraries.of_type(&name).ok_or_else(|| self.no_variable(&name))?);
+            }
+        }
+        rewrite::correct(&mut tree);
+        let ops = tree::flatten(&tree)?;
+        for op in &ops {
+            libraries.extend(self.libraries_of(op)?);
+        }
+        libraries.sort();
+        libraries.dedup();
+        Ok((Program { ops, used, libraries }, warnings))
+    }
+
+    fn libraries_of(&self, op: &Op) -> Result<Vec<Library>> {
+        let Op::Call(name, is_method, _) = op else { return Ok(Vec::new()) };
+        let libraries = self.libraries.of_function(name, *is_method);
+        let is_operator = !name.starts_with(char::is_alphabetic);
+        if !libraries.is_empty() || is_operator {
+            return Ok(libraries);
+        }
+        let help = match (self.libraries.of_function(name, !is_method).is_empty(), is_method) {
+            (true, _) => "check its spelling".into(),
+            (false, true) => format!("write `{name}(VALUE)`"),
+            (false, false) => format!("write `VALUE.{name}()`"),
+        };
+        Err(Diagnostic::error(format!("`{name}` is no function")).help(help))
+    }
+
+    fn no_variable(&self, name: &str) -> Diagnostic {
+        let prefix = format!("{name}.");
+        match ["cel.", "format.", "lists.", "math.", "optional.", "sets.", "strings.", "base64."].contains(&&*prefix) {
+            true => Diagnostic::error(format!("`{name}` has no such function")).help("check its spelling"),
+            false => Diagnostic::error(format!("`{name}` is no variable"))
+                .help(format!("use {} or variables", self.names.join(", "))),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Runs compiled expressions, and answers what they ask of the cluster.
+
+use std::sync::Arc;
+
+use cel::{Context, Env, ExecutionError, IdedExpr};
+use fnsmith_sdk::{Diagnostic, Lookup, Resource, Result, Step, Value, json, merge, pod_template};
+
+use crate::{
+    convert,
+    expression::{Expression, Program},
+    library::{self, Answers, Library, Wanted},
+    tree,
+    usage::Usage,
+};
+
+/// What the names in an expression stand for.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub step: &'a Step,
+    pub resource: Option<&'a Value>,
+    pub container: Option<&'a Value>,
+}
+
+impl<'a> From<&'a Step> for Scope<'a> {
+    fn from(step: &'a Step) -> Self {
+        Self { step, resource: None, container: None }
+    }
+}
+
+/// Evaluates the expressions of one call. It builds nothing before an expression needs it.
+#[derive(Default)]
+pub struct Evaluator {
+    env: Arc<Env>,
+    libraries: Vec<Library>,
+    answers: Answers,
+    namespace: Option<Value>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Evaluator {
+    /// `None` if the expression gives an optional that has no value.
+    pub fn value(&mut self, expression: &Expression, scope: Scope<'_>) -> Result<Option<Value>> {
+        let Expression::Compiled(compiled) = expression else {
+            return Err(Diagnostic::error("an expression was not compiled"));
+        };
+        let Program { ops, used, libraries } = serde_json::from_str(&compiled.program).unwrap_or_default();
+        self.load(libraries);
+        let mut context = Context::with_env(self.env.clone());
+        for (name, usage) in used {
+            let value = self.named(&name, &usage, scope)?;
+            context.add_variable_as_val(name, value);
+        }
+        self.resolve(&tree::build(ops), &context, scope.step)?.map_err(|error| {
+            let failure = Diagnostic::error(format!("`{}` failed: {}", compiled.source, library::cause(&error)));
+            match error {
+                ExecutionError::NoSuchKey(_) => {
+                    failure.help("guard it with `has(a.b)`, `'k' in a` or `a.?b.orValue(c)`")
+                }
+                _ => failure,
+            }
+        })
+    }
+
+    pub fn holds(&mut self, expression: &Expression, scope: Scope<'_>) -> Result<bool> {
+        match self.value(expression, scope)? {
+            Some(Value::Bool(holds)) => Ok(holds),
+            Some(other) => Err(Diagnostic::error(format!("a condition gave `{other}`")).help("make it true or false")),
+            None => Err(Diagnostic::error("a condition gave no value").help("end it with `.orValue(false)`")),
+        }
+    }
+
+    /// Reports the objects that the host could not tell of.
+    pub fn report(&mut self, step: &mut Step) {
+        self.warnings.drain(..).for_each(|warning| step.report(warning));
+    }
+
+    fn load(&mut self, libraries: Vec<Library>) {
+        // No context outlives its evaluation, so nothing else holds the environment.
+        let Some(env) = Arc::get_mut(&mut self.env) else { return };
+        for library in libraries {
+            if !self.libraries.contains(&library) {
+                library.add_to(env, &self.answers);
+                self.libraries.push(library);
+            }
+        }
+    }
+
+    /// A function in CEL cannot borrow the step. So `lookup` only notes what it lacks, and the expression runs again.
+    fn resolve(
+        &mut self,
+        tree: &IdedExpr,
+        context: &Context<'_, '_>,
+        step: &Step,
+    ) -> Result<Result<Option<Value>, ExecutionError>> {
+        loop {
+            let result = cel::Value::resolve_val(tree, context);
+            let Some(wanted) = self.answers.take_wanted() else {
+                return Ok(result.and_then(|value| convert::to_json(value.as_ref())));
+            };
+            let found = self.look_up(&wanted, step)?;
+            self.answers.add(wanted, found);
+        }
+    }
+
+    fn look_up(&mut self, wanted: &Wanted, step: &Step) -> Result<Option<Value>> {
+        let Wanted { api_version, kind, namespace, name } = wanted;
+        let namespace = namespace.as_deref().unwrap_or(step.function.namespace());
+        match step.lookup(api_version, kind, namespace, name)? {
+            Lookup::Found(object) => return Ok(Some(object)),
+            Lookup::Absent => {}
+            Lookup::Unknown => {
+                let warning =
+                    Diagnostic::warning(format!("the {kind} `{name}` cannot be read here, so `lookup` gives none"));
+                self.warnings.push(warning.help("offline, add it to the inputs").reason("LookupUnknown"));
+            }
+        }
+        Ok(None)
+    }
+
+    fn named(&mut self, name: &str, usage: &Usage, scope: Scope<'_>) -> Result<convert::Boxed> {
+        let resources = scope.step.resources.iter();
+        let one = match name {
+            "resources" => return Ok(convert::used_items(resources.map(|resource| &**resource), usage)),
+            "containers" => return Ok(convert::used_items(resources.flat_map(containers), usage)),
+            "object" => Some(&*scope.step.function),
+            "namespaceObject" => Some(self.namespace(scope.step)?),
+            "resource" => scope.resource,
+            _ => scope.container,
+        };
+        let lacking = || Diagnostic::error(format!("this target has no `{name}`")).help("leave `target` out");
+        Ok(convert::used(one.ok_or_else(lacking)?, usage))
+    }
+
+    fn namespace(&mut self, step: &Step) -> Result<&Value> {
+        if let Some(known) = self.namespace.take() {
+            return Ok(self.namespace.insert(known));
+        }
+        let name = step.function.namespace();
+        let mut namespace = match step.lookup("v1", "Namespace", "", name)? {
+            Lookup::Found(namespace) => namespace,
+            // The Function is in it, so the operator has only not seen it yet.
+            Lookup::Absent => {
+                return Err(
+                    Diagnostic::error(format!("the Namespace `{name}` is not found")).reason("NamespaceMissing")
+                );
+            }
+            Lookup::Unknown => {
+                let cause =
+                    format!("the Namespace `{name}` is not among the inputs, so `namespaceObject` has only its name");
+                self.warnings.push(Diagnostic::warning(cause).help("add it to them").reason("LookupUnknown"));
+                json!({"apiVersion": "v1", "kind": "Namespace"})
+            }
+        };
+        // The API server gives this label to every Namespace, and a file seldom has it.
+        merge(&mut namespace, &json!({"metadata": {"name": name, "labels": {"kubernetes.io/metadata.name": name}}}));
+        Ok(self.namespace.insert(namespace))
+    }
+}
+
+fn containers(resource: &Resource) -> impl Iterator<Item = &Value> {
+    let pod = pod_template(resource).map_or(&Value::Null, |template| &template["spec"]);
+    ["containers", "initContainers"].into_iter().filter_map(|list| pod[list].as_array()).flatten()
+}
+
+/// Instances end with the call, so taking the environment apart would only cost time.
+impl Drop for Evaluator {
+    fn drop(&mut self) {
+        std::mem::forget(self.env.clone());
+    }
+}

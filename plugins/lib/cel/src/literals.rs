@@ -1,0 +1,41 @@
+//! Checks of the constants that an expression gives to functions.
+
+use std::sync::Arc;
+
+use cel::{Context, Env, IdedExpr, common::ast::Expr};
+use fnsmith_sdk::{Diagnostic, Result};
+
+use crate::{library, tree};
+
+const TAKE_PATTERNS: [&str; 3] = ["matches", "find", "findAll"];
+/// Kubernetes does not load an expression that gives these a bad constant.
+const CHECKED_AT_LOAD: [&str; 2] = ["duration", "timestamp"];
+/// With these, Kubernetes fails only when the call is reached.
+const CHECKED_LATER: [&str; 6] = ["quantity", "url", "ip", "cidr", "semver", "image"];
+
+/// Gives the warnings.
+pub(crate) fn check(tree: &IdedExpr, env: &Arc<Env>) -> Result<Vec<Diagnostic>> {
+    let mut warnings = Vec::new();
+    for child in tree::children(tree) {
+        warnings.extend(check(child, env)?);
+    }
+    let Expr::Call(call) = &tree.expr else { return Ok(warnings) };
+    let name = call.func_name.as_str();
+    if TAKE_PATTERNS.contains(&name)
+        && let Some(pattern) = tree::children(tree).get(1).and_then(|pattern| tree::text(pattern))
+    {
+        library::compile_pattern(pattern).map_err(|cause| Diagnostic::error(cause).help("write it in RE2's syntax"))?;
+    }
+    let (None, [argument]) = (&call.target, &call.args[..]) else { return Ok(warnings) };
+    let is_checked = CHECKED_AT_LOAD.contains(&name) || CHECKED_LATER.contains(&name);
+    if let Some(text) = tree::text(argument).filter(|_| is_checked)
+        && let Err(error) = cel::Value::resolve_val(tree, &Context::with_env(env.clone()))
+    {
+        let cause = format!("`{name}({text:?})` always fails: {}", library::cause(&error));
+        if CHECKED_AT_LOAD.contains(&name) {
+            return Err(Diagnostic::error(cause));
+        }
+        warnings.push(Diagnostic::warning(cause));
+    }
+    Ok(warnings)
+}

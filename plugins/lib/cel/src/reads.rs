@@ -1,0 +1,173 @@
+//! Finds the fields that an expression names, and quantities that it compares as text.
+
+use cel::{
+    IdedExpr,
+    common::ast::{CallExpr, ComprehensionExpr, Expr, operators},
+};
+use fnsmith_sdk::{Diagnostic, FieldRead, Review, Subject, quantity};
+
+use crate::{tree, variables};
+
+const ORDERINGS: [&str; 4] = [operators::LESS, operators::LESS_EQUALS, operators::GREATER, operators::GREATER_EQUALS];
+const EQUALITIES: [&str; 2] = [operators::EQUALS, operators::NOT_EQUALS];
+
+/// What a part of an expression stands for.
+#[derive(Clone)]
+struct Place {
+    of: Subject,
+    path: Vec<String>,
+    /// It is a list of such places, as `containers` is.
+    is_list: bool,
+}
+
+impl Place {
+    fn root(of: Subject, is_list: bool) -> Self {
+        Self { of, path: Vec::new(), is_list }
+    }
+
+    fn inner(mut self, key: &str) -> Self {
+        if !std::mem::take(&mut self.is_list) {
+            self.path.push(key.into());
+        }
+        self
+    }
+
+    fn is_quantity(&self) -> bool {
+        match &self.path[..] {
+            [.., parent, _] if parent == "limits" || parent == "requests" => true,
+            [.., key] => key == "sizeLimit",
+            [] => false,
+        }
+    }
+}
+
+/// `resource` is what that name stands for, and `at` the expression's place in the config.
+pub(crate) fn find(tree: &IdedExpr, resource: &Subject, at: &str) -> Review {
+    let mut finder = Finder { resource, at, bound: Vec::new(), review: Review::default(), is_in_variable: false };
+    finder.follow(tree);
+    finder.review
+}
+
+struct Finder<'a> {
+    resource: &'a Subject,
+    at: &'a str,
+    /// The names of loops and variables, innermost last.
+    bound: Vec<(String, Option<Place>)>,
+    review: Review,
+    /// What a variable's definition reads is reported at that definition.
+    is_in_variable: bool,
+}
+
+impl Finder<'_> {
+    fn follow(&mut self, tree: &IdedExpr) -> Option<Place> {
+        match &tree.expr {
+            Expr::Ident(name) => self.named(name),
+            Expr::Select(select) => {
+                let operand = self.follow(&select.operand)?;
+                Some(self.read(operand, &select.field)).filter(|_| !select.test)
+            }
+            Expr::Comprehension(each) => self.comprehension(each),
+            Expr::Call(call) if call.func_name == variables::BLOCK => self.block(call),
+            _ => {
+                let operands = tree::children(tree);
+                let places: Vec<_> = operands.iter().map(|operand| self.follow(operand)).collect();
+                let Expr::Call(call) = &tree.expr else { return None };
+                self.call(&call.func_name, &operands, places)
+            }
+        }
+    }
+
+    fn named(&self, name: &str) -> Option<Place> {
+        if let Some((_, place)) = self.bound.iter().rfind(|(bound, _)| bound == name) {
+            return place.clone();
+        }
+        Some(match name {
+            "object" => Place::root(Subject::Function, false),
+            "namespaceObject" => Place::root(Subject::Kind("Namespace".into()), false),
+            "resource" => Place::root(self.resource.clone(), false),
+            "resources" => Place::root(Subject::Resource, true),
+            "container" => Place::root(Subject::Container, false),
+            "containers" => Place::root(Subject::Container, true),
+            _ => return None,
+        })
+    }
+
+    fn read(&mut self, place: Place, key: &str) -> Place {
+        let place = place.inner(key);
+        let read = FieldRead::new(place.of.clone(), &place.path, self.at);
+        if !self.is_in_variable && !self.review.reads.contains(&read) {
+            self.review.reads.push(read);
+        }
+        place
+    }
+
+    fn block(&mut self, block: &CallExpr) -> Option<Place> {
+        let [slots, body] = &block.args[..] else { return None };
+        self.is_in_variable = true;
+        for (index, slot) in tree::children(slots).into_iter().enumerate() {
+            let place = self.follow(slot);
+            self.bound.push((format!("@index{index}"), place));
+        }
+        self.is_in_variable = false;
+        self.follow(body)
+    }
+
+    fn comprehension(&mut self, each: &ComprehensionExpr) -> Option<Place> {
+        let range = self.follow(&each.iter_range);
+        let item = range.clone().map(|range| range.inner(FieldRead::ITEMS));
+        let start = self.follow(&each.accu_init);
+        let depth = self.bound.len();
+        self.bound.push((each.accu_var.clone(), start));
+        let result = self.follow(&each.result);
+        match &each.iter_var2 {
+            Some(value) => self.bound.extend([(each.iter_var.clone(), None), (value.clone(), item)]),
+            None => self.bound.push((each.iter_var.clone(), item)),
+        }
+        self.follow(&each.loop_cond);
+        self.follow(&each.loop_step);
+        self.bound.truncate(depth);
+        if is_filter(each) { range } else { result }
+    }
+
+    fn call(&mut self, name: &str, operands: &[&IdedExpr], mut places: Vec<Option<Place>>) -> Option<Place> {
+        match (name, operands) {
+            (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [_, key]) => {
+                Some(self.read(places.swap_remove(0)?, tree::text(key).unwrap_or(FieldRead::ITEMS)))
+            }
+            ("orValue" | "or" | "value", [_, ..]) => places.swap_remove(0),
+            ("lookup", [version, kind, ..]) if tree::text(version) == Some("v1") => {
+                Some(Place::root(Subject::Kind(tree::text(kind)?.into()), false))
+            }
+            (_, [left, right]) if !self.is_in_variable && compares_as_text(name, [left, right], &places) => {
+                let warning = Diagnostic::warning("a quantity is compared as text, where `512Mi` comes after `2Gi`");
+                let warning = warning.help("compare amounts, as in `quantity(A).compareTo(quantity(B)) <= 0`");
+                if !self.review.warnings.contains(&warning) {
+                    self.review.warnings.push(warning);
+                }
+                None
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Whether the loop's step is `CONDITION ? RESULT + [ITEM] : RESULT`.
+fn is_filter(each: &ComprehensionExpr) -> bool {
+    let nth = |tree, index: usize| tree::children(tree).get(index).copied();
+    let added = nth(&each.loop_step, 1).and_then(|sum| nth(sum, 1)).filter(|list| matches!(list.expr, Expr::List(_)));
+    added
+        .and_then(|list| nth(list, 0))
+        .is_some_and(|item| matches!(&item.expr, Expr::Ident(name) if *name == each.iter_var))
+}
+
+fn compares_as_text(operator: &str, operands: [&IdedExpr; 2], places: &[Option<Place>]) -> bool {
+    let fields = places.iter().flatten().filter(|place| place.is_quantity()).count();
+    let amounts: Vec<_> =
+        operands.into_iter().filter_map(tree::text).filter(|text| quantity::millis(text).is_some()).collect();
+    let has_unit = amounts.iter().any(|amount| amount.ends_with(char::is_alphabetic));
+    match operator {
+        _ if ORDERINGS.contains(&operator) => has_unit || fields + amounts.len() == 2 && fields > 0,
+        _ if EQUALITIES.contains(&operator) => fields + amounts.len() == 2 && fields > 0,
+        _ => false,
+    }
+}
