@@ -34,6 +34,8 @@ secretAccess: true
 pluginPullSecrets: []
 # Further RBAC rules where Functions run, as for a plugin's lookups.
 extraRules: []
+# Further RBAC rules in all namespaces, as for lookups in another namespace or of a cluster-scoped kind.
+extraClusterRules: []
 
 # Config-only plugins: each name with its plugin.yaml, as a map or as text.
 plugins: {}

@@ -62,6 +62,18 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 {{- end }}
 
+{{/* What no Role can grant. A Function's Namespace is read for `namespaceObject` and `namespaceSelector`. */}}
+{{- define "fnsmith.clusterRules" -}}
+{{- $names := list }}
+{{- range include "fnsmith.shards" . | fromJsonArray }}
+{{- $names = concat $names .namespaces }}
+{{- end }}
+- {apiGroups: [""], resources: [namespaces], {{ if not .Values.clusterWide }}resourceNames: {{ $names | uniq | toJson }}, {{ end }}verbs: [list, watch]}
+{{- with .Values.extraClusterRules }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
 {{/* The Roles outside the release's namespace, each with a purpose, a namespace and rules. */}}
 {{- define "fnsmith.roles" -}}
 {{- $roles := list }}

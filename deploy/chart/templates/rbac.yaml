@@ -14,6 +14,7 @@ metadata:
 {{- $profiles := ternary "\n- {apiGroups: [openfaas.com], resources: [profiles], verbs: [list, watch]}" "" (has "openfaas" .Values.kinds) }}
 {{- $roles = append $roles (dict "purpose" "functions" "rules" (print (include "fnsmith.functionRules" .) $definitions $profiles)) }}
 {{- end }}
+{{- $roles = append $roles (dict "purpose" "cluster" "rules" (include "fnsmith.clusterRules" .)) }}
 {{- range $roles }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
 {{- $name := list $.Release.Namespace $.Release.Name .purpose | uniq | join "-" }}

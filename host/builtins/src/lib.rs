@@ -2,7 +2,7 @@
 //!
 //! All of it is data. The host treats these modules and settings as it treats a user's.
 
-use fnsmith_pipeline::{Builtin, Catalogue, DefaultStep};
+use fnsmith_pipeline::{Builtin, Catalogue, Crds, DefaultStep};
 use fnsmith_sandbox::Precompiled;
 
 macro_rules! built {
@@ -55,13 +55,8 @@ pub static CATALOGUE: Catalogue = Catalogue {
         step("pull-secrets", 300, OPENFAAS),
         step("profiles", 400, OPENFAAS),
     ],
+    crds: CRDS,
 };
-
-/// The CustomResourceDefinitions of one family of Functions.
-pub struct Crds {
-    pub family: &'static str,
-    pub yaml: &'static str,
-}
 
 /// The first family is the default of `fnsmith crds`.
 pub static CRDS: &[Crds] = &[

@@ -72,6 +72,11 @@ pub struct ObjectRef {
 }
 
 impl ObjectRef {
+    /// The Namespace of this name.
+    pub fn namespace(name: &str) -> Self {
+        Self::new("v1", "Namespace", "", name)
+    }
+
     pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
         Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
     }
@@ -87,6 +92,10 @@ impl ObjectRef {
 
     pub fn group_kind(&self) -> GroupKind {
         GroupKind::new(&self.api_version, &self.kind)
+    }
+
+    pub fn is_namespace(&self) -> bool {
+        self.api_version == "v1" && self.kind == "Namespace"
     }
 
     pub fn is_secret(&self) -> bool {

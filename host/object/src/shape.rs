@@ -60,34 +60,87 @@ pub enum Problem {
     Null,
 }
 
+/// Where a path leaves a shape.
+#[derive(Debug)]
+pub struct Lack {
+    /// The index of the first key that the shape does not have.
+    pub depth: usize,
+    pub help: String,
+    /// The key looks like a misspelling of one that it has.
+    pub is_near_miss: bool,
+}
+
+/// A kind that Kubernetes itself defines. Its shape is built on first use.
+struct Standard {
+    api_version: &'static str,
+    kind: &'static str,
+    shape: fn() -> &'static Shape,
+}
+
+macro_rules! standard {
+    ($($kind:ty),*) => {
+        &[$(Standard {
+            api_version: <$kind as k8s_openapi::Resource>::API_VERSION,
+            kind: <$kind as k8s_openapi::Resource>::KIND,
+            shape: || {
+                static SHAPE: OnceLock<Shape> = OnceLock::new();
+                SHAPE.get_or_init(Shape::of::<$kind>)
+            },
+        }),*]
+    };
+}
+
+/// Those that plugins commonly make.
+static STANDARD: &[Standard] = standard![
+    apps::v1::Deployment,
+    apps::v1::StatefulSet,
+    apps::v1::DaemonSet,
+    autoscaling::v2::HorizontalPodAutoscaler,
+    autoscaling::v1::HorizontalPodAutoscaler,
+    batch::v1::CronJob,
+    batch::v1::Job,
+    core::v1::ConfigMap,
+    core::v1::PersistentVolumeClaim,
+    core::v1::Service,
+    core::v1::ServiceAccount,
+    networking::v1::Ingress,
+    networking::v1::NetworkPolicy,
+    policy::v1::PodDisruptionBudget
+];
+
 impl Shape {
     /// The shape of a kind that Kubernetes itself defines and that plugins commonly make.
     pub fn standard(api_version: &str, kind: &str) -> Option<&'static Self> {
-        macro_rules! kinds {
-            ($($kind:ty),*) => {$(
-                if kind == <$kind as k8s_openapi::Resource>::KIND && api_version == <$kind as k8s_openapi::Resource>::API_VERSION {
-                    static SHAPE: OnceLock<Shape> = OnceLock::new();
-                    return Some(SHAPE.get_or_init(Shape::of::<$kind>));
-                }
-            )*};
-        }
-        kinds!(
-            apps::v1::Deployment,
-            apps::v1::StatefulSet,
-            apps::v1::DaemonSet,
-            autoscaling::v1::HorizontalPodAutoscaler,
-            autoscaling::v2::HorizontalPodAutoscaler,
-            batch::v1::CronJob,
-            batch::v1::Job,
-            core::v1::ConfigMap,
-            core::v1::PersistentVolumeClaim,
-            core::v1::Service,
-            core::v1::ServiceAccount,
-            networking::v1::Ingress,
-            networking::v1::NetworkPolicy,
-            policy::v1::PodDisruptionBudget
-        );
-        None
+        STANDARD
+            .iter()
+            .find(|known| known.kind == kind && known.api_version == api_version)
+            .map(|known| (known.shape)())
+    }
+
+    /// The same by the kind alone, at its newest version.
+    pub fn named(kind: &str) -> Option<&'static Self> {
+        STANDARD.iter().find(|known| known.kind == kind).map(|known| (known.shape)())
+    }
+
+    pub fn all_standard() -> impl Iterator<Item = &'static Self> {
+        STANDARD.iter().map(|known| (known.shape)())
+    }
+
+    /// The shape that `path` leads to. Any key stands for a list's items.
+    pub fn at(&self, path: &[impl AsRef<str>]) -> Option<&Self> {
+        path.iter().try_fold(self, |shape, key| match shape {
+            Self::List(inner) | Self::Map(inner) => Some(&**inner),
+            Self::Fields(known, _) => known.get(key.as_ref()),
+            _ => None,
+        })
+    }
+
+    /// `None` if the shape has `path`, or may have it. A `*` in it is a key that is not known.
+    pub fn lack(&self, path: &[String]) -> Option<Lack> {
+        let depth = (0..path.len()).find(|depth| self.at(&path[..=*depth]).is_none())?;
+        let Self::Fields(known, _) = self.at(&path[..depth]).filter(|_| path[depth] != "*")? else { return None };
+        let help = suggestion(&path[depth], known.keys().map(String::as_str));
+        Some(Lack { depth, is_near_miss: help.ends_with('?'), help })
     }
 
     /// The shape of each version of a CRD.

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Context;
 use fnsmith_cluster::{Api, Resource, cache::WatchState};
 use fnsmith_object::LocalHash;
-use fnsmith_pipeline::{Fault, Host, ModuleBytes, Pipeline, PluginSet, Source};
+use fnsmith_pipeline::{Doubt, Fault, Host, ModuleBytes, Pipeline, PluginSet, Source};
 use fnsmith_plan::rollout::fingerprint;
 use fnsmith_registry::Puller;
 use serde_json::Value;
@@ -33,6 +33,7 @@ pub(crate) struct Latest {
     pub(crate) revision: Arc<Revision>,
     pub(crate) fingerprint: String,
     pub(crate) faults: Vec<Fault>,
+    pub(crate) doubts: Vec<Doubt>,
     /// Without their data.
     pub(crate) config_maps: Vec<Value>,
 }
@@ -99,6 +100,8 @@ impl PluginLoader {
         let loader = self.clone();
         let mut latest = compute(move || loader.read(config_maps)).await;
         latest.faults = self.kinds.prepare(&latest.revision.pipeline).await;
+        let pipeline = latest.revision.pipeline.clone();
+        latest.doubts = compute(move || pipeline.doubts()).await;
         if let Some(revision) = Arc::get_mut(&mut latest.revision).filter(|_| !latest.faults.is_empty()) {
             revision.id = None;
         }
@@ -115,7 +118,7 @@ impl PluginLoader {
         for config_map in config_maps.iter_mut().filter_map(Value::as_object_mut) {
             config_map.retain(|key, _| key != "data" && key != "binaryData");
         }
-        Latest { revision: revision.into(), fingerprint, faults: Vec::new(), config_maps }
+        Latest { revision: revision.into(), fingerprint, faults: Vec::new(), doubts: Vec::new(), config_maps }
     }
 
     /// A module that some revision in memory has is not pulled again, so an outage of its registry does no harm.

@@ -223,7 +223,7 @@ impl Reconciler {
         if count == 0 {
             return Ok(());
         }
-        let stale = revision.pipeline.stale_finalizers(&function.input);
+        let stale = revision.pipeline.stale_finalizers(&function.input, &self.renderer.resolver(&function.key));
         kept.retain(|finalizer| !stale.iter().any(|name| name == finalizer));
         if kept.len() < count {
             let patch =

@@ -41,10 +41,15 @@ impl Renderer {
         }
     }
 
+    /// Answers as the Function's last render was answered.
+    pub(crate) fn resolver(&self, function: &Key) -> impl Resolver + use<> {
+        Lookups { renderer: self.clone(), function: function.clone(), loading: Mutex::default() }
+    }
+
     /// Those of a Function's lookups that found something.
-    pub(crate) fn found(&self, function: &ObjectRef, lookups: &[ObjectRef]) -> Vec<LookedUp> {
+    pub(crate) fn found(&self, lookups: &[ObjectRef]) -> Vec<LookedUp> {
         let find = |wanted: &ObjectRef| {
-            let cached = self.watches.for_lookup(function, wanted).get(&wanted.namespace, &wanted.name)?;
+            let cached = self.watches.for_lookup(wanted).get(&wanted.namespace, &wanted.name)?;
             let mut found = LookedUp::default();
             found.api_version.clone_from(&wanted.api_version);
             found.kind.clone_from(&wanted.kind);
@@ -75,7 +80,7 @@ impl Resolver for Lookups {
             return Answer::Unknown;
         }
         self.renderer.interests.add(&self.function, wanted.key());
-        let watch = self.renderer.watches.for_lookup(&self.function, wanted);
+        let watch = self.renderer.watches.for_lookup(wanted);
         match watch.state() {
             WatchState::Ready(_) => {
                 let json = watch.get(&wanted.namespace, &wanted.name).and_then(|found| found.json.clone());

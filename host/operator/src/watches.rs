@@ -23,12 +23,8 @@ impl Watches {
         self.cache.watch(Target::new(purpose, &id.api_version, &id.kind, self.config.scope_of(&id.namespace)))
     }
 
-    /// Outside the Function's own namespace, only the namespace that is asked for is watched.
-    pub(crate) fn for_lookup(&self, function: &ObjectRef, wanted: &ObjectRef) -> Arc<Watch> {
-        if wanted.namespace == function.namespace {
-            return self.covering(Purpose::Lookup, wanted);
-        }
-        self.cache.watch(Target::new(Purpose::Lookup, &wanted.api_version, &wanted.kind, &wanted.namespace))
+    pub(crate) fn for_lookup(&self, wanted: &ObjectRef) -> Arc<Watch> {
+        self.cache.watch(Target::for_lookup(wanted))
     }
 
     pub(crate) fn plugins(&self) -> Arc<Watch> {

@@ -7,6 +7,14 @@ use fnsmith_sdk::FunctionKind;
 pub struct Catalogue {
     pub builtins: &'static [Builtin],
     pub default_steps: &'static [DefaultStep],
+    pub crds: &'static [Crds],
+}
+
+/// The CustomResourceDefinitions of one family of Functions.
+#[derive(Debug)]
+pub struct Crds {
+    pub family: &'static str,
+    pub yaml: &'static str,
 }
 
 /// The component that `module: builtin:NAME` names.

@@ -1,4 +1,4 @@
-//! Why a plugin does not load, and where in its `plugin.yaml`.
+//! Why a plugin does not load or is doubtful, and where in its `plugin.yaml`.
 
 use std::{fmt, ops::Range, sync::Arc};
 
@@ -36,17 +36,29 @@ impl Fault {
         }
     }
 
-    /// The line and column in `plugin.yaml`.
-    fn position(&self) -> Option<(usize, usize)> {
-        let before = self.settings.get(..self.span.as_ref()?.start)?;
-        Some((before.matches('\n').count() + 1, before.chars().rev().take_while(|c| *c != '\n').count() + 1))
+    /// The diagnostic, after its line and column in `plugin.yaml`.
+    fn placed(&self) -> String {
+        let before = self.span.as_ref().and_then(|span| self.settings.get(..span.start));
+        let place = before.map(|before| {
+            let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+            format!("{SETTINGS_KEY}:{}:{column}: ", before.matches('\n').count() + 1)
+        });
+        format!("{}{}", place.unwrap_or_default(), self.diagnostic)
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let place =
-            self.position().map(|(line, column)| format!("{SETTINGS_KEY}:{line}:{column}: ")).unwrap_or_default();
-        f.write_str(&printable(&format!("plugin `{}` does not load: {place}{}", self.plugin, self.diagnostic)))
+        f.write_str(&printable(&format!("plugin `{}` does not load: {}", self.plugin, self.placed())))
+    }
+}
+
+/// A warning about a plugin that loads. It has a place, as a fault does.
+#[derive(Clone, Debug)]
+pub struct Doubt(pub Fault);
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&format!("plugin `{}`: {}", self.0.plugin, self.0.placed())))
     }
 }

@@ -7,7 +7,7 @@ use fnsmith_sandbox::{Answer, Lookups};
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
-use crate::settings::Grant;
+use crate::{settings::Grant, step::Step};
 
 /// Annotations that steer the operator, kubectl or kustomize. Setting one must never change what is rendered.
 const HIDDEN_ANNOTATIONS: [&str; 6] = [
@@ -57,11 +57,14 @@ pub(crate) struct Record {
 
 /// Answers one step's lookups, as far as its grants go.
 pub(crate) fn granted(
-    grants: Arc<[Grant]>,
+    step: Step<'_>,
     own_namespace: String,
     resolver: Arc<dyn Resolver>,
     record: Arc<Mutex<Record>>,
 ) -> Lookups {
+    let grants = step.loaded.grants.clone();
+    // Choosing a built-in is the grant for `namespaceObject`, as it is for the lookups that a built-in asks for.
+    let own = step.entry.settings.names_builtin().then(|| ObjectRef::namespace(&own_namespace));
     Box::new(move |[api_version, kind, namespace, name]| {
         let wanted = ObjectRef { api_version, kind, namespace, name };
         let covers = |grant: &Grant| {
@@ -70,7 +73,7 @@ pub(crate) fn granted(
                 && grant.kind == wanted.kind
                 && (namespace == "*" || *namespace == wanted.namespace)
         };
-        if !grants.iter().any(covers) {
+        if !grants.iter().any(covers) && own.as_ref() != Some(&wanted) {
             let ObjectRef { api_version, kind, namespace, .. } = &wanted;
             let place = match namespace {
                 own if *own == own_namespace => String::new(),

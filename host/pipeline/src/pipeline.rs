@@ -1,7 +1,7 @@
 //! A set of plugins, and which of them are for a given Function.
 
 use std::{
-    cell::LazyCell,
+    cell::{LazyCell, OnceCell},
     sync::{
         Arc, OnceLock,
         atomic::{AtomicUsize, Ordering},
@@ -16,14 +16,16 @@ use crate::{
     catalogue::DefaultStep,
     entry::Entry,
     family::Family,
-    fault::Fault,
+    fault::{Doubt, Fault},
     finding::{Finding, because},
     host::Host,
     lookup::Resolver,
+    namespace::Namespace,
     plugin_set::PluginSet,
     render,
     rendered::Rendered,
-    step::{Loaded, Step, read_refusal},
+    review,
+    step::{Loaded, Step, in_config, read_refusal},
 };
 
 /// Modules that are compiled at the same time.
@@ -75,6 +77,21 @@ impl Pipeline {
     /// Loads the user's plugins, and gives the faults of those that do not load.
     pub fn faults(&self) -> Vec<Fault> {
         self.load_steps(|entry| !entry.is_default).into_iter().filter_map(|(_, loaded)| loaded.err().cloned()).collect()
+    }
+
+    /// Loads the user's plugins, and gives the warnings about those that do load.
+    pub fn doubts(&self) -> Vec<Doubt> {
+        let kinds = LazyCell::new(|| self.function_kinds());
+        let mut doubts = Vec::new();
+        for (entry, loaded) in self.load_steps(|entry| !entry.is_default) {
+            let Ok(loaded) = loaded else { continue };
+            let is_served = |kind: &&FunctionKind| loaded.serves(&kind.api_version, &kind.kind);
+            let mut served: Vec<_> = kinds.iter().filter(is_served).map(group_kind).collect();
+            served.retain(|kind| entry.settings.matching.admits_kind(kind));
+            let warnings = review::warnings(Step { entry, loaded }, &served, self.host.catalogue);
+            doubts.extend(warnings.into_iter().map(|warning| Doubt(entry.fault(in_config(warning)))));
+        }
+        doubts
     }
 
     /// The render plugins among the steps that `wanted` picks. Those that do not load are left out.
@@ -130,48 +147,65 @@ impl Pipeline {
 
     /// Renders a Function that has a namespace and went through [`for_plugins`](crate::for_plugins).
     pub fn render(&self, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
-        let (steps, findings) = self.choose(function);
-        render::run(&self.host, &steps, findings, function, resolver)
+        let (steps, start) = self.choose(function, &**resolver, |_| true);
+        render::run(&self.host, &steps, start, function, resolver)
     }
 
-    /// The steps for a Function, the renderer first, and an error for each thing that is wrong with them.
-    fn choose(&self, function: &Value) -> (Vec<Step<'_>>, Vec<Finding>) {
+    /// The steps for a Function whose role is `wanted`, the renderer first, and what was asked and found on the way.
+    fn choose(&self, function: &Value, resolver: &dyn Resolver, wanted: fn(Role) -> bool) -> (Vec<Step<'_>>, Rendered) {
         let kind = function.group_kind();
         let labels = LazyCell::new(|| self.family(&kind).labels(function));
+        let namespace = OnceCell::new();
+        let is_in_namespace = |entry: &Entry| {
+            entry.settings.matching.namespace_selector.as_ref().is_none_or(|selector| {
+                let namespace = namespace.get_or_init(|| Namespace::read(function.namespace(), resolver));
+                namespace.labels.as_ref().is_some_and(|labels| selector.matches(labels))
+            })
+        };
         let mut chosen = Vec::new();
         let mut errors = Vec::new();
         for step in &self.steps {
             if !step.entry.settings.matching.admits(&kind, function.namespace(), || &*labels) {
                 continue;
             }
-            match self.load(step) {
-                Ok(loaded) if loaded.serves(function.api_version(), function.kind()) => {
-                    chosen.push(Step { entry: &step.entry, loaded });
-                }
-                Ok(_) => {}
+            let loaded = self.load(step);
+            let is_for_others = |loaded: &Loaded| {
+                !loaded.serves(function.api_version(), function.kind()) || !wanted(loaded.description.role)
+            };
+            if loaded.is_ok_and(is_for_others) || !is_in_namespace(&step.entry) {
+                continue;
+            }
+            match loaded {
+                Ok(loaded) => chosen.push(Step { entry: &step.entry, loaded }),
                 Err(fault) => errors.push(Diagnostic::error(fault.to_string())),
             }
         }
         errors.extend(drop_replaced(&mut chosen));
         chosen.sort_by_key(Step::role);
         errors.extend(check_one_renderer(&chosen, function).err());
-        let findings = errors.into_iter().map(|error| because(Reason::PluginInvalid, error).into());
-        (chosen, findings.collect())
+
+        let mut start = Rendered::default();
+        if let Some(Namespace { id, finding, .. }) = namespace.into_inner() {
+            start.lookups.push(id);
+            start.findings.extend(finding.map(Finding::from));
+        }
+        start.findings.extend(errors.into_iter().map(|error| because(Reason::PluginInvalid, error).into()));
+        (chosen, start)
     }
 
-    fn renderer(&self, function: &Value) -> Option<Step<'_>> {
-        let (steps, _) = self.choose(function);
-        steps.first().copied().filter(|step| step.role() == Role::Render)
+    fn renderer(&self, function: &Value, resolver: &dyn Resolver) -> Option<Step<'_>> {
+        let (steps, _) = self.choose(function, resolver, |role| role == Role::Render);
+        steps.first().copied()
     }
 
     /// Finalizers that the Function's renderer wants removed.
-    pub fn stale_finalizers(&self, function: &Value) -> &[String] {
-        self.renderer(function).map_or(&[], |step| &step.loaded.description.stale_finalizers)
+    pub fn stale_finalizers(&self, function: &Value, resolver: &dyn Resolver) -> &[String] {
+        self.renderer(function, resolver).map_or(&[], |step| &step.loaded.description.stale_finalizers)
     }
 
     /// The Function's status, or null for none.
-    pub fn status(&self, observed: &Observed) -> Result<Value, Finding> {
-        let Some(step) = self.renderer(&observed.function) else { return Ok(Value::Null) };
+    pub fn status(&self, observed: &Observed, resolver: &dyn Resolver) -> Result<Value, Finding> {
+        let Some(step) = self.renderer(&observed.function, resolver) else { return Ok(Value::Null) };
         self.call_status(step, observed)
             .map_err(|diagnostic| Finding { plugin: Some(step.entry.name.clone()), diagnostic })
     }

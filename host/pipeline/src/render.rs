@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fnsmith_object::{Object, Reason, path::Path};
-use fnsmith_sandbox::{Document, Outcome, Slot};
+use fnsmith_sandbox::{Called, Document, Outcome, Slot};
 use fnsmith_sdk::{Diagnostic, Report, Role, Severity};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -21,11 +21,12 @@ use crate::{
 const MAX_RESOURCES: usize = 100;
 const MAX_DIAGNOSTICS: usize = 100;
 
-/// Runs `steps`, which are in order of their roles. An error among `findings` stops it before the first.
+/// Runs `steps`, which are in order of their roles. `start` has what their choice asked and found.
+/// An error there stops it before the first step.
 pub(crate) fn run(
     host: &Host,
     steps: &[Step<'_>],
-    findings: Vec<Finding>,
+    mut start: Rendered,
     function: &Value,
     resolver: &Arc<dyn Resolver>,
 ) -> Rendered {
@@ -34,9 +35,10 @@ pub(crate) fn run(
         function: function.to_string(),
         namespace: function.namespace(),
         resolver,
-        record: Arc::default(),
+        record: Arc::new(Mutex::new(Record { asked: std::mem::take(&mut start.lookups), ungranted: None })),
         documents: Vec::new(),
-        rendered: Rendered { findings, ..Rendered::default() },
+        to_recheck: Vec::new(),
+        rendered: start,
     };
     let (makers, policies) = steps.split_at(steps.partition_point(|step| step.role() != Role::Policy));
     for step in makers {
@@ -45,6 +47,7 @@ pub(crate) fn run(
         }
     }
     if !run.rendered.is_refused() {
+        run.recheck();
         // Policies do not depend on each other, so all of them have their say.
         for step in policies {
             run.step(*step);
@@ -72,17 +75,23 @@ struct Run<'a> {
     record: Arc<Mutex<Record>>,
     /// The last snapshot, in the form that the sandbox takes.
     documents: Vec<Document>,
+    /// The steps that have asked for it, each with the length of the trace after it.
+    to_recheck: Vec<(Step<'a>, usize)>,
     rendered: Rendered,
 }
 
-impl Run<'_> {
-    fn step(&mut self, step: Step<'_>) {
+impl<'a> Run<'a> {
+    fn call(&self, step: Step<'_>, context: &str) -> Called<Outcome> {
         let Step { entry, loaded } = step;
-        let lookups =
-            lookup::granted(loaded.grants.clone(), self.namespace.into(), self.resolver.clone(), self.record.clone());
-        let called = self
-            .host
-            .timed(&entry.name, || loaded.module.run(&loaded.prepared, &self.function, &self.documents, lookups));
+        let lookups = lookup::granted(step, self.namespace.into(), self.resolver.clone(), self.record.clone());
+        self.host.timed(&entry.name, || {
+            loaded.module.run(&loaded.prepared, &self.function, &self.documents, context, lookups)
+        })
+    }
+
+    fn step(&mut self, step: Step<'a>) {
+        let entry = step.entry;
+        let called = self.call(step, "{}");
         if called.cpu_time > self.host.sandbox.limits().time / 2 {
             self.rendered.slow_plugin = Some(entry.name.clone());
         }
@@ -103,8 +112,30 @@ impl Run<'_> {
         self.rendered.findings.extend(findings);
     }
 
-    fn accept(&mut self, step: Step<'_>, outcome: Outcome) -> Vec<Diagnostic> {
-        let Report { mut diagnostics, suspend, .. } = match serde_json::from_str(&outcome.report) {
+    /// Shows steps what later ones have made of their work. This can only warn.
+    fn recheck(&mut self) {
+        for (step, seen) in std::mem::take(&mut self.to_recheck) {
+            if seen == self.rendered.trace.len() {
+                continue;
+            }
+            let called = self.call(step, r#"{"recheck":true}"#);
+            self.record.lock().ungranted = None;
+            let diagnostics = match called.result {
+                Ok(outcome) => serde_json::from_str::<Report>(&outcome.report).unwrap_or_default().diagnostics,
+                Err(error) => vec![Diagnostic::warning(format!("asked to check the result again, the plugin {error}"))],
+            };
+            for mut diagnostic in diagnostics.into_iter().take(MAX_DIAGNOSTICS) {
+                diagnostic.severity = Severity::Warning;
+                // It has had its say on whatever was there at its turn.
+                if self.rendered.name_author(&mut diagnostic).is_none_or(|position| position >= seen) {
+                    self.rendered.findings.push(Finding { plugin: Some(step.entry.name.clone()), diagnostic });
+                }
+            }
+        }
+    }
+
+    fn accept(&mut self, step: Step<'a>, outcome: Outcome) -> Vec<Diagnostic> {
+        let Report { mut diagnostics, suspend, recheck, .. } = match serde_json::from_str(&outcome.report) {
             Ok(report) => report,
             Err(error) => {
                 let error = Diagnostic::error(format!("the plugin's report is invalid: {error}"));
@@ -116,9 +147,15 @@ impl Run<'_> {
             diagnostics.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);
             diagnostics.truncate(MAX_DIAGNOSTICS);
         }
+        for diagnostic in &mut diagnostics {
+            self.rendered.name_author(diagnostic);
+        }
         let has_errors = diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
         if !has_errors && let Err(error) = self.take_resources(step, outcome.resources) {
             diagnostics.push(because(Reason::OutputRefused, error));
+        }
+        if recheck && step.role() != Role::Policy {
+            self.to_recheck.push((step, self.rendered.trace.len()));
         }
         diagnostics
     }

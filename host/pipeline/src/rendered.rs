@@ -32,8 +32,11 @@ impl Snapshot {
 
     /// What `resource` was at this point; null if it was not there.
     pub fn version_of(&self, resource: &Value) -> Value {
-        let name = Name { kind: resource.group_kind(), name: resource.name().into() };
-        self.json(&name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+        self.value(&Name { kind: resource.group_kind(), name: resource.name().into() })
+    }
+
+    fn value(&self, name: &Name) -> Value {
+        self.json(name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 }
 
@@ -78,15 +81,31 @@ impl Rendered {
 
     /// The plugin that last changed `path` of `resource`; for a field that none set, the one that made the resource.
     pub fn author(&self, resource: &Value, path: &Path) -> Option<&str> {
-        let mut author = None;
+        let name = Name { kind: resource.group_kind(), name: resource.name().into() };
+        self.last_change(&name, path).map(|position| self.trace[position].plugin.as_str())
+    }
+
+    /// The same, as a position in the trace.
+    pub(crate) fn last_change(&self, name: &Name, path: &Path) -> Option<usize> {
+        let mut change = None;
         let mut earlier = Value::Null;
-        for snapshot in &self.trace {
-            let version = snapshot.version_of(resource);
+        for (position, snapshot) in self.trace.iter().enumerate() {
+            let version = snapshot.value(name);
             if earlier.is_null() || !path.0.is_empty() && path.get(&version) != path.get(&earlier) {
-                author = Some(snapshot.plugin.as_str());
+                change = Some(position);
             }
             earlier = version;
         }
-        author
+        change
+    }
+
+    /// Ends a diagnostic that is about a field with who has set it so far, and gives that step's position in the trace.
+    pub(crate) fn name_author(&self, diagnostic: &mut Diagnostic) -> Option<usize> {
+        let about = diagnostic.about.take()?;
+        let mut names = self.trace.last()?.resources.iter().map(|(name, _)| name);
+        let name = names.find(|name| name.kind.kind == about.kind && name.name == about.name)?;
+        let position = self.last_change(name, &about.path.parse().ok()?)?;
+        diagnostic.message += &format!(", set by the plugin `{}`", self.trace[position].plugin);
+        Some(position)
     }
 }

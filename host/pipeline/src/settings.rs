@@ -26,11 +26,14 @@ pub struct Settings {
 
 /// A part that is left out matches every Function.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Match {
     pub kinds: Option<Vec<GroupKind>>,
     pub namespaces: Option<Vec<String>>,
     pub selector: Option<Selector>,
+    /// It is saved only if it is set, so that revisions without it keep their names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace_selector: Option<Selector>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -79,7 +82,7 @@ impl Match {
         self.kinds.as_ref().is_none_or(|kinds| kinds.contains(kind))
     }
 
-    /// `labels` is called only if there is a selector, since finding them has a cost.
+    /// All but `namespace_selector`. `labels` is called only if there is a selector, since finding them has a cost.
     pub(crate) fn admits<'a>(&self, kind: &GroupKind, namespace: &str, labels: impl FnOnce() -> &'a Value) -> bool {
         self.admits_kind(kind)
             && self.namespaces.as_ref().is_none_or(|names| names.iter().any(|name| name == namespace))
@@ -93,6 +96,7 @@ impl std::fmt::Display for Match {
         let kinds = self.kinds.iter().map(|kinds| kinds.iter().map(ToString::to_string).collect::<Vec<_>>().join(","));
         let namespaces = self.namespaces.iter().map(|namespaces| format!("in {}", namespaces.join(",")));
         let selector = self.selector.iter().map(|selector| format!("with {selector}"));
-        f.write_str(&kinds.chain(namespaces).chain(selector).collect::<Vec<_>>().join(" "))
+        let labelled = self.namespace_selector.iter().map(|selector| format!("in namespaces with {selector}"));
+        f.write_str(&kinds.chain(namespaces).chain(selector).chain(labelled).collect::<Vec<_>>().join(" "))
     }
 }

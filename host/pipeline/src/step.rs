@@ -7,7 +7,7 @@ use fnsmith_object::{
     suggestion,
 };
 use fnsmith_sandbox::{Called, Module, Sandbox};
-use fnsmith_sdk::{Description, Diagnostic, Role, names};
+use fnsmith_sdk::{Description, Diagnostic, Review, Role, names};
 use jsonschema::{error::ValidationErrorKind, paths::LocationSegment};
 use serde_json::{Value, json};
 
@@ -34,6 +34,7 @@ pub struct Loaded {
     pub(crate) module: Arc<Module>,
     pub(crate) prepared: Vec<u8>,
     pub(crate) grants: Arc<[Grant]>,
+    pub(crate) review: Review,
 }
 
 impl Loaded {
@@ -61,28 +62,37 @@ impl Loaded {
             check_config(&description.config_schema, config).map_err(|error| entry.fault(error))?;
         }
         let Called { result, log, .. } = module.prepare(&config.to_string());
-        let prepared = result.map_err(failed)?.map_err(|refusal| {
-            let error = read_refusal(&refusal);
-            let field = match error.field.as_deref() {
-                Some(field) if field.starts_with('[') => format!("config{field}"),
-                Some(field) => format!("config.{field}"),
-                None => "config".into(),
-            };
-            entry.fault(error.at(field))
-        })?;
+        let prepared = result.map_err(failed)?.map_err(|refusal| entry.fault(in_config(read_refusal(&refusal))))?;
+        let described = if entry.is_default { None } else { module.describe_config(&config.to_string()) };
+        let review = match described {
+            Some(called) => serde_json::from_str(&called.result.map_err(failed)?).map_err(|error| {
+                entry.fault(Diagnostic::error(format!("the module's description of its config is invalid: {error}")))
+            })?,
+            None => Review::default(),
+        };
         // Choosing a built-in, whose lookups are documented, is the grant.
         let grants = match &entry.settings.lookups {
             Some(grants) => grants.as_slice().into(),
             None if entry.settings.names_builtin() => description.lookups.iter().map(Grant::from).collect(),
             None => Arc::default(),
         };
-        Ok(Self { description, log, module, prepared, grants })
+        Ok(Self { description, log, module, prepared, grants, review })
     }
 
     pub(crate) fn serves(&self, api_version: &str, kind: &str) -> bool {
         let kinds = &self.description.kinds;
         kinds.is_empty() || kinds.iter().any(|served| served.api_version == api_version && served.kind == kind)
     }
+}
+
+/// Makes a path in the config one in `plugin.yaml`.
+pub(crate) fn in_config(diagnostic: Diagnostic) -> Diagnostic {
+    let field = match diagnostic.field.as_deref() {
+        Some(field) if field.starts_with('[') => format!("config{field}"),
+        Some(field) => format!("config.{field}"),
+        None => "config".into(),
+    };
+    diagnostic.at(field)
 }
 
 fn check_description(description: &Description) -> Result<(), Diagnostic> {

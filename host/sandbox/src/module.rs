@@ -15,6 +15,7 @@ use crate::{
 
 /// How much of a crashed plugin's last words go into the error.
 const LAST_WORDS: usize = 600;
+const DESCRIBE_CONFIG: &str = "describe-config";
 
 /// A compiled plugin.
 pub struct Module {
@@ -48,8 +49,25 @@ impl Module {
         self.call(None, |plugin, store| plugin.call_prepare(store, config))
     }
 
-    pub fn run(&self, prepared: &[u8], function: &str, resources: &[Document], lookups: Lookups) -> Called<Outcome> {
-        self.call(Some(lookups), |plugin, store| plugin.call_run(store, prepared, function, resources, "{}"))
+    /// `None` if the module does not have this optional export.
+    pub fn describe_config(&self, config: &str) -> Option<Called<String>> {
+        let export = self.pre.instance_pre().component().get_export_index(None, DESCRIBE_CONFIG)?;
+        Some(self.limited(None, |store| {
+            let instance = self.pre.instance_pre().instantiate(&mut *store)?;
+            let function = instance.get_typed_func::<(&str,), (String,)>(&mut *store, export)?;
+            Ok(function.call(store, (config,))?.0)
+        }))
+    }
+
+    pub fn run(
+        &self,
+        prepared: &[u8],
+        function: &str,
+        resources: &[Document],
+        context: &str,
+        lookups: Lookups,
+    ) -> Called<Outcome> {
+        self.call(Some(lookups), |plugin, store| plugin.call_run(store, prepared, function, resources, context))
     }
 
     pub fn status(&self, prepared: &[u8], observed: &str) -> Called<Result<String, String>> {
@@ -61,6 +79,14 @@ impl Module {
         lookups: Option<Lookups>,
         export: impl FnOnce(&Plugin, &mut Store<State>) -> wasmtime::Result<T>,
     ) -> Called<T> {
+        self.limited(lookups, |store| export(&self.pre.instantiate(&mut *store)?, store))
+    }
+
+    fn limited<T>(
+        &self,
+        lookups: Option<Lookups>,
+        work: impl FnOnce(&mut Store<State>) -> wasmtime::Result<T>,
+    ) -> Called<T> {
         let mut store = Store::new(self.pre.engine(), State::new(self.limits.clone(), lookups));
         store.limiter(|state| state);
         store.set_hostcall_fuel(self.limits.output.0);
@@ -70,7 +96,7 @@ impl Module {
         store.epoch_deadline_callback(move |_| {
             if spent() > limit { Err(Error::Time(limit).into()) } else { Ok(UpdateDeadline::Continue(1)) }
         });
-        let result = self.pre.instantiate(&mut store).and_then(|plugin| export(&plugin, &mut store));
+        let result = work(&mut store);
         let log = String::from_utf8_lossy(&store.data().log).into_owned();
         let result = result.map_err(|error| self.explain(&error, &log, store.data().sought_files));
         Called { result, log, cpu_time: spent() }

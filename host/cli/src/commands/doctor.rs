@@ -87,6 +87,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         remote: &remote,
         operator_namespace: &args.operator_namespace,
         pipeline: &pipeline,
+        resolver: &*resolver,
         kinds,
         functions,
         rendered,

@@ -93,5 +93,8 @@ pub(crate) fn pipeline(sources: Vec<Source>, host: &Arc<Host>, reporter: &mut Re
             Err(fault) => reporter.report(&Message::from(fault), Exit::Unusable),
         }
     }
+    for doubt in pipeline.doubts() {
+        reporter.report(&Message::from(&doubt), Exit::Unusable);
+    }
     (reporter.exit < Exit::Unusable).then_some(pipeline)
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use fnsmith_object::printable;
-use fnsmith_pipeline::{Fault, Finding, SETTINGS_KEY};
+use fnsmith_pipeline::{Doubt, Fault, Finding, SETTINGS_KEY};
 use fnsmith_sdk::{Diagnostic, Severity};
 use serde::Serialize;
 
@@ -75,8 +75,20 @@ impl From<Diagnostic> for Message {
 
 impl From<&Fault> for Message {
     fn from(fault: &Fault) -> Self {
+        Self::in_settings(fault, &format!("plugin `{}` does not load", fault.plugin))
+    }
+}
+
+impl From<&Doubt> for Message {
+    fn from(Doubt(fault): &Doubt) -> Self {
+        Self::in_settings(fault, &format!("plugin `{}`", fault.plugin))
+    }
+}
+
+impl Message {
+    fn in_settings(fault: &Fault, subject: &str) -> Self {
         let mut diagnostic = (*fault.diagnostic).clone();
-        diagnostic.message = format!("plugin `{}` does not load: {}", fault.plugin, diagnostic.message);
+        diagnostic.message = format!("{subject}: {}", diagnostic.message);
         let file = TextFile::new(format!("{}/{SETTINGS_KEY}", fault.plugin), fault.settings.to_string());
         Self {
             plugin: Some(fault.plugin.clone()),
@@ -84,9 +96,7 @@ impl From<&Fault> for Message {
             ..diagnostic.into()
         }
     }
-}
 
-impl Message {
     pub(crate) fn error(text: impl Into<String>) -> Self {
         Diagnostic::error(text).into()
     }

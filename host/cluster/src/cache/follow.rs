@@ -84,14 +84,18 @@ impl Follower {
 
     /// Lists if it must, then follows one watch request to its end.
     async fn follow(&self, progress: &mut Progress) -> Result<(), ApiError> {
-        let Target { purpose, api_version, kind, namespace } = &*self.watch.target;
+        let Target { purpose, api_version, kind, namespace, name } = &*self.watch.target;
         let rediscovered = self.rediscover.notified();
         let start = std::mem::replace(&mut progress.start, Start::List);
         let Some(resource) = self.api.resource(api_version, kind).await? else {
             return Err(Status::new(404, "the kind is not served").into());
         };
-        let filter =
-            Filter { labels: self.selector.as_deref(), fields: None, only_metadata: purpose.needs_only_metadata() };
+        let fields = name.as_ref().map(|name| format!("metadata.name={name}"));
+        let filter = Filter {
+            labels: self.selector.as_deref(),
+            fields: fields.as_deref(),
+            only_metadata: purpose.needs_only_metadata(),
+        };
         let stream = Stream { watch: &self.watch, api: &self.api, collection: resource.within(namespace), filter };
         let version = match (start, self.watch.version()) {
             (Start::Resume, Some(version)) => version,
@@ -160,7 +164,7 @@ impl Follower {
 
     /// Empties the cache of a kind that cannot be watched.
     fn give_up(&self, state: WatchState, error: &ApiError) {
-        let Target { purpose, kind, api_version, namespace } = &*self.watch.target;
+        let Target { purpose, kind, api_version, namespace, .. } = &*self.watch.target;
         match (purpose, &state) {
             (Purpose::Child | Purpose::Blob | Purpose::Definition, _) => {
                 tracing::debug!(kind, namespace, %error, "not watched")

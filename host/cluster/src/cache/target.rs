@@ -32,11 +32,20 @@ pub struct Target {
     pub kind: String,
     /// Empty for all.
     pub namespace: String,
+    /// Set if only the object of this name is watched.
+    pub name: Option<String>,
 }
 
 impl Target {
     pub fn new(purpose: Purpose, api_version: &str, kind: &str, namespace: &str) -> Self {
-        Self { purpose, api_version: api_version.into(), kind: kind.into(), namespace: namespace.into() }
+        Self { purpose, api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: None }
+    }
+
+    /// The watch that answers a lookup. It covers no more than the object's namespace.
+    pub fn for_lookup(wanted: &ObjectRef) -> Self {
+        // An operator that serves some namespaces has the right to just these.
+        let name = wanted.is_namespace().then(|| wanted.name.clone());
+        Self { name, ..Self::new(Purpose::Lookup, &wanted.api_version, &wanted.kind, &wanted.namespace) }
     }
 
     pub fn group_kind(&self) -> GroupKind {

@@ -56,7 +56,7 @@ impl Reporter {
         let Converged { outcome, inherited } = converged;
         let children = if inherited.is_empty() { self.watches.children_of(function.object.uid()) } else { inherited };
         memory.is_unavailable = Workload::counting_pods(&children).any(Workload::lacks_all_pods);
-        let lookups = self.renderer.found(&function.key, &rendered.lookups);
+        let lookups = self.renderer.found(&rendered.lookups);
         let some_lookup_is_absent = lookups.len() < rendered.lookups.len();
         let stall = current_stall(function, pipeline);
         let outcome = with_patience(outcome, some_lookup_is_absent, function, stall.as_ref(), memory);
@@ -114,11 +114,12 @@ impl Reporter {
         observed.generation = function.object.generation().unwrap_or(0);
         observed.previous = memory.sent_status.clone().unwrap_or_else(|| function.object.status().clone());
         observed.now = timestamp();
-        let pipeline = pipeline.clone();
-        let (status, previous) = match try_compute(move || (pipeline.status(&observed), observed.previous)).await {
-            Ok(made) => made,
-            Err(error) => return Ok(StatusWrite::Impossible(format!("making the status failed: {error}"))),
-        };
+        let (pipeline, resolver) = (pipeline.clone(), self.renderer.resolver(&function.key));
+        let (status, previous) =
+            match try_compute(move || (pipeline.status(&observed, &resolver), observed.previous)).await {
+                Ok(made) => made,
+                Err(error) => return Ok(StatusWrite::Impossible(format!("making the status failed: {error}"))),
+            };
         let status = match status {
             Ok(Value::Null) if has_only_default(function) => {
                 json!({"observedGeneration": function.object.generation()})

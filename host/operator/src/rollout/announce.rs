@@ -17,26 +17,29 @@ const NOTES_IN_EVENT: usize = 3;
 pub(super) struct Announcer {
     /// The plugins that the rollout is about, whose ConfigMaps get its events.
     pub(super) changed_plugins: Vec<String>,
-    /// The faults of plugins that have had their event.
+    /// The messages about plugins that have had their event.
     reported_faults: Vec<String>,
 }
 
 impl Announcer {
-    /// Each fault of a plugin gets one event, on its ConfigMap.
+    /// Each fault of a plugin, and each warning about one, gets one event on its ConfigMap.
     pub(super) async fn announce_faults(&mut self, context: &Context, latest: &Latest) {
-        for fault in &latest.faults {
-            if self.reported_faults.contains(&fault.to_string()) {
-                continue;
-            }
+        let faults = latest.faults.iter().map(|fault| {
             let message = format!("{fault}. No workload changes until it is corrected or deleted");
-            match latest.config_maps.iter().find(|config_map| config_map.name() == fault.plugin) {
-                Some(config_map) => {
-                    context.events.record(config_map, &Event::warning(Reason::PluginInvalid, message)).await
-                }
-                None => tracing::error!("{fault}"),
+            (&fault.plugin, Event::warning(Reason::PluginInvalid, message))
+        });
+        let doubts = latest
+            .doubts
+            .iter()
+            .map(|doubt| (&doubt.0.plugin, Event::warning(Reason::PluginWarning, doubt.to_string())));
+        let events: Vec<_> = faults.chain(doubts).collect();
+        for (plugin, event) in events.iter().filter(|(_, event)| !self.reported_faults.contains(&event.cause.message)) {
+            match latest.config_maps.iter().find(|config_map| config_map.name() == *plugin) {
+                Some(config_map) => context.events.record(config_map, event).await,
+                None => tracing::error!("{}", event.cause.message),
             }
         }
-        self.reported_faults = latest.faults.iter().map(ToString::to_string).collect();
+        self.reported_faults = events.into_iter().map(|(_, event)| event.cause.message).collect();
     }
 
     /// Events go on the ConfigMaps of the plugins that changed, or else on the state's own.

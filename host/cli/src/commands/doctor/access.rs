@@ -23,6 +23,8 @@ struct Need {
     group: String,
     /// The plural, and perhaps a subresource after a slash.
     resource: String,
+    /// Empty for all.
+    name: String,
     verbs: &'static [&'static str],
 }
 
@@ -57,7 +59,8 @@ impl Installed {
         let remote = subject.remote;
         let mut needs = BTreeSet::new();
         let mut need = |namespace: &str, group: &str, resource: &str, verbs| {
-            needs.insert(Need { namespace: namespace.into(), group: group.into(), resource: resource.into(), verbs });
+            let [namespace, group, resource] = [namespace, group, resource].map(String::from);
+            needs.insert(Need { namespace, group, resource, name: String::new(), verbs });
         };
         need(subject.operator_namespace, "", "configmaps", MANAGE);
         need(
@@ -91,8 +94,16 @@ impl Installed {
             let lookups = rendered.lookups.iter().filter(|wanted| reads_secrets || !wanted.is_secret());
             for (id, verbs) in children.chain(lookups.map(|wanted| (wanted.clone(), READ))) {
                 if let Some(resource) = remote.wait(remote.api.resource(&id.api_version, &id.kind))? {
-                    let scope = if namespaces.is_empty() && id.namespace == namespace { "" } else { &id.namespace };
-                    need(scope, &group(&resource), &resource.plural, verbs);
+                    let namespace =
+                        if namespaces.is_empty() && verbs == MANAGE { String::new() } else { id.namespace.clone() };
+                    let name = if id.is_namespace() { id.name } else { String::new() };
+                    needs.insert(Need {
+                        namespace,
+                        group: group(&resource),
+                        resource: resource.plural.clone(),
+                        name,
+                        verbs,
+                    });
                 }
             }
         }
@@ -130,9 +141,12 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
             if denied.is_empty() {
                 continue;
             }
-            let Need { namespace, resource, .. } = &need;
-            let place = if namespace.is_empty() { "all namespaces".into() } else { format!("`{namespace}`") };
-            let lack = format!("{user} cannot {} {resource} in {place}", denied.join(", "));
+            let place = match (&*need.namespace, &*need.name) {
+                ("", "") => "in all namespaces".into(),
+                (namespace, "") => format!("in `{namespace}`"),
+                (_, name) => format!("named `{name}`"),
+            };
+            let lack = format!("{user} cannot {} {} {place}", denied.join(", "), need.resource);
             let remedy = "run `helm upgrade` with values that cover it, or add it to the operator's Role";
             if need.is_for_diagnosis() {
                 report.warn(format!("{lack}, so a Function's status may not say why its pods fail"), remedy);
@@ -154,7 +168,7 @@ fn denied_verbs(subject: &Subject<'_>, user: &str, need: &Need) -> anyhow::Resul
         let review = json!({"spec": {
             "user": user,
             "groups": ["system:authenticated", "system:serviceaccounts", format!("system:serviceaccounts:{operator_namespace}")],
-            "resourceAttributes": {"namespace": need.namespace, "group": need.group, "resource": plural, "subresource": subresource, "verb": verb},
+            "resourceAttributes": {"namespace": need.namespace, "group": need.group, "resource": plural, "subresource": subresource, "name": need.name, "verb": verb},
         }});
         let answer = remote.wait(remote.api.send(reviews.create(&review)))?.json()?;
         if answer.status()["allowed"] != true {

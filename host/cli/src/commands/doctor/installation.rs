@@ -109,6 +109,9 @@ pub(super) fn plugins(
             );
         }
     }
+    for doubt in pipeline.doubts() {
+        report.warn(doubt.to_string(), format!("correct the ConfigMap {operator_namespace}/{}", doubt.0.plugin));
+    }
     report.else_ok(format!(
         "plugin ConfigMaps that load: {}",
         pipeline.entries().filter(|entry| !entry.is_default).count()

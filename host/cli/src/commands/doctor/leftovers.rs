@@ -87,7 +87,11 @@ pub(super) fn finalizers(subject: &Subject<'_>, report: &mut Report) -> anyhow::
         for finalizer in function.finalizers().filter(|name| !["orphan", "foregroundDeletion"].contains(name)) {
             let message =
                 format!("{} has the finalizer {finalizer}, which blocks its deletion", function.id().qualified_name());
-            if subject.pipeline.stale_finalizers(&for_plugins(function.clone())).iter().any(|stale| stale == finalizer)
+            if subject
+                .pipeline
+                .stale_finalizers(&for_plugins(function.clone()), subject.resolver)
+                .iter()
+                .any(|stale| stale == finalizer)
             {
                 report
                     .fail(message, "the operator removes it once it has deployed the Function; see the other findings");

@@ -2,7 +2,7 @@
 
 use fnsmith_cluster::{OWN_LABEL, Resource};
 use fnsmith_object::{Cause, Object};
-use fnsmith_pipeline::{Pipeline, Rendered};
+use fnsmith_pipeline::{Pipeline, Rendered, Resolver};
 use serde_json::Value;
 
 use crate::input::remote::Remote;
@@ -16,6 +16,7 @@ pub(super) struct Subject<'a> {
     pub(super) remote: &'a Remote,
     pub(super) operator_namespace: &'a str,
     pub(super) pipeline: &'a Pipeline,
+    pub(super) resolver: &'a dyn Resolver,
     /// The Function kinds that the cluster serves.
     pub(super) kinds: Vec<Resource>,
     pub(super) functions: Vec<Value>,

@@ -51,6 +51,9 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         }
         rows.push(row(entry, loaded.ok()));
     }
+    for doubt in pipeline.doubts() {
+        reporter.report(&Message::from(&doubt), Exit::Refused);
+    }
     print(&match args.output {
         Some(output) => output.write(&rows.into()),
         None => table(&["name", "role", "order", "module", "replaces", "match"], &rows),
