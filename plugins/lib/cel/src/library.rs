@@ -11,6 +11,7 @@ mod optionals;
 mod quantities;
 mod regex;
 mod semver;
+mod time;
 mod url;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub(crate) use self::{
     lookup::{Answers, Wanted},
     optionals::{IS_NONE, UNWRAPPED},
     regex::compile as compile_pattern,
+    time::{IN_ASCII, IN_UTC},
 };
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
@@ -45,11 +47,12 @@ pub(crate) enum Library {
     Semver,
     Sets,
     Strings,
+    Time,
     Url,
 }
 
 impl Library {
-    const ALL: [Self; 19] = [
+    const ALL: [Self; 20] = [
         Self::Standard,
         Self::Bindings,
         Self::Comprehensions,
@@ -68,6 +71,7 @@ impl Library {
         Self::Semver,
         Self::Sets,
         Self::Strings,
+        Self::Time,
         Self::Url,
     ];
 
@@ -94,6 +98,7 @@ impl Library {
             Self::Semver => semver::add(env),
             Self::Sets => extensions::sets(env),
             Self::Strings => extensions::strings(env),
+            Self::Time => time::add(env),
             Self::Url => url::add(env),
         };
         added.expect("no two libraries have the same function for the same types");

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use cel::{Context, Env, IdedExpr, common::ast::Expr};
+use cel::{Context, Env, ExecutionError, IdedExpr, common::ast::Expr};
 use fnsmith_sdk::{Diagnostic, Result};
 
-use crate::{library, tree};
+use crate::{library, rewrite, tree};
 
 const TAKE_PATTERNS: [&str; 3] = ["matches", "find", "findAll"];
 /// Kubernetes does not load an expression that gives these a bad constant.
@@ -29,7 +29,7 @@ pub(crate) fn check(tree: &IdedExpr, env: &Arc<Env>) -> Result<Vec<Diagnostic>> 
     let (None, [argument]) = (&call.target, &call.args[..]) else { return Ok(warnings) };
     let is_checked = CHECKED_AT_LOAD.contains(&name) || CHECKED_LATER.contains(&name);
     if let Some(text) = tree::text(argument).filter(|_| is_checked)
-        && let Err(error) = cel::Value::resolve_val(tree, &Context::with_env(env.clone()))
+        && let Some(error) = failure(tree.clone(), env)
     {
         let cause = format!("`{name}({text:?})` always fails: {}", library::cause(&error));
         if CHECKED_AT_LOAD.contains(&name) {
@@ -38,4 +38,9 @@ pub(crate) fn check(tree: &IdedExpr, env: &Arc<Env>) -> Result<Vec<Diagnostic>> 
         warnings.push(Diagnostic::warning(cause));
     }
     Ok(warnings)
+}
+
+fn failure(mut constant: IdedExpr, env: &Arc<Env>) -> Option<ExecutionError> {
+    rewrite::correct(&mut constant);
+    cel::Value::resolve_val(&constant, &Context::with_env(env.clone())).err()
 }

@@ -6,9 +6,13 @@ use cel::{
 };
 
 use crate::{
-    library::{IN_KEY_ORDER, IS_NONE, UNWRAPPED},
+    library::{IN_ASCII, IN_KEY_ORDER, IN_UTC, IS_NONE, UNWRAPPED},
     tree::{self, call, node},
 };
+
+/// Those that an offset changes.
+const TIME_GETTERS: [&str; 8] =
+    ["getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear", "getHours", "getMinutes"];
 
 /// Makes one name of `lists.range` and `net.IP`, which the parser takes for parts of a variable.
 pub(crate) fn join_dotted_names(tree: &mut IdedExpr, env: &Env) {
@@ -47,6 +51,12 @@ pub(crate) fn correct(tree: &mut IdedExpr) {
             if let Some(first) = choice.target.take() {
                 *tree = either(*first, choice.args.remove(0), choice.func_name == "orValue");
             }
+        }
+        Expr::Call(getter) if TIME_GETTERS.contains(&getter.func_name.as_str()) => {
+            getter.target = getter.target.take().map(|time| call(IN_UTC, vec![*time]).into());
+        }
+        Expr::Call(conversion) if conversion.func_name == "duration" && conversion.args.len() == 1 => {
+            conversion.args = vec![call(IN_ASCII, std::mem::take(&mut conversion.args))];
         }
         _ => {}
     }
