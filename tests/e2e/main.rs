@@ -3,6 +3,7 @@
 
 mod cluster {
     mod authoring;
+    mod cel;
     mod connections;
     mod diff;
     mod doctor;
@@ -33,6 +34,7 @@ mod cluster {
     mod takeover;
     mod unseen;
     mod upgrade;
+    mod validation;
     mod way_back;
 }
 mod drawing;

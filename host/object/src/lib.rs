@@ -12,6 +12,7 @@ pub mod path;
 mod reason;
 pub mod selector;
 pub mod shape;
+pub mod validation;
 mod wording;
 mod workload;
 pub mod yaml;

@@ -143,6 +143,9 @@ impl Reconciler {
                 None => self.converger.converge(function, rendered, assignment, memory).await?,
             }
         };
+        if let Outcome::Failed(cause) = &mut converged.outcome {
+            rendered.explain(cause);
+        }
         if let Outcome::Suspended(cause) = &converged.outcome
             && self.lacks_its_spec(function, revision, rendered).await?
         {

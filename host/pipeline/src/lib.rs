@@ -11,6 +11,7 @@
 mod catalogue;
 mod checks;
 mod entry;
+mod env_order;
 mod family;
 mod fault;
 mod finding;
@@ -25,6 +26,7 @@ mod plugin_set;
 mod render;
 mod rendered;
 mod review;
+mod scaling;
 mod settings;
 mod source;
 mod step;

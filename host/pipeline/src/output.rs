@@ -1,15 +1,16 @@
 //! The last check, on what the last step left: every field must be one that the API server takes.
 
 use fnsmith_object::{
-    Object, items,
+    Object,
     path::{Path, Segment},
     shape::{Problem, Shape},
     text,
+    validation::{Violation, repeated_item, violations},
 };
-use fnsmith_sdk::{Diagnostic, REPLICAS_ANNOTATION, Schema};
+use fnsmith_sdk::{Diagnostic, REPLICAS_ANNOTATION};
 use serde_json::Value;
 
-use crate::source::PLUGIN_LABEL;
+use crate::{env_order, source::PLUGIN_LABEL};
 
 /// Sets the namespace, drops what only the server may set, and lists what is wrong and where.
 pub(crate) fn finish(resource: &mut Value, namespace: &str) -> Vec<(Path, Diagnostic)> {
@@ -57,11 +58,21 @@ pub(crate) fn finish(resource: &mut Value, namespace: &str) -> Vec<(Path, Diagno
             ("unknown mode".into(), "write `floor`, `declared` or `exact`".into()),
         );
     }
-    if let Some(path) = standard.and_then(|_| repeated_item(resource, Schema::of(resource))) {
-        let path = Path(path.into_iter().rev().collect());
+    if let Some(path) = standard.and_then(|_| repeated_item(resource)) {
         fault(path, ("the list has this item twice".into(), "keep one".into()));
     }
+    env_order::sort(resource);
     faults
+}
+
+/// What the API server would refuse in a finished resource, each with the fields that are at odds.
+pub(crate) fn rejections(resource: &Value) -> Vec<(Vec<Path>, Diagnostic)> {
+    let rejection = |Violation { path, other, cause, help }| {
+        let paths: Vec<_> = [path].iter().chain(&other).map(|path| keyed(path, resource)).collect();
+        let error = Diagnostic::error(format!("`{}`: {cause}", paths[0])).help(help);
+        (paths, error)
+    };
+    violations(resource).into_iter().map(rejection).collect()
 }
 
 /// The same path with merge keys, by which earlier steps' output can be searched.
@@ -72,21 +83,5 @@ fn keyed(path: &Path, root: &Value) -> Path {
             so_far.item(root, *index, item)
         }
         other => so_far.join(other.clone()),
-    })
-}
-
-/// Server-side apply refuses a list that has a key twice. The path comes innermost first.
-fn repeated_item(value: &Value, schema: Schema) -> Option<Vec<Segment>> {
-    if let Some(fields) = value.as_object() {
-        return fields.iter().find_map(|(key, value)| {
-            Some([repeated_item(value, schema.field(key))?, vec![Segment::Key(key.clone())]].concat())
-        });
-    }
-    let list = items(value);
-    let mut seen = std::collections::HashSet::new();
-    list.iter().enumerate().find_map(|(index, item)| {
-        let is_repeat = list.len() > 1 && schema.item_id(item).is_some_and(|id| !seen.insert(id));
-        let inner = if is_repeat { Vec::new() } else { repeated_item(item, schema)? };
-        Some([inner, vec![Segment::item(schema, index, item)]].concat())
     })
 }

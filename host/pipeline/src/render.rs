@@ -9,12 +9,13 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::{
-    checks,
+    checks::{self, Name},
     finding::{Finding, because},
     host::Host,
     lookup::{self, Record, Resolver},
     output,
     rendered::{PluginLog, Rendered, Snapshot},
+    scaling,
     step::Step,
 };
 
@@ -210,12 +211,29 @@ impl<'a> Run<'a> {
                     (Value::Null, vec![(Path::default(), Diagnostic::error(format!("is invalid JSON: {error}")))])
                 }
             };
+            if faults.is_empty() {
+                self.foresee_rejections(&name, &resource);
+            }
             for (path, mut error) in faults.into_iter().take(MAX_DIAGNOSTICS) {
                 error.message = format!("{name}, {}", error.message);
                 let plugin = self.rendered.author(&resource, &path).map(str::to_owned);
                 self.rendered.findings.push(Finding { plugin, diagnostic: because(Reason::OutputRefused, error) });
             }
             self.rendered.resources.push(resource);
+        }
+        for resource in &self.rendered.resources {
+            for diagnostic in scaling::warnings(resource, &self.rendered.resources) {
+                let plugin = self.rendered.author(resource, &Path::default()).map(str::to_owned);
+                self.rendered.findings.push(Finding { plugin, diagnostic });
+            }
+        }
+    }
+
+    fn foresee_rejections(&mut self, name: &Name, resource: &Value) {
+        for (paths, mut error) in output::rejections(resource).into_iter().take(MAX_DIAGNOSTICS) {
+            error.message = format!("{name}, {}", error.message);
+            let plugin = self.rendered.last_to_touch(name, &paths).map(str::to_owned);
+            self.rendered.rejections.push(Finding { plugin, diagnostic: because(Reason::Rejected, error) });
         }
     }
 }

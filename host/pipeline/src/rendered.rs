@@ -11,6 +11,9 @@ use crate::{
     finding::{Finding, because},
 };
 
+/// A condition's message has little room.
+const EXPLAINED: usize = 3;
+
 /// What one plugin printed, unescaped.
 #[derive(Debug)]
 pub struct PluginLog {
@@ -45,6 +48,9 @@ pub struct Rendered {
     /// Empty after any error.
     pub resources: Vec<Value>,
     pub findings: Vec<Finding>,
+    /// What Kubernetes 1.34 would refuse. These do not refuse the Function: a cluster has a server to ask, which may
+    /// be of another version or have webhooks.
+    pub rejections: Vec<Finding>,
     pub logs: Vec<PluginLog>,
     /// Every object that a step asked for, whether it was found or not.
     pub lookups: Vec<ObjectRef>,
@@ -75,6 +81,21 @@ impl Rendered {
         Some(Cause::new(reason, messages.join(". ")))
     }
 
+    /// For where there is no API server to have the last word.
+    pub fn take_rejections_as_errors(&mut self) {
+        self.findings.append(&mut self.rejections);
+        if self.is_refused() {
+            self.resources.clear();
+        }
+    }
+
+    /// Adds to a refusal of the API server's which plugins have most likely caused it.
+    pub fn explain(&self, cause: &mut Cause) {
+        for rejection in self.rejections.iter().filter(|_| cause.reason == Reason::Rejected).take(EXPLAINED) {
+            cause.message += &format!(". {rejection}");
+        }
+    }
+
     pub fn is_refused(&self) -> bool {
         self.findings.iter().any(Finding::is_error)
     }
@@ -97,6 +118,18 @@ impl Rendered {
             earlier = version;
         }
         change
+    }
+
+    /// The last plugin to change one of `paths`. The first may be missing, which is the doing of whoever made its place.
+    pub(crate) fn last_to_touch(&self, name: &Name, paths: &[Path]) -> Option<&str> {
+        let versions: Vec<_> = self.trace.iter().map(|snapshot| snapshot.value(name)).collect();
+        let first = paths.first()?;
+        let depth = |version: &Value| {
+            (1..=first.0.len()).take_while(|length| Path(first.0[..*length].into()).get(version).is_some()).count()
+        };
+        let made = (1..versions.len()).rfind(|position| depth(&versions[position - 1]) != depth(&versions[*position]));
+        let position = paths.iter().filter_map(|path| self.last_change(name, path)).chain(made).max()?;
+        Some(&self.trace[position].plugin)
     }
 
     /// Ends a diagnostic that is about a field with who has set it so far, and gives that step's position in the trace.

@@ -140,6 +140,7 @@ impl<'a> Fleet<'a> {
         let mut rendered = Rendered::default();
         if manifest.is_sound() && invalid.is_none() {
             rendered = self.pipeline.render(&function, resolver);
+            rendered.take_rejections_as_errors();
         }
         let from_reading = manifest.diagnostics.iter().cloned().chain(invalid);
         rendered.findings.splice(0..0, from_reading.map(Into::into));

@@ -67,6 +67,9 @@ impl Reporter {
             None
         };
         let warnings = rendered.findings.iter().filter(|finding| !finding.is_error()).map(ToString::to_string);
+        // The server has taken the children, so it may be their pods that it refuses.
+        let foreseen = rendered.rejections.iter().filter(|_| outcome.leaves_it_to_pods());
+        let warnings = warnings.chain(foreseen.map(|rejection| format!("Kubernetes 1.34 would refuse {rejection}")));
         let warnings = warnings.chain(DriftMode::misspelling(&function.object));
         let Some(Report { state, mut observed, mut events }) = Report::of(&outcome, workloads.as_ref(), warnings)
         else {

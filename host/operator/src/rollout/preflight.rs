@@ -162,7 +162,12 @@ impl Preflight {
         if let Some(cause) = rendered.refusal() {
             return Ok(Verdict::Breaks(cause));
         }
-        self.dry_run(function, rendered).await.or_else(|error| error.into_obstacle().map(Verdict::of_obstacle))
+        let judged = self.dry_run(function, rendered).await;
+        let mut verdict = judged.or_else(|error| error.into_obstacle().map(Verdict::of_obstacle))?;
+        if let Verdict::Breaks(cause) = &mut verdict {
+            rendered.explain(cause);
+        }
+        Ok(verdict)
     }
 
     async fn dry_run(&self, function: &Function, rendered: &Rendered) -> Result<Verdict, ForecastError> {

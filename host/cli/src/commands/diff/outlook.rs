@@ -103,7 +103,11 @@ impl<'a> Forecaster<'a> {
         }
         match self.remote.wait(self.changes(function, rendered)) {
             Ok(outlook) => Ok(outlook),
-            Err(error) => Ok(Outlook::Refused(error.into_obstacle()?.into_cause())),
+            Err(error) => {
+                let mut cause = error.into_obstacle()?.into_cause();
+                rendered.explain(&mut cause);
+                Ok(Outlook::Refused(cause))
+            }
         }
     }
 
