@@ -294,6 +294,27 @@ spec:
     storage: true
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fnsmith-cluster
+  labels:
+    app.kubernetes.io/name: fnsmith
+    app.kubernetes.io/instance: "fnsmith"
+rules:
+- {apiGroups: [""], resources: [namespaces], resourceNames: ["openfaas-fn"], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fnsmith-cluster
+  labels:
+    app.kubernetes.io/name: fnsmith
+    app.kubernetes.io/instance: "fnsmith"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fnsmith-cluster}
+subjects:
+- {kind: ServiceAccount, name: "fnsmith", namespace: "fnsmith"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: fnsmith-operator
@@ -306,6 +327,8 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+# The key that Secrets' revisions are made with. The operator makes it by an apply, which names it.
+- {apiGroups: [""], resources: [secrets], resourceNames: [fnsmith-revision-key], verbs: [get, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -17,6 +17,7 @@ mod cluster {
     mod kinds;
     mod leadership;
     mod leftovers;
+    mod lookups;
     mod main_path;
     mod merge;
     mod monitoring;
@@ -25,6 +26,7 @@ mod cluster {
     mod proof;
     mod quiet;
     mod random;
+    mod reload;
     mod restore;
     mod revisions;
     mod rollout;
@@ -50,6 +52,7 @@ mod offline {
     mod package;
     mod prepare_step;
     mod render;
+    mod standards;
     mod tutorial;
 }
 mod support;

@@ -4,6 +4,7 @@ mod admission;
 mod cluster;
 mod fleet;
 mod kubelet;
+mod lookups;
 mod operator;
 mod proxy;
 mod registry;

@@ -98,6 +98,10 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- if .Values.secretAccess }}
+# The key that Secrets' revisions are made with. The operator makes it by an apply, which names it.
+- {apiGroups: [""], resources: [secrets], resourceNames: [fnsmith-revision-key], verbs: [get, create, patch]}
+{{- end }}
 {{- with .Values.pluginPullSecrets }}
 - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
 {{- end }}

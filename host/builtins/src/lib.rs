@@ -32,6 +32,7 @@ modules![
     "profiles",
     "patch",
     "policy",
+    "reload",
     "hardening",
     "kubeless",
     "function-mesh",

@@ -13,6 +13,7 @@ mod pod_records;
 mod pods;
 mod preview;
 mod resource;
+mod revision_key;
 
 pub use api::{Api, Caller, Reply};
 pub use error::ApiError;
@@ -21,3 +22,4 @@ pub use lease::{Lease, LeaseRecord, OWN_LABEL};
 pub use pod_records::{READ_TOGETHER_FROM, read_pod_records};
 pub use pods::read_pods;
 pub use resource::{Collection, Filter, Request, Resource};
+pub use revision_key::{KEY_SECRET, RevisionKey, SecretDigest};

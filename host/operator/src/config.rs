@@ -42,6 +42,11 @@ impl Config {
         }
     }
 
+    /// Whether its Functions may be in `namespace`.
+    pub(crate) fn serves(&self, namespace: &str) -> bool {
+        !namespace.is_empty() && self.scopes().contains(&self.scope_of(namespace))
+    }
+
     /// The scope of the watch that covers `namespace`.
     pub(crate) fn scope_of<'a>(&self, namespace: &'a str) -> &'a str {
         if self.watch_namespaces.is_empty() { "" } else { namespace }

@@ -57,6 +57,7 @@ impl Dispatcher {
             Purpose::Plugin if changes_content => self.signals.plugins_changed.notify_one(),
             Purpose::Rollout => self.signals.rollout_changed.notify_one(),
             Purpose::Blob if change.new.is_none() => self.signals.note_blob_deletion(),
+            Purpose::Record => self.signals.note_record_change(),
             Purpose::Lease => self.lease.notify_changed(),
             // The first list shows the CRDs that discovery has just shown too.
             Purpose::Definition if !change.is_from_list || self.signals.is_ready() => {

@@ -8,6 +8,7 @@
 //! What to write for a Function, and when, is decided in `fnsmith-plan`; this crate gathers the facts and
 //! carries the decisions out. `wiring.rs` shows which part uses which.
 
+mod answers;
 mod compute;
 mod config;
 mod dispatch;
@@ -22,6 +23,7 @@ mod plugins;
 mod queue;
 mod reconcile;
 mod renderer;
+mod revision_key;
 mod rollout;
 mod run;
 mod server;

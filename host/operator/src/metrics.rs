@@ -110,9 +110,10 @@ impl Metrics {
         for &phase in Phase::VARIANTS {
             self.rollout_phase
                 .get_or_create(&[("phase", phase.into())])
-                .set(state.is_some_and(|state| state.phase == phase).into());
+                .set(state.is_some_and(|state| state.overall_phase() == phase).into());
         }
-        let waves = || state.into_iter().flat_map(|state| [&state.waves, &state.takeover]);
+        let of_lookups = || state.into_iter().flat_map(|state| &state.lookups).map(|lookup| &lookup.state.waves);
+        let waves = || state.into_iter().flat_map(|state| [&state.waves, &state.takeover]).chain(of_lookups());
         let counts: [(_, usize); 3] = [
             ("healthy", waves().map(|waves| waves.healthy).sum()),
             ("in_flight", waves().map(|waves| waves.flying()).sum()),

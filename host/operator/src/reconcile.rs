@@ -23,7 +23,7 @@ use crate::{
     memory::{Memories, Memory},
     metrics::Metrics,
     queue::{Key, Priority, Queue},
-    renderer::Renderer,
+    renderer::{Answered, Renderer},
     rollout::{
         placement::{Assignment, Placements},
         revision::Revision,
@@ -81,9 +81,9 @@ impl Reconciler {
     async fn try_once(&self, function: &mut Function, assignment: &Assignment, memory: &mut Memory) {
         let started = Instant::now();
         self.interests.clear(&function.key);
-        let mut rendered = Rendered::default();
-        let (result, is_reported) = match self.deploy(function, assignment, &mut rendered, memory).await {
-            Ok(converged) => (self.conclude(function, assignment, &rendered, converged, memory).await, true),
+        let mut answered = Answered::default();
+        let (result, is_reported) = match self.deploy(function, assignment, &mut answered, memory).await {
+            Ok(converged) => (self.conclude(function, assignment, &answered, converged, memory).await, true),
             Err(error) => (Err(error), false),
         };
         match &result {
@@ -97,7 +97,7 @@ impl Reconciler {
                     if !is_reported {
                         let waiting = Outcome::Waiting(cause.clone()).into();
                         // If the status cannot be written either, the event and the log still say it.
-                        let _ = self.conclude(function, assignment, &rendered, waiting, memory).await;
+                        let _ = self.conclude(function, assignment, &answered, waiting, memory).await;
                     }
                     self.reporter.warn(function, memory, cause).await;
                 }
@@ -116,16 +116,17 @@ impl Reconciler {
         self.placements.visited(key);
         if self.watches.knows_functions(key) {
             self.placements.forget(key);
+            self.renderer.answers.forget(key);
             self.takeovers.forget(key);
         }
     }
 
-    /// Renders the Function into `rendered`, and brings its children to that.
+    /// Renders the Function into `answered`, and brings its children to that.
     async fn deploy(
         &self,
         function: &Function,
         assignment: &Assignment,
-        rendered: &mut Rendered,
+        answered: &mut Answered,
         memory: &mut Memory,
     ) -> Result<Converged, ApiError> {
         let revision = &assignment.revision;
@@ -135,14 +136,16 @@ impl Reconciler {
         let mut converged: Converged = if let Some(outcome) = unrenderable(function) {
             outcome.into()
         } else {
-            *rendered = self.renderer.render(&revision.pipeline, function).await?;
+            *answered = self.renderer.render_to_deploy(&revision.pipeline, function).await?;
+            let Answered { rendered, used } = answered;
             log_plugin_output(&function.key, rendered);
             match undeployable(rendered, memory) {
                 Some(outcome) => outcome.into(),
                 None if assignment.is_frozen => Outcome::Waiting(Cause::new(Reason::RolloutPending, FROZEN)).into(),
-                None => self.converger.converge(function, rendered, assignment, memory).await?,
+                None => self.converger.converge(function, rendered, &assignment.orders(used), memory).await?,
             }
         };
+        let rendered = &answered.rendered;
         if let Outcome::Failed(cause) = &mut converged.outcome {
             rendered.explain(cause);
         }
@@ -159,24 +162,25 @@ impl Reconciler {
         &self,
         function: &mut Function,
         assignment: &Assignment,
-        rendered: &Rendered,
+        answered: &Answered,
         converged: Converged,
         memory: &mut Memory,
     ) -> Result<(), ApiError> {
         let revision = &assignment.revision;
-        self.tell_rollout(function, assignment, &converged.outcome);
+        self.tell_rollout(function, assignment, answered, &converged.outcome);
         if function.object.is_being_deleted() {
             return self.clear_stale_finalizers(function, revision).await;
         }
         let is_applied = converged.outcome == Outcome::Applied;
-        self.reporter.report(function, &revision.pipeline, rendered, converged, memory).await?;
+        self.reporter.report(function, &revision.pipeline, answered, converged, memory).await?;
         if is_applied {
             self.clear_stale_finalizers(function, revision).await?;
         }
         Ok(())
     }
 
-    fn tell_rollout(&self, function: &Function, assignment: &Assignment, outcome: &Outcome) {
+    fn tell_rollout(&self, function: &Function, assignment: &Assignment, answered: &Answered, outcome: &Outcome) {
+        self.renderer.answers.reconciled(&function.key, &answered.used, outcome);
         self.placements.reconciled(&function.key, assignment, Delivery::of(outcome));
         self.takeovers.reconciled(&function.key, outcome);
     }

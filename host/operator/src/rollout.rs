@@ -1,4 +1,5 @@
-//! Runs the [rollout machine](fnsmith_plan::rollout) on the leader: once for revisions, and once for takeovers.
+//! Runs the [rollout machine](fnsmith_plan::rollout) on the leader: for revisions, for takeovers, and for each
+//! object that several Functions look up.
 //!
 //! ```text
 //! recovery -> turn: gather the facts -> step -> publish the state -> act -> announce
@@ -14,6 +15,9 @@ pub(crate) mod context;
 mod controller;
 pub(crate) mod driver;
 mod gather;
+mod lookups;
+mod machine;
+mod not_yet;
 pub(crate) mod placement;
 mod pod_deletions;
 pub(crate) mod preflight;

@@ -51,6 +51,7 @@ pub async fn run(config: Config, api: Api, host: Arc<Host>, metrics: Arc<Metrics
     let signals = rollout.signals.clone();
     tasks.spawn(dispatcher.run(notices));
     tasks.spawn(resender.run());
+    tasks.spawn(rollout.answers.clone().sweep());
     tasks.spawn(plugin_loader.run());
     tasks.spawn(async move { kinds.follow_definitions(&signals).await });
     tasks.spawn_on(campaign(lease.clone(), rollout.clone()), &vitals.handle);
@@ -115,6 +116,8 @@ async fn lead(
         // Another leader may change anything before the Lease is ours again.
         reconciler.memories.clear();
         rollout.placements.clear();
+        rollout.answers.clear();
+        reconciler.renderer.key.forget();
         rollout.takeovers.clear();
         rollout.metrics.show_rollout(None);
     }

@@ -11,6 +11,7 @@ pub(crate) struct Signals {
     pub(crate) definitions_changed: Notify,
     is_ready: AtomicBool,
     has_lost_blob: AtomicBool,
+    has_record_changed: AtomicBool,
 }
 
 impl Signals {
@@ -27,6 +28,16 @@ impl Signals {
 
     pub(crate) fn take_blob_deletion(&self) -> bool {
         self.has_lost_blob.swap(false, Ordering::Relaxed)
+    }
+
+    /// Has the leader look whether the saved versions of looked-up objects are still as it wrote them.
+    pub(crate) fn note_record_change(&self) {
+        self.has_record_changed.store(true, Ordering::Relaxed);
+        self.rollout_changed.notify_one();
+    }
+
+    pub(crate) fn take_record_change(&self) -> bool {
+        self.has_record_changed.swap(false, Ordering::Relaxed)
     }
 
     pub(crate) fn set_ready(&self) {

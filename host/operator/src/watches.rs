@@ -43,6 +43,10 @@ impl Watches {
         self.cache.watch(Target::new(Purpose::Blob, "v1", "ConfigMap", &self.config.namespace))
     }
 
+    pub(crate) fn records(&self) -> Arc<Watch> {
+        self.cache.watch(Target::new(Purpose::Record, "v1", "ConfigMap", &self.config.namespace))
+    }
+
     pub(crate) fn definitions(&self) -> Arc<Watch> {
         self.cache.watch(Target::new(Purpose::Definition, "apiextensions.k8s.io/v1", "CustomResourceDefinition", ""))
     }

@@ -11,6 +11,7 @@ use fnsmith_plan::Schedule;
 use tokio::sync::{mpsc, watch};
 
 use crate::{
+    answers::Answers,
     config::Config,
     dispatch::Dispatcher,
     events::{Events, Resender},
@@ -23,6 +24,7 @@ use crate::{
     queue::Queue,
     reconcile::{Reconciler, apply::Applier, converge::Converger, health::Examiner, status::Reporter},
     renderer::Renderer,
+    revision_key::KeyKeeper,
     rollout::{context::Context, placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers},
     server::Server,
     signals::Signals,
@@ -62,7 +64,7 @@ pub(crate) fn wire(
     let cache = Cache::new(api.clone(), &config.identity(), config.selector.clone(), sender);
     let watches = Arc::new(Watches { cache, config: config.clone() });
     let kinds = Arc::new(Kinds::new(api.clone(), watches.clone(), host.allowed.clone()));
-    let renderer = Renderer { watches: watches.clone(), interests: interests.clone() };
+    let answers = Arc::new(Answers::new(watches.clone(), signals.clone(), queue.clone()));
     let forecaster = Forecaster { api: api.clone(), watches: watches.clone(), interests: interests.clone() };
 
     // Writing to it.
@@ -71,6 +73,8 @@ pub(crate) fn wire(
     let events = Arc::new(events);
 
     // The workers.
+    let key = Arc::new(KeyKeeper::new(writer.clone(), &config.namespace));
+    let renderer = Renderer { watches: watches.clone(), interests: interests.clone(), answers: answers.clone(), key };
     let applier = Applier {
         writer: writer.clone(),
         watches: watches.clone(),
@@ -117,6 +121,7 @@ pub(crate) fn wire(
         queue: queue.clone(),
         signals: signals.clone(),
         placements: placements.clone(),
+        answers,
         takeovers,
         events,
         metrics: metrics.clone(),

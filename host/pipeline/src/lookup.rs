@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use fnsmith_object::{Object, ObjectRef};
 use fnsmith_sandbox::{Answer, Lookups};
+use fnsmith_sdk::UNKNOWN_REVISION;
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 
@@ -24,7 +25,8 @@ pub trait Resolver: Send + Sync {
     fn resolve(&self, wanted: &ObjectRef) -> Answer;
 }
 
-/// An object as plugins see it: no status, nothing that the server sets, and no Secret's values.
+/// An object as plugins see it: no status, nothing that the server sets, and no Secret's values. Whoever has the
+/// key fills in a Secret's revision.
 pub fn for_plugins(mut object: Value) -> Value {
     let is_secret = object.api_version() == "v1" && object.kind() == "Secret";
     let Some(fields) = object.as_object_mut() else { return object };
@@ -45,7 +47,7 @@ pub fn for_plugins(mut object: Value) -> Value {
     let keys = ["data", "stringData"].into_iter().filter_map(|section| object[section].as_object()).flat_map(Map::keys);
     let data: Map<_, _> = keys.map(|key| (key.clone(), json!(""))).collect();
     let secret_type = object["type"].as_str().unwrap_or("Opaque");
-    json!({"apiVersion": "v1", "kind": "Secret", "metadata": object.metadata(), "type": secret_type, "data": data})
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": object.metadata(), "type": secret_type, "data": data, "revision": UNKNOWN_REVISION})
 }
 
 /// What one Function's steps asked for.

@@ -16,7 +16,7 @@ use crate::{
     },
     outcome::Obstacle,
     ownership::{self, Standing},
-    restore, update_quirks,
+    reload, restore, update_quirks,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -93,6 +93,7 @@ pub(crate) fn applied_hash(object: &Value) -> &str {
 
 /// `None` if the live child is already right.
 pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) -> Result<Option<Change>, Obstacle> {
+    let rendered = &*reload::settle(rendered, live);
     let mut body = marked(rendered, live, claim, claim.function.uid());
     let Some(live) = live else {
         annotate(&mut body, FUNCTION_ANNOTATION, &restore::mark_of(claim.function));

@@ -39,6 +39,11 @@ impl Outcome {
         }
     }
 
+    /// Whether a plugin or the API server has refused what was to be written.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Failed(cause) if cause.reason != Reason::RivalController)
+    }
+
     /// Whether the children are those of the Function's spec, so that their pods say how it is doing.
     pub fn leaves_it_to_pods(&self) -> bool {
         matches!(self, Self::Applied | Self::Drifted(_) | Self::Suspended(_))

@@ -6,7 +6,8 @@
 //! Rollout --------------------------'       `--> Effects, carried out after the save
 //! ```
 //!
-//! The operator runs one machine for revisions and one for takeovers. A simulator drives the same [`step`], and
+//! The operator runs one machine for revisions, one for takeovers, and one for each object that several Functions
+//! look up. A simulator drives the same [`step`], and
 //! checks after each that these rules hold:
 //!
 //! 1. A placement becomes the last good one only after a Function that it changed has run healthy on it for the
@@ -27,6 +28,7 @@ mod flight;
 mod gate;
 mod groups;
 mod history;
+mod lookups;
 mod machine;
 mod member;
 mod pace;
@@ -47,11 +49,12 @@ mod watching;
 pub use command::COMMAND_ANNOTATION;
 pub use counts::Waves;
 pub use effect::{Effect, Proof};
-pub use facts::{Command, Facts, Request, Wanted};
+pub use facts::{Command, Facts, Request, Subject, Wanted};
 pub use fleet::Fleet;
 pub use flight::Delivery;
 pub use gate::Gate;
 pub use history::{GoodRevision, History};
+pub use lookups::{LOOKUP_KEY, LOOKUP_LABEL, LookupRollout};
 pub use machine::{Step, step};
 pub use pace::{Budget, Pace};
 pub(crate) use placement::Edit;

@@ -66,7 +66,9 @@ pub use lookup::{Lookup, Secret};
 pub use merge::{list, merge};
 pub use observed::{Cause, LookedUp, Observed};
 pub use plugin::{NoConfig, Plugin};
-pub use resource::{CONTAINER_ANNOTATION, REPLICAS_ANNOTATION, Resource, Workload, pod_template};
+pub use resource::{
+    CONTAINER_ANNOTATION, RELOAD_ANNOTATION, REPLICAS_ANNOTATION, Resource, UNKNOWN_REVISION, Workload, pod_template,
+};
 pub use review::{FieldRead, Review, Subject};
 pub use schema::Schema;
 pub use serde_json::{Value, json};

@@ -1,5 +1,7 @@
 use serde_json::Value;
 
+use crate::resource::UNKNOWN_REVISION;
+
 /// The answer to a lookup.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lookup<T = Value> {
@@ -19,12 +21,15 @@ pub struct Secret {
     pub secret_type: String,
     /// Its key names, sorted.
     pub keys: Vec<String>,
+    /// It changes with its values, and tells nothing about them. `None` where the host cannot tell, as offline.
+    pub revision: Option<String>,
 }
 
 impl Secret {
     pub(crate) fn from_object(object: &Value) -> Self {
         let keys = object["data"].as_object().into_iter().flat_map(|data| data.keys().cloned());
-        Self { secret_type: object["type"].as_str().unwrap_or("Opaque").into(), keys: keys.collect() }
+        let revision = object["revision"].as_str().filter(|revision| *revision != UNKNOWN_REVISION).map(Into::into);
+        Self { secret_type: object["type"].as_str().unwrap_or("Opaque").into(), keys: keys.collect(), revision }
     }
 
     /// Whether it holds registry credentials, and so belongs in `imagePullSecrets`.

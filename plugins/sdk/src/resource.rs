@@ -14,6 +14,13 @@ pub const CONTAINER_ANNOTATION: &str = "fnsmith.dev/container";
 /// start with, which scalers may move from. `declared` is a floor that also applies when it is lowered.
 pub const REPLICAS_ANNOTATION: &str = "fnsmith.dev/replicas";
 
+/// On a pod template: a JSON object that names, by `KIND/NAME`, the revision of each Secret and ConfigMap that the pods
+/// read. The operator keeps a change that it has not let through yet from restarting them.
+pub const RELOAD_ANNOTATION: &str = "fnsmith.dev/reload";
+
+/// The revision of an object that cannot be read. In [`RELOAD_ANNOTATION`], it keeps the one that the workload has.
+pub const UNKNOWN_REVISION: &str = "unknown";
+
 /// Kinds that need no parsing to tell that they run no pods.
 const PODLESS: [&str; 5] = ["Service", "ConfigMap", "HorizontalPodAutoscaler", "PodDisruptionBudget", "Route"];
 

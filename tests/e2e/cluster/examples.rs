@@ -16,6 +16,7 @@ fn every_example_does_what_it_says_and_the_server_accepts_it() {
     let effects = [
         ("autoscaler", "/2/maxReplicas".into(), json!(5)),
         ("configmap-mount", format!("{container}/volumeMounts/0/mountPath"), json!("/etc/ca-bundle")),
+        ("cost-center", "/0/template/metadata/labels/cost-center".into(), json!("4711")),
         ("disruption-budget", "/2/selector/matchLabels/app".into(), json!("f")),
         ("env-from", format!("{container}/envFrom/1/secretRef/name"), json!("f-env")),
         (
@@ -26,19 +27,29 @@ fn every_example_does_what_it_says_and_the_server_accepts_it() {
         ("fixed-uid", format!("{pod}/securityContext/runAsUser"), json!(10001)),
         ("gpu", format!("{container}/resources/limits/nvidia.com~1gpu"), json!("1")),
         ("guardrails", format!("{container}/image"), json!(IMAGE)),
+        ("memory-cap", format!("{container}/resources/limits/memory"), json!("64Mi")),
+        ("mirror", format!("{container}/image"), json!(format!("registry.example/mirror/{IMAGE}"))),
         ("pod-dns", format!("{pod}/dnsConfig/options/0/value"), json!("2")),
         ("pvc-mount", format!("{pod}/volumes/0/persistentVolumeClaim/claimName"), json!("mine")),
         ("registry-credentials", format!("{pod}/imagePullSecrets/0/name"), json!("regcred")),
+        (
+            "reload",
+            "/0/template/metadata/annotations/fnsmith.dev~1reload".into(),
+            json!(r#"{"Secret/token":"unknown"}"#),
+        ),
         ("restricted", format!("{pod}/securityContext/runAsNonRoot"), json!(true)),
+        ("team-defaults", format!("{container}/resources/requests/cpu"), json!("50m")),
         ("tolerations", format!("{pod}/tolerations/0/key"), json!("spot")),
     ];
     assert_eq!(fs::read_dir(root().join("examples/plugins")).unwrap().count(), effects.len());
     for (name, pointer, expected) in effects {
-        let stored =
-            Value::from(world.as_stored(&render(&[demanding()], &fixture(&format!("examples/plugins/{name}.yaml")))));
+        let secrets = json!({"spec": {"secrets": (name == "reload").then_some(["token"])}});
+        let input = [vec![merged(demanding(), secrets)], fixture("examples/namespace.yaml")].concat();
+        let stored = Value::from(world.as_stored(&render(&input, &fixture(&format!("examples/plugins/{name}.yaml")))));
         assert_eq!(stored.pointer(&pointer), Some(&expected), "{name}");
     }
-    run(&mut fnsmith("render examples/function.yaml --plugins examples/plugins --strict"), "").ok();
+    run(&mut fnsmith("render examples/function.yaml examples/namespace.yaml --plugins examples/plugins --strict"), "")
+        .ok();
     let others = run(&mut fnsmith("render examples/kubeless.yaml examples/function-mesh.yaml --strict"), "").ok();
     assert_eq!(world.as_stored(&documents(&others)).len(), 6);
 }

@@ -36,7 +36,8 @@ pub(super) fn start_pod(world: &World) -> Operator {
 #[test]
 fn the_charts_account_does_the_whole_job_and_uninstalling_loses_nothing() {
     let tolerate = json!({"module": "builtin:patch", "config": {"patches": [{"merge": {"spec": {"template": {"spec": {"tolerations": [{"key": "spot"}]}}}}}]}});
-    let values = json!({"kinds": ["openfaas", "kubeless", "function-mesh"], "plugins": {"spot": tolerate}});
+    let everywhere = json!({"namespaceSelector": {}});
+    let values = json!({"kinds": ["openfaas", "kubeless", "function-mesh"], "plugins": {"spot": tolerate, "reload": {"module": "builtin:reload", "match": everywhere}}});
     // OpenFaaS's CRDs are there already, and are not Helm's.
     let world = installed("openfaas", values.clone());
     eventually(|| items(&world.get("pods -n fnsmith")["items"]).len(), |admitted| *admitted == 2);
@@ -59,6 +60,8 @@ fn the_charts_account_does_the_whole_job_and_uninstalling_loses_nothing() {
         json!([pod(&world.get("deploy/f"))["tolerations"][0]["key"], pod(&world.get("deploy/f"))["dnsPolicy"]]),
         json!(["spot", "Default"])
     );
+    let revisions = world.get("deploy/f")["spec"]["template"]["metadata"]["annotations"]["fnsmith.dev/reload"].take();
+    assert!(text(&revisions).contains("Secret/token") && text(&revisions).contains('.'), "{revisions}");
     world.kubectl("set env deploy/f EXTRA=1");
     world.event(&["Warning DriftRepaired f:"]);
     world.deploy(&function("f", json!({"name": "g"})));
@@ -88,7 +91,13 @@ fn the_charts_account_does_the_whole_job_and_uninstalling_loses_nothing() {
     linger();
     linger();
     assert_eq!(workloads(), before);
-    helm(&world, "install fnsmith deploy/chart", json!({"clusterWide": true, "kinds": ["openfaas", "kubeless"]}));
+    let nodes = json!({"apiGroups": [""], "resources": ["nodes"], "verbs": ["list", "watch"]});
+    helm(
+        &world,
+        "install fnsmith deploy/chart",
+        json!({"clusterWide": true, "kinds": ["openfaas", "kubeless"], "extraClusterRules": [nodes]}),
+    );
+    world.kubectl(&format!("auth can-i list nodes --as {}", world.user));
     drop(operator);
     let _operator = start_pod(&world);
     world.deploy(&function("again", json!({})));

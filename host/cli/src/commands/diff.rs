@@ -97,7 +97,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
             Diagnostic::warning(format!("`{kind}` cannot be listed, so no deletion of one is shown: {error}"));
         reporter.report(&Message::from(warning), Exit::Unusable);
     }
-    let lookups = Arc::new(remote.lookups(Some(Lookups::new(fleet.others.iter().copied()))));
+    let given = Lookups::new(fleet.others.iter().copied());
+    let lookups = Arc::new(remote.lookups(Some(given)).with_key_from(&args.operator_namespace));
     let outlooks = forecast_all(&host, &pipeline, &lookups, &forecaster, &functions)?;
     let (text, exit) = report::of(&outlooks);
     print(&text)?;

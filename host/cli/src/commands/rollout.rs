@@ -1,4 +1,4 @@
-//! `fnsmith rollout`: see and steer how a plugin change reaches the fleet.
+//! `fnsmith rollout`: see and steer how a change to a plugin or a looked-up object reaches the fleet.
 
 mod control;
 mod describe;
@@ -8,7 +8,7 @@ mod target;
 
 use fnsmith_plan::rollout::Command as Order;
 
-use self::target::Target;
+use self::{control::Aimed, target::Target};
 use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
@@ -18,9 +18,9 @@ pub(crate) enum Command {
     /// Update no further Function until `resume`; it holds for later revisions too
     Pause(Target),
     /// End a pause; without one, try a halted or aborted revision again
-    Resume(Target),
+    Resume(Aimed),
     /// Send every Function back to the last good revision
-    Abort(Target),
+    Abort(Aimed),
     /// List the last good revisions
     History(history::Args),
     /// Go back to an earlier good revision, in waves, until the plugin ConfigMaps change again
@@ -37,7 +37,7 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
         #[command(flatten)]
-        target: Target,
+        target: Aimed,
     },
 }
 
@@ -45,7 +45,7 @@ pub(crate) fn run(command: &Command) -> anyhow::Result<Exit> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match command {
             Command::Status(args) => status::run(args).await,
-            Command::Pause(target) => control::run(target, Order::Pause).await,
+            Command::Pause(target) => control::pause(target).await,
             Command::Resume(target) => control::run(target, Order::Resume).await,
             Command::Abort(target) => control::run(target, Order::Abort).await,
             Command::History(args) => history::run(args).await,

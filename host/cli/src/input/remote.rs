@@ -2,18 +2,18 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use anyhow::{Context, bail};
-use fnsmith_cluster::{Api, ApiError, Collection, Filter};
+use fnsmith_cluster::{Api, ApiError, Collection, Filter, RevisionKey};
 use fnsmith_object::{Object, ObjectRef};
-use fnsmith_pipeline::{Host, PLUGIN_SELECTOR, Pipeline, Resolver, Source, for_plugins};
+use fnsmith_pipeline::{Host, PLUGIN_SELECTOR, Pipeline, Resolver, Source};
 use fnsmith_sandbox::{Answer, Bytes};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
-use super::lookups::Lookups;
+use super::lookups::{Known, Lookups};
 use crate::options::{self, ClusterOptions};
 
 #[derive(Clone)]
@@ -90,43 +90,74 @@ impl Remote {
 
     /// Answers lookups from `given` first, and then from the cluster.
     pub(crate) fn lookups(&self, given: Option<Lookups>) -> RemoteLookups {
-        RemoteLookups { remote: self.clone(), given, answers: Mutex::default(), failures: Mutex::default() }
+        RemoteLookups {
+            remote: self.clone(),
+            given,
+            key_namespace: None,
+            key: OnceLock::new(),
+            answers: Mutex::default(),
+            failures: Mutex::default(),
+        }
     }
 }
 
 pub(crate) struct RemoteLookups {
     remote: Remote,
     given: Option<Lookups>,
-    answers: Mutex<HashMap<ObjectRef, Answer>>,
+    /// Where the operator keeps its key, if Secrets are to have their revisions.
+    key_namespace: Option<String>,
+    key: OnceLock<Option<RevisionKey>>,
+    answers: Mutex<HashMap<ObjectRef, Known>>,
     /// The errors that say nothing about the user's rights.
     failures: Mutex<HashMap<ObjectRef, ApiError>>,
 }
 
 impl RemoteLookups {
+    /// Gives Secrets the revisions that the operator in `namespace` would, if the user may read its key.
+    pub(crate) fn with_key_from(self, namespace: &str) -> Self {
+        Self { key_namespace: Some(namespace.into()), ..self }
+    }
+
+    fn key(&self) -> Option<&RevisionKey> {
+        let fetch = || {
+            let request = RevisionKey::fetch_request(self.key_namespace.as_ref()?);
+            RevisionKey::read(&self.remote.wait(self.remote.api.fetch(request)).ok()??)
+        };
+        self.key.get_or_init(fetch).as_ref()
+    }
+
     /// The error, if the server has failed at one of these lookups. A plugin takes that for a denial.
     pub(crate) fn failure(&self, lookups: &[ObjectRef]) -> Option<ApiError> {
         let failures = self.failures.lock().ok()?;
         lookups.iter().find_map(|wanted| failures.get(wanted).cloned())
     }
+
+    fn fetch(&self, wanted: &ObjectRef) -> Known {
+        let known = match self.remote.wait(self.remote.api.object(wanted)) {
+            Ok(found) => found.map_or(Answer::Absent.into(), Known::found),
+            // No object can have that name, and the operator's cache would not find one either.
+            Err(ApiError::Invalid(_)) => Answer::Absent.into(),
+            Err(error) => {
+                if error.is_passing() {
+                    let _ = self.failures.lock().map(|mut failures| failures.insert(wanted.clone(), error.clone()));
+                }
+                Answer::Denied(format!("cannot look up {wanted}: {error}")).into()
+            }
+        };
+        let _ = self.answers.lock().map(|mut answers| answers.insert(wanted.clone(), known.clone()));
+        known
+    }
 }
 
 impl Resolver for RemoteLookups {
     fn resolve(&self, wanted: &ObjectRef) -> Answer {
-        let known = || self.answers.lock().ok()?.get(wanted).cloned();
-        self.given.as_ref().and_then(|given| given.find(wanted)).or_else(known).unwrap_or_else(|| {
-            let answer = match self.remote.wait(self.remote.api.object(wanted)) {
-                Ok(found) => found.map_or(Answer::Absent, |object| Answer::Found(for_plugins(object).to_string())),
-                // No object can have that name, and the operator's cache would not find one either.
-                Err(ApiError::Invalid(_)) => Answer::Absent,
-                Err(error) => {
-                    if error.is_passing() {
-                        let _ = self.failures.lock().map(|mut failures| failures.insert(wanted.clone(), error.clone()));
-                    }
-                    Answer::Denied(format!("cannot look up {wanted}: {error}"))
-                }
-            };
-            let _ = self.answers.lock().map(|mut answers| answers.insert(wanted.clone(), answer.clone()));
-            answer
-        })
+        let given = self.given.as_ref().and_then(|given| given.find(wanted));
+        let fetched = || self.answers.lock().ok()?.get(wanted).cloned();
+        match given.or_else(fetched).unwrap_or_else(|| self.fetch(wanted)) {
+            Known { answer: Answer::Found(json), digest: Some(digest) } => {
+                Answer::Found(self.key().map(|key| key.sign(&json, wanted, &digest)).unwrap_or(json))
+            }
+            other => other.answer,
+        }
     }
 }

@@ -166,7 +166,7 @@ impl Follower {
     fn give_up(&self, state: WatchState, error: &ApiError) {
         let Target { purpose, kind, api_version, namespace, .. } = &*self.watch.target;
         match (purpose, &state) {
-            (Purpose::Child | Purpose::Blob | Purpose::Definition, _) => {
+            (Purpose::Child | Purpose::Blob | Purpose::Record | Purpose::Definition, _) => {
                 tracing::debug!(kind, namespace, %error, "not watched")
             }
             (_, WatchState::Missing) => {
@@ -191,7 +191,12 @@ impl Follower {
         let is_needed = !is_missing
             && matches!(
                 purpose,
-                Purpose::Function | Purpose::Plugin | Purpose::Lease | Purpose::Rollout | Purpose::Blob
+                Purpose::Function
+                    | Purpose::Plugin
+                    | Purpose::Lease
+                    | Purpose::Rollout
+                    | Purpose::Blob
+                    | Purpose::Record
             );
         // A rollout waits for any kind that could be watched before.
         let is_needed = is_needed || !is_missing && self.watch.has_worked();

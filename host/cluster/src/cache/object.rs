@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fnsmith_object::{GroupKind, LocalHash};
 use fnsmith_pipeline::for_plugins;
-use fnsmith_plan::OPERATOR_ANNOTATION;
+use fnsmith_plan::{OPERATOR_ANNOTATION, STAGING_ANNOTATION};
 use serde::Deserialize;
 use serde_json::{
     Value,
@@ -12,6 +12,7 @@ use serde_json::{
 };
 
 use super::target::{Purpose, Target};
+use crate::revision_key::SecretDigest;
 
 #[derive(Debug)]
 pub struct Cached {
@@ -26,6 +27,10 @@ pub struct Cached {
     pub content_hash: LocalHash,
     /// `None` if it matters only that the object exists.
     pub json: Option<Box<str>>,
+    /// Of a Secret that is looked up.
+    pub secret_digest: Option<SecretDigest>,
+    /// False if its owner has said that its changes are to reach all Functions at once.
+    pub is_staged: bool,
 }
 
 /// The owner reference that names a child's Function.
@@ -83,14 +88,18 @@ impl Cached {
             controller: owners.into_iter().find(|owner| owner.controller).map(Box::new),
             content_hash: LocalHash::of(content.chain(marks).collect::<Vec<_>>()),
             json: None,
+            secret_digest: None,
+            is_staged: field::<&str>(&annotations, STAGING_ANNOTATION) != Some("false"),
         };
         if target.purpose.needs_only_metadata() || target.purpose == Purpose::Child && !is_ours {
             return Some(cached);
         }
         let mut json = trimmed(fields, metadata, annotations, target).ok()?;
         if target.purpose == Purpose::Lookup {
-            json = for_plugins(serde_json::from_str(&json).ok()?).to_string();
-            cached.content_hash = LocalHash::of((&json, cached.generation));
+            let object = serde_json::from_str(&json).ok()?;
+            cached.secret_digest = SecretDigest::of(&object);
+            json = for_plugins(object).to_string();
+            cached.content_hash = LocalHash::of((&json, cached.generation, &cached.secret_digest, cached.is_staged));
         }
         cached.json = Some(json.into());
         Some(cached)
@@ -187,7 +196,8 @@ mod tests {
     fn a_secrets_values_are_never_kept() {
         let secret = |value: &str| parse(Purpose::Lookup, "Secret", json!({"data": {"key": value}}));
         assert_eq!(secret("aHVudGVyMg==").value()["data"], json!({"key": ""}));
-        assert_eq!(secret("YQ==").content_hash, secret("Yg==").content_hash);
+        assert_eq!(secret("YQ==").json, secret("Yg==").json);
+        assert_ne!(secret("YQ==").content_hash, secret("Yg==").content_hash);
     }
 
     #[test]

@@ -15,13 +15,15 @@ pub enum Purpose {
     Rollout,
     /// The ConfigMaps that hold saved revisions. It matters only that one was deleted.
     Blob,
+    /// The ConfigMaps that hold the saved versions of looked-up objects. It matters only that one has changed.
+    Record,
     /// CRDs. It matters only that one changed.
     Definition,
 }
 
 impl Purpose {
     pub(super) fn needs_only_metadata(self) -> bool {
-        matches!(self, Self::Blob | Self::Definition)
+        matches!(self, Self::Blob | Self::Record | Self::Definition)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::{sync::Arc, time::Instant};
 
-use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError};
-use fnsmith_object::{Cause, Object, Reason};
+use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError, cache::Purpose};
+use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::Rendered;
-use fnsmith_plan::{Decision, DriftMode, Facts, History, Outcome, Plan};
+use fnsmith_plan::{Decision, DriftMode, Facts, History, Outcome, Plan, reload};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use crate::{
     function::Function,
     memory::Memory,
     queue::Queue,
-    rollout::{placement::Assignment, takeovers::Takeovers},
+    rollout::{placement::Orders, takeovers::Takeovers},
     watches::Watches,
 };
 
@@ -23,6 +23,9 @@ use crate::{
 const CONFLICT_RETRIES: [Guard; 4] = [Guard::Version, Guard::Handover, Guard::Handover, Guard::Handover];
 /// More waiting Functions than this are a backlog.
 const BACKLOG: usize = 32;
+
+const NEW_KEY: &str =
+    "the key for Secrets' revisions is new, so it waits for its turn to restart; see `fnsmith rollout status`";
 
 pub(crate) struct Converged {
     pub(crate) outcome: Outcome,
@@ -49,25 +52,41 @@ impl Converger {
     pub(super) async fn converge(
         &self,
         function: &Function,
-        rendered: &Rendered,
-        assignment: &Assignment,
+        rendered: &mut Rendered,
+        orders: &Orders<'_>,
         memory: &mut Memory,
     ) -> Result<Converged, ApiError> {
-        let mut result = self.attempt(function, rendered, assignment, memory, Reading::Cache, Guard::Version).await;
+        let awaits_turn = self.holds_new_key(function, rendered);
+        let mut result = self.attempt(function, rendered, orders, memory, Reading::Cache, Guard::Version).await;
         for guard in CONFLICT_RETRIES {
             if !result.as_ref().is_err_and(|error| error.is(409)) {
                 break;
             }
-            result = self.attempt(function, rendered, assignment, memory, Reading::Server, guard).await;
+            result = self.attempt(function, rendered, orders, memory, Reading::Server, guard).await;
         }
-        result
+        let mut converged = result?;
+        if awaits_turn && converged.outcome == Outcome::Applied {
+            converged.outcome = Outcome::Waiting(Cause::new(Reason::CorrectionPending, NEW_KEY));
+        }
+        Ok(converged)
+    }
+
+    /// A new key gives every Secret a new revision, so those restarts go through the same waves as takeovers.
+    fn holds_new_key(&self, function: &Function, rendered: &mut Rendered) -> bool {
+        let live = |id: &ObjectRef| {
+            Some(self.watches.covering(Purpose::Child, id).get(&id.namespace, &id.name)?.without_managed_fields())
+        };
+        let held = reload::with_new_keys_held(&rendered.resources, live).filter(|_| self.watches.config.pace.is_some());
+        let Some(held) = held.filter(|_| !self.takeovers.ask(function, None)) else { return false };
+        rendered.resources = held;
+        true
     }
 
     async fn attempt(
         &self,
         function: &Function,
         rendered: &Rendered,
-        assignment: &Assignment,
+        orders: &Orders<'_>,
         memory: &mut Memory,
         reading: Reading,
         guard: Guard,
@@ -89,10 +108,10 @@ impl Converger {
         }
         let dropped = self.watches.dropped_children(function.object.uid(), &forecast.plan);
         forecast.plan.keep_serving(&dropped);
-        forecast.plan.hold_pruning(assignment.holds);
-        if let Some(mark) = self.takeovers.mark(&function.key).as_ref().or(assignment.mark.as_deref()) {
+        forecast.plan.hold_pruning(orders.holds);
+        if let Some(mark) = self.takeovers.mark(&function.key).as_ref().or(orders.mark.as_deref()) {
             forecast.plan.mark(mark);
-        } else if let Some(placement) = assignment.placement_in_doubt() {
+        } else if let Some(placement) = orders.placement_in_doubt {
             forecast.plan.mark_edit(placement, function.object.generation().unwrap_or(0), Timestamp::now());
         }
         let outcome = match self.decide(function, rendered, &forecast.plan, history) {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use fnsmith_cluster::{ApiError, Reply, cache::Purpose};
 use fnsmith_object::{Cause, Object, Reason, Workload};
-use fnsmith_pipeline::{Pipeline, Rendered};
+use fnsmith_pipeline::Pipeline;
 use fnsmith_plan::{DriftMode, Event, Failure, Level, MissingObject, Outcome, Report};
 use fnsmith_sdk::Observed;
 use serde_json::{Map, Value, json};
@@ -16,7 +16,7 @@ use crate::{
     function::Function,
     memory::Memory,
     queue::{Priority, Queue},
-    renderer::Renderer,
+    renderer::{Answered, Renderer},
     watches::Watches,
     writer::{Operation, Writer},
 };
@@ -49,14 +49,14 @@ impl Reporter {
         &self,
         function: &mut Function,
         pipeline: &Arc<Pipeline>,
-        rendered: &Rendered,
+        answered: &Answered,
         converged: Converged,
         memory: &mut Memory,
     ) -> Result<(), ApiError> {
         let Converged { outcome, inherited } = converged;
         let children = if inherited.is_empty() { self.watches.children_of(function.object.uid()) } else { inherited };
         memory.is_unavailable = Workload::counting_pods(&children).any(Workload::lacks_all_pods);
-        let lookups = self.renderer.found(&rendered.lookups);
+        let (rendered, lookups) = (&answered.rendered, answered.found());
         let some_lookup_is_absent = lookups.len() < rendered.lookups.len();
         let stall = current_stall(function, pipeline);
         let outcome = with_patience(outcome, some_lookup_is_absent, function, stall.as_ref(), memory);

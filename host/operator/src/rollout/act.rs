@@ -2,7 +2,7 @@
 
 use fnsmith_plan::rollout::{Effect, Mark, Step};
 
-use super::{controller::Controller, placement::Defaults};
+use super::{controller::Controller, machine::priority_of, placement::Defaults};
 use crate::queue::{Key, Priority};
 
 impl Controller {
@@ -54,7 +54,7 @@ impl Controller {
     fn move_function(&mut self, function: Key, mark: Mark) {
         let (Some(fleet), Some(revision)) = (&mut self.revisions.fleet, self.loaded.get(&mark.to)) else { return };
         fleet.moved(&function, &mark);
-        let priority = if mark.role.is_paced() { Priority::Paced } else { Priority::Background };
+        let priority = priority_of(&mark);
         let mark = self.context.watches.config.pace.map(|_| mark);
         self.context.placements.move_to(&function, revision.clone(), mark);
         self.context.queue.push(function, priority);

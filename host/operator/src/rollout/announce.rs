@@ -2,10 +2,10 @@
 
 use fnsmith_object::{Object, Reason};
 use fnsmith_plan::{
-    Event,
-    rollout::{Note, Phase, State},
+    Event, Level,
+    rollout::{LookupRollout, Note, Phase, State},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::context::Context;
 use crate::plugins::Latest;
@@ -53,7 +53,11 @@ impl Announcer {
     ) {
         let has_just_ended = earlier.candidate_phase != Phase::Complete && state.phase == Phase::Complete;
         let is_takeover = state.candidate_phase == Phase::Complete && !has_just_ended;
-        let events = events(earlier, state, is_takeover);
+        let subject = match state.candidate.as_ref().or(state.stable.as_ref()) {
+            Some(revision) if !is_takeover => format!("revision {revision}"),
+            _ => "the takeover".into(),
+        };
+        let events = events(earlier, state, &subject, is_takeover);
         let is_changed =
             |config_map: &&Value| !is_takeover && self.changed_plugins.iter().any(|name| name == config_map.name());
         let mut objects: Vec<_> = latest.config_maps.iter().filter(is_changed).collect();
@@ -68,15 +72,29 @@ impl Announcer {
     }
 }
 
-fn events(earlier: &State, state: &State, is_takeover: bool) -> Vec<Event> {
-    let subject = match state.candidate.as_ref().or(state.stable.as_ref()) {
-        Some(revision) if !is_takeover => format!("revision {revision}"),
-        _ => "the takeover".into(),
-    };
+/// Events go on the ConfigMap that holds the rollout. A warning goes on the object too, where its owner can see it.
+pub(super) async fn announce_lookup(context: &Context, earlier: &LookupRollout, rollout: &LookupRollout, own: &Value) {
+    let (object, state) = (&rollout.object, &rollout.state);
+    let mut events = events(&earlier.state, state, &format!("the change to {object}"), false);
+    // Most changes reach no child, or one.
+    events.retain(|event| event.cause.reason != Reason::RolloutComplete || state.waves.healthy > 0);
+    let metadata = json!({"namespace": object.namespace, "name": object.name});
+    let looked_up = json!({"apiVersion": object.api_version, "kind": object.kind, "metadata": metadata});
+    for event in &events {
+        if own.is_object() {
+            context.events.record(own, event).await;
+        }
+        if event.level == Level::Warning && context.watches.config.serves(&object.namespace) {
+            context.events.record(&looked_up, event).await;
+        }
+    }
+}
+
+fn events(earlier: &State, state: &State, subject: &str, is_takeover: bool) -> Vec<Event> {
     let mut events = Vec::new();
     let has_new_candidate = state.candidate.is_some() && earlier.candidate != state.candidate;
     if earlier.phase != state.phase || has_new_candidate {
-        events.extend(phase_event(state, &subject, is_takeover));
+        events.extend(phase_event(state, subject, is_takeover));
     }
     let has_passed_preflight =
         earlier.candidate_phase == Phase::Preflight && state.candidate_phase == Phase::Progressing;

@@ -1,6 +1,9 @@
 //! Gets the verdicts that the machine asks for, a batch in each turn.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use fnsmith_cluster::ApiError;
 use fnsmith_plan::rollout::{Fleet, Rollout, Verdict, to_ask_again, to_check};
@@ -8,8 +11,8 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
 use super::{
-    context::AT_ONCE,
-    controller::{Controller, Machine},
+    context::{AT_ONCE, Context},
+    machine::Machine,
     preflight::Comparison,
     rechecks::{Examined, Rechecks, examine},
     unanswered::Unanswered,
@@ -21,22 +24,28 @@ const CHECKS_IN_A_TURN: usize = 200;
 /// On a slow server a batch is cut short after this time.
 const CHECKING_TIME: Duration = Duration::from_secs(2);
 
-impl Controller {
-    pub(super) async fn check(&mut self) -> Result<(), ApiError> {
-        let Machine { rollout, fleet: Some(fleet) } = &mut self.revisions else {
-            self.unanswered.clear();
-            self.rechecks = Rechecks::default();
+/// The checks of one machine.
+#[derive(Default)]
+pub(super) struct Checker {
+    unanswered: Unanswered,
+    rechecks: Rechecks,
+    /// The last batch has left some for the next.
+    pub(super) has_more: bool,
+}
+
+impl Checker {
+    pub(super) async fn check(
+        &mut self,
+        context: &Arc<Context>,
+        machine: &mut Machine,
+        comparison: Option<Comparison>,
+    ) -> Result<(), ApiError> {
+        let Machine { rollout, fleet: Some(fleet) } = machine else {
+            *self = Self::default();
             return Ok(());
         };
-        let aim = fleet.aim();
-        let Some(goal) = self.loaded.get(&aim.goal).filter(|_| self.context.watches.config.pace.is_some()) else {
-            return Ok(());
-        };
-        let is_trial = aim.good.as_ref() != Some(&aim.goal);
-        let good = aim.good.as_ref().filter(|_| is_trial).and_then(|good| self.loaded.get(good));
-        let comparison =
-            Comparison { goal: goal.clone(), good: good.cloned(), is_trial, is_promoted: rollout.is_promoted() };
-        let (context, unanswered) = (&self.context, &mut self.unanswered);
+        let Some(comparison) = comparison.filter(|_| context.watches.config.pace.is_some()) else { return Ok(()) };
+        let (aim, unanswered) = (fleet.aim(), &mut self.unanswered);
 
         let due = due_checks(rollout, fleet, unanswered);
         let end_of_turn = Instant::now() + CHECKING_TIME;
@@ -49,7 +58,7 @@ impl Controller {
         }
         let result = set_aside(rollout, fleet, unanswered);
         self.rechecks.start(context, &comparison, due_rechecks(fleet, unanswered));
-        self.has_more_to_check = !due_checks(rollout, fleet, unanswered).is_empty();
+        self.has_more = !due_checks(rollout, fleet, unanswered).is_empty();
         result
     }
 }

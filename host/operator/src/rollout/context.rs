@@ -7,8 +7,8 @@ use fnsmith_object::{Object, ObjectRef};
 
 use super::{placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers, view::View};
 use crate::{
-    events::Events, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals, watches::Watches,
-    writer::Writer,
+    answers::Answers, events::Events, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals,
+    watches::Watches, writer::Writer,
 };
 
 /// The rollout's requests. They are fewer than the workers, so that users' changes keep most of the API server.
@@ -21,6 +21,7 @@ pub(crate) struct Context {
     pub(crate) queue: Arc<Queue>,
     pub(crate) signals: Arc<Signals>,
     pub(crate) placements: Arc<Placements>,
+    pub(crate) answers: Arc<Answers>,
     pub(crate) takeovers: Arc<Takeovers>,
     pub(crate) events: Arc<Events>,
     pub(crate) metrics: Arc<Metrics>,

@@ -7,28 +7,25 @@ use fnsmith_object::{Cause, Object, Reason, printable};
 use fnsmith_pipeline::Fault;
 use fnsmith_plan::rollout::{
     COMMAND_ANNOTATION, Command, Facts, Fleet, MAX_LISTED, Note, Phase, Placement, Proof, Request, Rollout, State,
-    Step, TAKEN_OVER, Wanted, step,
+    Step, Subject, TAKEN_OVER, Wanted, step,
 };
 use jiff::Timestamp;
 
 use super::{
-    announce::Announcer, context::Context, pod_deletions::PodDeletions, publish::Publisher, rechecks::Rechecks,
-    revision::Revision, store::LoadError, unanswered::Unanswered,
+    announce::Announcer,
+    check::Checker,
+    context::Context,
+    lookups::{Lookups, Shared},
+    machine::{Machine, SLOW_TICK, tick},
+    pod_deletions::PodDeletions,
+    publish::Publisher,
+    revision::Revision,
+    store::LoadError,
 };
 use crate::plugins::Latest;
 
-/// How often the caches are looked at while Functions move.
-pub(super) const TICK: Duration = Duration::from_millis(200);
-/// The same while a rollout is stuck or unproven, and after an error.
-pub(super) const SLOW_TICK: Duration = Duration::from_secs(1);
 /// At rest, only a change calls for a turn.
 const IDLE: Duration = Duration::from_secs(3600);
-
-pub(super) struct Machine {
-    pub(super) rollout: Rollout,
-    /// `None` at rest.
-    pub(super) fleet: Option<Fleet>,
-}
 
 pub(super) struct Controller {
     pub(super) context: Arc<Context>,
@@ -36,15 +33,14 @@ pub(super) struct Controller {
     pub(super) state: State,
     pub(super) revisions: Machine,
     pub(super) takeovers: Machine,
+    pub(super) lookups: Lookups,
     /// The revisions that Functions are on or may move to.
     pub(super) loaded: HashMap<Placement, Arc<Revision>>,
     pub(super) publisher: Publisher,
     pub(super) announcer: Announcer,
     pub(super) pod_deletions: PodDeletions,
     pub(super) sighted_since: Timestamp,
-    pub(super) unanswered: Unanswered,
-    pub(super) rechecks: Rechecks,
-    pub(super) has_more_to_check: bool,
+    pub(super) checker: Checker,
     /// An earlier leader has let Functions through the gate, which only their marks show.
     pub(super) recalls_takeovers: bool,
 }
@@ -53,7 +49,7 @@ impl Controller {
     /// Gives the time until the next turn.
     pub(super) async fn turn(&mut self) -> Result<Duration, ApiError> {
         self.announcer.announce_faults(&self.context, &self.latest).await;
-        self.has_more_to_check = false;
+        self.checker.has_more = false;
         let mut unanswered = None;
         if self.context.blindness().is_none() {
             unanswered = self.gather().await.err();
@@ -65,6 +61,7 @@ impl Controller {
 
         let mut next = self.state.clone();
         let request = self.follow_people(&mut next).await?;
+        self.turn_lookups(&mut next, request, blindness.as_deref()).await;
         let (revisions, takeovers) = self.decide(&mut next, request, blindness.as_deref());
         if let Some(error) = &unanswered {
             tracing::debug!(error = printable(&error.to_string()), "the rollout lacks an answer, and asks again");
@@ -96,12 +93,31 @@ impl Controller {
             .announce_phase(&self.context, &self.latest, &earlier, &self.state, self.publisher.config_map())
             .await;
         saved?;
-        Ok(match unanswered {
-            _ if self.has_more_to_check => Duration::ZERO,
+        let pause = match unanswered {
+            _ if self.checker.has_more => Duration::ZERO,
             Some(_) => SLOW_TICK,
             None if is_on_the_move => Duration::ZERO,
             None => self.pause(),
-        })
+        };
+        Ok(pause.min(self.lookups.pause().unwrap_or(IDLE)))
+    }
+
+    /// These machines save and act by themselves, and `next` only shows them.
+    async fn turn_lookups(&mut self, next: &mut State, request: Option<Request>, blindness: Option<&str>) {
+        let (command, was_paused) = (request.map(|request| request.command), self.revisions.rollout.is_paused());
+        let ends_pause = was_paused && command == Some(Command::Resume);
+        let shared = Shared {
+            blindness,
+            sighted_since: self.sighted_since,
+            is_paused: was_paused && !ends_pause || command == Some(Command::Pause),
+            command: Some(&*next.command).filter(|_| command.is_some() && !ends_pause),
+            busy: self.revisions.busy(),
+        };
+        self.lookups.turn(&self.context, &shared).await;
+        next.record_lookups(self.lookups.shown());
+        if let Some(fleet) = &mut self.revisions.fleet {
+            fleet.reserve(self.lookups.busy().map(|(function, _)| function).collect());
+        }
     }
 
     /// Takes up the plugin ConfigMaps and a command, and loads the revision that they ask for.
@@ -148,6 +164,7 @@ impl Controller {
         };
         let for_takeovers = request.filter(|request| request.command != Command::Pause && is_for_takeovers(request));
         let facts = Facts {
+            subject: Subject::Plugins,
             wanted: next.wanted(self.latest.revision.id.as_ref()),
             // An unproven revision is not to be promoted along with a takeover.
             request: request.filter(|request| {
@@ -211,13 +228,6 @@ impl Controller {
 
     fn pause(&self) -> Duration {
         let is_resting = self.revisions.rollout.is_resting() && self.takeovers.rollout.is_resting();
-        let is_moving = matches!(self.state.phase, Phase::Preflight | Phase::Progressing);
-        if is_resting && !self.publisher.is_behind() {
-            IDLE
-        } else if is_moving || self.state.way_back.waiting > 0 {
-            TICK
-        } else {
-            SLOW_TICK
-        }
+        if is_resting && !self.publisher.is_behind() { IDLE } else { tick(&self.state) }
     }
 }

@@ -8,8 +8,10 @@ use tokio::time::sleep;
 
 use super::{
     context::Context,
-    controller::{Controller, SLOW_TICK, TICK},
-    recovery::{NotYet, recover},
+    controller::Controller,
+    machine::{SLOW_TICK, TICK},
+    not_yet::NotYet,
+    recovery::recover,
 };
 
 /// A person has to act then, and each try is an event.

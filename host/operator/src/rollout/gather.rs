@@ -1,36 +1,17 @@
 //! Brings the machines' facts up to date: what the caches show, verdicts, and pods.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use fnsmith_cluster::{ApiError, READ_TOGETHER_FROM, read_pod_records};
-use fnsmith_plan::rollout::{
-    Delivery, Fleet, Placement, PodReading, Rollout, State, TAKEN_OVER, Verdict, to_check, to_read,
-};
-use futures::{StreamExt, stream};
+use fnsmith_cluster::ApiError;
+use fnsmith_plan::rollout::{Delivery, Fleet, Placement, Rollout, State, TAKEN_OVER, Verdict, to_check};
 use jiff::Timestamp;
 
 use super::{
-    context::{AT_ONCE, Context},
-    controller::{Controller, Machine},
+    context::Context,
+    controller::Controller,
+    machine::{Machine, read_pods},
     placement::News,
-    view::View,
+    preflight::{Basis, Comparison},
 };
 use crate::queue::Key;
-
-impl Machine {
-    /// Sorts the facts for where the rollout is going now, and says whether it had none before.
-    fn take_aim(&mut self, context: &Context) -> bool {
-        let Some(aim) = self.rollout.aim() else { return false };
-        match &mut self.fleet {
-            Some(fleet) => fleet.set_aim(aim),
-            None => {
-                self.fleet = Some(Fleet::new(aim, context.watches.config.pace));
-                return true;
-            }
-        }
-        false
-    }
-}
 
 impl Controller {
     /// An error leaves some question open, and the machine waits for its answer.
@@ -39,10 +20,12 @@ impl Controller {
             fleet.set_sighted_since(self.sighted_since);
         }
         let news = self.context.placements.take_news();
+        self.context.answers.touch(news.keys());
         self.follow_takeovers(&news);
         self.follow_revisions(news);
-        let checked = self.check().await;
         let context = &self.context;
+        let comparison = Comparison::of(&self.revisions, |id| self.loaded.get(id).cloned().map(Basis::Revision));
+        let checked = self.checker.check(context, &mut self.revisions, comparison).await;
         let read = read_pods(context, &mut self.revisions, |key| context.view(key)).await;
         let inherited = |key: &Key| context.takeovers.inherited(key).or_else(|| context.view(key));
         let also_read = read_pods(context, &mut self.takeovers, inherited).await;
@@ -123,40 +106,4 @@ fn follow_takeover(
     } else if rollout.has_moved(&sighting) {
         fleet.see(function, Some(&taken_over), sighting, now);
     }
-}
-
-async fn read_pods(
-    context: &Context,
-    machine: &mut Machine,
-    view: impl Fn(&Key) -> Option<View>,
-) -> Result<(), ApiError> {
-    let (Some(fleet), Some(pace)) = (&mut machine.fleet, context.watches.config.pace) else { return Ok(()) };
-    let due = to_read(&machine.rollout, fleet, pace, Timestamp::now());
-    let read = |batch: Vec<(Key, View)>| async move {
-        let began = Timestamp::now();
-        let workloads: Vec<_> = batch.iter().map(|(_, view)| view.workloads.as_slice()).collect();
-        let readings = read_pod_records(&context.writer.api, &batch[0].0.namespace, &workloads).await;
-        (batch, readings, began)
-    };
-    let mut result = Ok(());
-    let mut batches = stream::iter(batches(due, view)).map(read).buffer_unordered(AT_ONCE);
-    while let Some((batch, readings, began)) = batches.next().await {
-        let readings: Vec<PodReading> = readings.map_err(|error| result = Err(error)).unwrap_or_default();
-        for ((function, view), reading) in batch.iter().zip(readings) {
-            fleet.read(function, view.sighting.templates(), reading, began);
-        }
-    }
-    result
-}
-
-/// Each is one Function, or all those of a namespace that has many.
-fn batches(functions: BTreeSet<Key>, view: impl Fn(&Key) -> Option<View>) -> Vec<Vec<(Key, View)>> {
-    let mut namespaces: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    for function in functions {
-        if let Some(view) = view(&function) {
-            namespaces.entry(function.namespace.clone()).or_default().push((function, view));
-        }
-    }
-    let (many, few): (Vec<_>, Vec<_>) = namespaces.into_values().partition(|all| all.len() >= READ_TOGETHER_FROM);
-    many.into_iter().chain(few.into_iter().flatten().map(|one| vec![one])).collect()
 }

@@ -13,7 +13,7 @@ use fnsmith_plan::{
 use parking_lot::Mutex;
 
 use super::revision::Revision;
-use crate::queue::Key;
+use crate::{answers::Used, queue::Key};
 
 /// How one Function is to be reconciled.
 #[derive(Clone)]
@@ -26,6 +26,13 @@ pub(crate) struct Assignment {
     pub(crate) holds: PruneHolds,
 }
 
+/// What all the rollouts that a Function is in ask of one reconcile.
+pub(crate) struct Orders<'a> {
+    pub(crate) mark: Option<Arc<Mark>>,
+    pub(crate) holds: PruneHolds,
+    pub(crate) placement_in_doubt: Option<&'a Placement>,
+}
+
 impl Assignment {
     pub(super) fn to(revision: Arc<Revision>) -> Self {
         Self { revision, is_frozen: false, mark: None, holds: PruneHolds::default() }
@@ -36,8 +43,21 @@ impl Assignment {
     }
 
     /// The same, if a rollout is under way and that is not the last good one.
-    pub(crate) fn placement_in_doubt(&self) -> Option<&Placement> {
+    fn placement_in_doubt(&self) -> Option<&Placement> {
         self.placement().filter(|_| self.holds.keeps_claims)
+    }
+
+    /// What the writes of a render with these answers must heed. The children hold one mark, and a revision's comes first.
+    pub(crate) fn orders(&self, used: &[Used]) -> Orders<'_> {
+        let all = || used.iter().map(|used| used.holds).chain([self.holds]);
+        Orders {
+            mark: self.mark.clone().or_else(|| used.iter().find_map(|used| used.pin.mark.clone())),
+            holds: PruneHolds {
+                is_moved: all().any(|holds| holds.is_moved),
+                keeps_claims: all().any(|holds| holds.keeps_claims),
+            },
+            placement_in_doubt: self.placement_in_doubt(),
+        }
     }
 }
 
@@ -65,6 +85,8 @@ struct Table {
     /// With the hash of the Function's uid, since one that is made again under the same name is a new one.
     assigned: HashMap<Key, (LocalHash, Assignment)>,
     news: News,
+    /// The machine of some looked-up object wants news of the Functions.
+    lookups_want_news: bool,
     /// The Functions that no worker has tried since this replica began to lead.
     unvisited: HashSet<Key>,
 }
@@ -137,9 +159,13 @@ impl Placements {
     /// Says that the Function or one of its children has changed.
     pub(crate) fn touch(&self, function: &Key) {
         let mut table = self.0.lock();
-        if table.defaults.as_ref().is_some_and(|defaults| defaults.wants_news) {
+        if table.lookups_want_news || table.defaults.as_ref().is_some_and(|defaults| defaults.wants_news) {
             table.news.entry(function.clone()).or_default();
         }
+    }
+
+    pub(super) fn set_lookups_want_news(&self, wants_news: bool) {
+        self.0.lock().lookups_want_news = wants_news;
     }
 
     pub(super) fn take_news(&self) -> News {

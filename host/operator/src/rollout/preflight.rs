@@ -1,4 +1,4 @@
-//! What a revision would do to one Function, found by rendering and by dry run.
+//! What a revision or another version of a looked-up object would do to one Function, found by rendering and by dry run.
 
 use std::sync::Arc;
 
@@ -8,13 +8,14 @@ use fnsmith_cluster::{
 };
 use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::Rendered;
-use fnsmith_plan::{is_active, newly_unreachable, rollout::Verdict};
-
-use super::{
-    placement::{Assignment, Placements},
-    revision::Revision,
+use fnsmith_plan::{
+    is_active, newly_unreachable,
+    rollout::{Placement, Verdict},
 };
+
+use super::{machine::Machine, placement::Placements, revision::Revision};
 use crate::{
+    answers::{Looked, Version},
     forecaster::{Forecaster, Likeness, Reading},
     function::Function,
     queue::Key,
@@ -25,14 +26,46 @@ use crate::{
 /// CPU time varies with what else the node runs, so a plugin counts as slow only if it is so this often in a row.
 const SLOW_RUNS: usize = 3;
 
-/// The revisions that a verdict is about.
+/// What a placement stands for. The rest of what a Function is rendered with stays as it is.
+#[derive(Clone)]
+pub(super) enum Basis {
+    Revision(Arc<Revision>),
+    Answer(Looked, Arc<Version>),
+}
+
+impl Basis {
+    fn id(&self) -> Option<&Placement> {
+        match self {
+            Self::Revision(revision) => revision.id.as_ref(),
+            Self::Answer(_, version) => Some(&version.id),
+        }
+    }
+}
+
+/// The placements that a verdict is about.
 #[derive(Clone)]
 pub(super) struct Comparison {
-    pub(super) goal: Arc<Revision>,
-    /// The last good revision, if the goal is on trial against one.
-    pub(super) good: Option<Arc<Revision>>,
-    pub(super) is_trial: bool,
-    pub(super) is_promoted: bool,
+    goal: Basis,
+    /// The last good one, if the goal is on trial against one.
+    good: Option<Basis>,
+    is_trial: bool,
+    is_promoted: bool,
+}
+
+impl Comparison {
+    /// `None` at rest, or if the goal cannot be found.
+    pub(super) fn of(machine: &Machine, find: impl Fn(&Placement) -> Option<Basis>) -> Option<Self> {
+        let aim = machine.fleet.as_ref()?.aim();
+        let is_trial = aim.good.as_ref() != Some(&aim.goal);
+        let good = aim.good.as_ref().filter(|_| is_trial).and_then(&find);
+        Some(Self { goal: find(&aim.goal)?, good, is_trial, is_promoted: machine.rollout.is_promoted() })
+    }
+}
+
+/// A Function, with the revision that it has.
+struct Case {
+    function: Function,
+    revision: Arc<Revision>,
 }
 
 pub(crate) struct Preflight {
@@ -51,29 +84,52 @@ impl Preflight {
     /// `None` if the Function is not in the cache.
     pub(super) async fn examine(&self, key: &Key, comparison: &Comparison) -> Result<Option<Verdict>, ApiError> {
         let Some(function) = Function::read(&self.watches, key).await else { return Ok(None) };
-        let Some(present) = self.placements.assignment(key, function.object.uid()) else { return Ok(None) };
-        if function.object.is_being_deleted() || function.is_partial {
-            return Ok(Some(Verdict::Unchanged));
-        }
-        self.compare(&function, &present, comparison).await.map(Some)
+        let Some(assignment) = self.placements.assignment(key, function.object.uid()) else { return Ok(None) };
+        let present = match &comparison.goal {
+            _ if function.object.is_being_deleted() || function.is_partial => return Ok(Some(Verdict::Unchanged)),
+            Basis::Revision(_) => assignment.placement().map(|_| Basis::Revision(assignment.revision.clone())),
+            // Nothing of it is written.
+            Basis::Answer(..) if assignment.is_frozen => return Ok(Some(Verdict::Unchanged)),
+            Basis::Answer(object, _) => {
+                let Some(version) = self.renderer.answers.version_for(object, key) else {
+                    return Ok(Some(Verdict::Unchanged));
+                };
+                Some(Basis::Answer(object.clone(), version))
+            }
+        };
+        let verdict =
+            self.compare(&Case { function, revision: assignment.revision }, present.as_ref(), comparison).await?;
+        Ok(Some(match (&comparison.goal, &verdict) {
+            (Basis::Answer(object, version), Verdict::Changes { .. }) if comparison.is_trial => {
+                if self.renderer.answers.heals(object, key, version) { Verdict::Unchanged } else { verdict }
+            }
+            _ => verdict,
+        }))
     }
 
+    async fn render(&self, case: &Case, basis: &Basis) -> Result<Rendered, ApiError> {
+        match basis {
+            Basis::Revision(revision) => self.renderer.render(&revision.pipeline, &case.function).await,
+            Basis::Answer(object, version) => {
+                let choices = vec![(object.clone(), version.clone())];
+                Ok(self.renderer.render_with(&case.revision.pipeline, &case.function, choices).await?.rendered)
+            }
+        }
+    }
+
+    /// `present` is `None` if nobody knows what the Function's children were rendered with.
     async fn compare(
         &self,
-        function: &Function,
-        present: &Assignment,
+        case: &Case,
+        present: Option<&Basis>,
         comparison: &Comparison,
     ) -> Result<Verdict, ApiError> {
-        let (goal, good) = (&*comparison.goal, comparison.good.as_deref());
-        let is_on = |revision: &Revision| present.placement() == revision.id.as_ref();
-        let new = self.renderer.render(&goal.pipeline, function).await?;
+        let (function, goal, good) = (&case.function, &comparison.goal, comparison.good.as_ref());
+        let is_on = |basis: &Basis| present.and_then(Basis::id) == basis.id();
+        let new = self.render(case, goal).await?;
         // A Function that has the goal already is judged by what it had before.
-        let before = match good {
-            Some(good) if is_on(goal) => Some(good),
-            _ => present.placement().map(|_| &*present.revision),
-        };
-        let old = match before {
-            Some(before) => Some(self.renderer.render(&before.pipeline, function).await?),
+        let old = match good.filter(|_| is_on(goal)).or(present) {
+            Some(before) => Some(self.render(case, before).await?),
             None => None,
         };
         let is_as_before = match &old {
@@ -84,12 +140,12 @@ impl Preflight {
         let has_more = || self.watches.children_of(function.object.uid()).len() > new.resources.len();
         let is_as_before = is_as_before && !(comparison.is_trial && good.is_none() && is_on(goal) && has_more());
         let is_as_good = match good.filter(|good| !is_on(good) && !is_on(goal)) {
-            Some(good) => is_same(&new, &self.renderer.render(&good.pipeline, function).await?),
+            Some(good) => is_same(&new, &self.render(case, good).await?),
             None => is_as_before,
         };
         let is_suspended = !is_active(&function.object) || new.suspend.is_some();
         let may_veto = comparison.is_trial && !comparison.is_promoted && !is_suspended && !new.is_refused();
-        if may_veto && let Some(cause) = self.harm(function, goal, &new, old.as_ref()).await? {
+        if may_veto && let Some(cause) = self.harm(case, goal, &new, old.as_ref()).await? {
             return Ok(Verdict::Breaks(cause));
         }
         match (is_as_good, is_as_before) {
@@ -104,11 +160,12 @@ impl Preflight {
     /// What the server would accept, and no canary would show.
     async fn harm(
         &self,
-        function: &Function,
-        goal: &Revision,
+        case: &Case,
+        goal: &Basis,
         new: &Rendered,
         old: Option<&Rendered>,
     ) -> Result<Option<Cause>, ApiError> {
+        let function = &case.function;
         let unreachable = match old.filter(|old| !old.is_refused()) {
             Some(old) => newly_unreachable(&old.resources, &new.resources),
             None => newly_unreachable(&self.watches.children_of(function.object.uid()), &new.resources),
@@ -120,7 +177,7 @@ impl Preflight {
         let is_newly_slow = old.is_some_and(|old| old.slow_plugin != new.slow_plugin);
         let Some(plugin) = new.slow_plugin.as_ref().filter(|_| is_newly_slow) else { return Ok(None) };
         for _ in 1..SLOW_RUNS {
-            if self.renderer.render(&goal.pipeline, function).await?.slow_plugin.is_none() {
+            if self.render(case, goal).await?.slow_plugin.is_none() {
                 return Ok(None);
             }
         }

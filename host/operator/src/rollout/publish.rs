@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{context::Context, revision::Revision};
 
 /// The answers of a server that has no right or no room for us to save.
-const CANNOT_SAVE: [u16; 4] = [403, 404, 413, 422];
+pub(super) const CANNOT_SAVE: [u16; 4] = [403, 404, 413, 422];
 
 #[derive(Default)]
 pub(super) struct Publisher {

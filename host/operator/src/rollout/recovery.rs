@@ -13,37 +13,16 @@ use jiff::Timestamp;
 
 use super::{
     context::{AT_ONCE, Context},
-    controller::{Controller, Machine},
+    controller::Controller,
+    lookups::{Doubts, Lookups},
+    machine::Machine,
+    not_yet::NotYet,
     placement::Assignment,
     publish::Publisher,
     revision::Revision,
     store::LoadError,
 };
 use crate::{forecaster::Likeness, function::Function, plugins::Latest, queue::Key};
-
-/// Why the leader cannot start yet. Until it can, nothing is written.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum NotYet {
-    #[error("the saved rollout cannot be read, or not compared with the Functions' children: {0}")]
-    Api(#[from] ApiError),
-    #[error("{0}")]
-    Unreadable(String),
-    #[error("the saved revision {0} has not loaded, and is tried again: {1}")]
-    Unloaded(Placement, String),
-    #[error("it waits for {0}")]
-    Blind(String),
-}
-
-impl NotYet {
-    pub(super) fn may_pass(&self) -> bool {
-        match self {
-            Self::Api(error) => error.is_passing(),
-            Self::Blind(_) => true,
-            // A load has had its retries.
-            Self::Unreadable(_) | Self::Unloaded(..) => false,
-        }
-    }
-}
 
 pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Result<Controller, NotYet> {
     // Not from the cache, which may lack the last leader's last write.
@@ -69,7 +48,8 @@ pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Resul
     loaded.extend(latest.revision.id.clone().map(|id| (id, latest.revision.clone())));
 
     context.placements.clear();
-    let Found { frozen, are_alike } = place_all(&context, &latest, &state, &rollout, &loaded).await?;
+    let (lookups, doubts) = Lookups::recover(&context).await?;
+    let Found { frozen, are_alike } = place_all(&context, &latest, &state, &rollout, &loaded, &doubts).await?;
     state.unplaced = frozen > 0;
     if frozen > 0 {
         tracing::error!(
@@ -91,9 +71,8 @@ pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Resul
         announcer: Default::default(),
         pod_deletions: Default::default(),
         sighted_since: Timestamp::UNIX_EPOCH,
-        unanswered: Default::default(),
-        rechecks: Default::default(),
-        has_more_to_check: false,
+        checker: Default::default(),
+        lookups,
         context,
         latest,
         state,
@@ -136,17 +115,18 @@ struct Found {
     are_alike: bool,
 }
 
-/// Assigns each Function the revision that its children have.
+/// Assigns each Function the revision and the versions of looked-up objects that its children have.
 async fn place_all(
     context: &Context,
     latest: &Latest,
     state: &State,
     rollout: &Rollout,
     loaded: &HashMap<Placement, Arc<Revision>>,
+    doubts: &Doubts,
 ) -> Result<Found, NotYet> {
     let base = rollout.base().and_then(|base| loaded.get(base));
     let is_in_doubt = base.is_none() || state.unplaced;
-    if !is_in_doubt && state.in_use.is_empty() {
+    if !is_in_doubt && state.in_use.is_empty() && doubts.is_empty() {
         return Ok(Found { frozen: 0, are_alike: false });
     }
     if let Some(lack) = context.blindness() {
@@ -156,7 +136,7 @@ async fn place_all(
     let present = latest.revision.id.iter().filter(|_| is_in_doubt);
     let others = state.stable.iter().chain(&state.in_use).chain(present).filter(|id| Some(*id) != first.id.as_ref());
     let revisions: Vec<_> = [first].into_iter().chain(others.filter_map(|id| loaded.get(id))).collect();
-    let place = |key: Key| place(context, key, rollout, &revisions, is_in_doubt);
+    let place = |key: Key| place(context, key, rollout, &revisions, doubts, is_in_doubt);
     let placed = stream::iter(context.watches.functions()).map(place).buffer_unordered(AT_ONCE);
     let all: Vec<Found> = placed.try_collect().await?;
     let found =
@@ -171,6 +151,7 @@ async fn place(
     key: Key,
     rollout: &Rollout,
     revisions: &[&Arc<Revision>],
+    doubts: &Doubts,
     is_in_doubt: bool,
 ) -> Result<Found, ApiError> {
     let nothing = Found { frozen: 0, are_alike: true };
@@ -183,8 +164,14 @@ async fn place(
     let moved = rollout.unmarked_move(&key, mark.as_ref());
     let marked = mark.map(|mark| mark.to);
     let (mut same, mut with_more, mut is_unknown) = (Vec::new(), None, false);
+    let mut versions = HashMap::new();
     for &revision in revisions {
-        match likeness(context, &function, revision).await {
+        let compared =
+            doubts.likeness(context, &function, revision, marked.as_ref()).await.map(|(likeness, choices)| {
+                versions.insert(&revision.id, choices);
+                likeness
+            });
+        match compared {
             Ok(Likeness::Same) => same.push(revision),
             // What a move drops is pruned only later. Without its mark, those children may be another revision's.
             Ok(Likeness::HasMore) if revision.id == marked => with_more = Some(revision),
@@ -205,11 +192,9 @@ async fn place(
         (None, None) => (revisions[0], Likeness::Differs),
     };
     let is_frozen = (is_in_doubt || is_unknown) && likeness == Likeness::Differs;
+    for (object, version) in versions.remove(&revision.id).unwrap_or_default() {
+        context.answers.pin(&object, &key, version, None);
+    }
     context.placements.assign(key, function.object.uid(), Assignment { is_frozen, ..Assignment::to(revision.clone()) });
     Ok(Found { frozen: is_frozen.into(), are_alike: likeness == Likeness::Same })
-}
-
-async fn likeness(context: &Context, function: &Function, revision: &Revision) -> Result<Likeness, ApiError> {
-    let rendered = context.preflight.renderer.render(&revision.pipeline, function).await?;
-    context.preflight.forecaster.likeness(function, &rendered).await
 }

@@ -141,7 +141,8 @@ impl Store {
         format!("{}{index}", self.prefix(digest))
     }
 
-    fn label(&self) -> String {
+    /// Names this operator in a label's value.
+    pub(super) fn label(&self) -> String {
         let instance = self.config.instance.name();
         if instance.len() <= MAX_LABEL_VALUE { instance.into() } else { sha256(instance.as_bytes())[..20].into() }
     }

@@ -46,8 +46,4 @@ impl Unanswered {
     pub(super) fn answered(&mut self, function: &Key) {
         self.0.remove(function);
     }
-
-    pub(super) fn clear(&mut self) {
-        self.0.clear();
-    }
 }

@@ -38,7 +38,7 @@ pub struct Waves {
     pub waiting: usize,
 }
 
-fn is_zero(count: &usize) -> bool {
+pub(super) fn is_zero(count: &usize) -> bool {
     *count == 0
 }
 

@@ -36,7 +36,28 @@ pub struct Request {
     pub is_current: bool,
 }
 
+/// What the placements are versions of.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Subject {
+    Plugins,
+    /// An object that plugins look up. A change of it that reaches one Function is like an edit of that Function.
+    Lookup,
+}
+
+impl Subject {
+    /// What people call a placement.
+    pub(super) fn placement(self) -> &'static str {
+        if self == Self::Plugins { "revision" } else { "version" }
+    }
+
+    /// What they edit to get another.
+    pub(super) fn source(self) -> &'static str {
+        if self == Self::Plugins { "plugin" } else { "object" }
+    }
+}
+
 pub struct Facts<'a> {
+    pub subject: Subject,
     /// `None` if it does not load.
     pub wanted: Option<Wanted>,
     pub request: Option<Request>,

@@ -1,7 +1,7 @@
 //! The facts about a rollout's Functions. Each piece of news costs a logarithm of the fleet's size, and no more.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     time::Duration,
 };
 
@@ -45,6 +45,7 @@ pub struct Fleet {
     /// Each in order of replicas, and then of names.
     groups: [BTreeSet<(i64, Key)>; Group::COUNT],
     in_use: BTreeMap<Placement, usize>,
+    reserved: HashSet<Key>,
     /// How many are on no known placement.
     unplaced: usize,
     /// How many have used the budget and become healthy on the goal.
@@ -73,6 +74,7 @@ impl Fleet {
             entries: HashMap::new(),
             groups: Default::default(),
             in_use: BTreeMap::new(),
+            reserved: HashSet::new(),
             unplaced: 0,
             landings: 0,
             size: 0,
@@ -132,7 +134,8 @@ impl Fleet {
             return self.update(key, |member, aim| member.see(sighting, aim, now));
         }
         self.forget(key);
-        let member = Member::new(on.cloned(), sighting, &self.aim, now);
+        let is_reserved = self.reserved.contains(key);
+        let member = Member { is_reserved, ..Member::new(on.cloned(), sighting, &self.aim, now) };
         self.note_landing(&member);
         self.unplaced += usize::from(member.on.is_none());
         let entry = Entry { member, groups: Groups::default(), replicas: 0, placements: [None, None] };
@@ -146,6 +149,19 @@ impl Fleet {
         self.unplaced -= usize::from(entry.member.on.is_none());
         reindex(&mut self.groups, key, &mut entry, Groups::default());
         recount(&mut self.in_use, &mut entry, [None, None]);
+    }
+
+    /// Names the Functions that other machines are trying something on. They prove nothing here meanwhile.
+    pub fn reserve(&mut self, functions: HashSet<Key>) {
+        for key in self.reserved.symmetric_difference(&functions).cloned().collect::<Vec<_>>() {
+            self.update(&key, |member, _| member.is_reserved = functions.contains(&key));
+        }
+        self.reserved = functions;
+    }
+
+    /// The Functions that use the budget.
+    pub fn flying(&self) -> impl Iterator<Item = &Key> {
+        self.members(&[Group::Flying]).map(|(key, _)| key)
     }
 
     /// Records a move that was ordered.

@@ -31,7 +31,7 @@ pub(super) enum Group {
     /// It is healthy, but scales up, restarts now and then, or is fresh. It is the canary only
     /// if no Function is fit.
     Spare,
-    /// It serves, but is in a roll of its own, or its pods fail.
+    /// It serves, but is in a roll of its own or another machine's, or its pods fail.
     Troubled,
     /// It has no available pod.
     Dormant,
@@ -143,7 +143,7 @@ impl Member {
 
     fn waiting_group(&self, verdict: &Verdict) -> Group {
         let workloads = &self.sighting.workloads;
-        let is_moving = self.is_awaited() || self.flight.as_ref().is_some_and(Flight::uses_budget);
+        let is_moving = self.is_reserved || self.is_awaited() || self.flight.as_ref().is_some_and(Flight::uses_budget);
         let is_steady = workloads.has_rolled && !is_moving && self.pods.is_current() && !self.is_restarting();
         match verdict {
             Verdict::Unchanged | Verdict::Breaks(_) | Verdict::Denied(_) => Group::Unaffected,

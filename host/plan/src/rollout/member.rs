@@ -25,6 +25,8 @@ pub(super) struct Member {
     pub(super) checked_at: Timestamp,
     /// It was made, edited or woken during the trial, so its owner's code has not shown yet that it lasts.
     pub(super) is_fresh: bool,
+    /// Another machine is trying something on it, so a failure could be the doing of either.
+    pub(super) is_reserved: bool,
     pub(super) pods: PodLog,
     pub(super) flight: Option<Flight>,
 }
@@ -32,8 +34,16 @@ pub(super) struct Member {
 impl Member {
     pub(super) fn new(on: Option<Placement>, sighting: Sighting, aim: &Aim, now: Timestamp) -> Self {
         let is_fresh = aim.trial_began.is_some_and(|began| sighting.created > began);
-        let mut member =
-            Self { on, sighting, verdict: None, checked_at: now, is_fresh, pods: PodLog::default(), flight: None };
+        let mut member = Self {
+            on,
+            sighting,
+            verdict: None,
+            checked_at: now,
+            is_fresh,
+            is_reserved: false,
+            pods: PodLog::default(),
+            flight: None,
+        };
         member.take_up(member.marked_flight(aim, now), aim, now);
         member
     }

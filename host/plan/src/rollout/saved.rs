@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    counts::{InFlight, Waves},
+    counts::{InFlight, Waves, is_zero},
     effect::Proof,
     facts::Wanted,
     history::History,
+    lookups::LookupRollout,
     placement::{Mark, Placement, Role},
     report::{Note, Phase},
     saved_machine::{SavedMachine, SavedStage, SavedTrial},
@@ -78,6 +79,12 @@ pub struct State {
     pub undo: Option<Undo>,
     /// Some Functions have children from no revision that is saved.
     pub unplaced: bool,
+    /// The rollouts of looked-up objects that are not at rest. Each is saved apart, and this only shows them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lookups: Vec<LookupRollout>,
+    /// How many more there are than are listed.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub more_lookups: usize,
     pub(super) machine: Option<SavedMachine>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) takeover_machine: Option<SavedMachine>,

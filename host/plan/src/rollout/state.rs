@@ -183,6 +183,15 @@ impl Rollout {
         matches!(self.stage, Stage::Withdrawn(..) | Stage::Returning | Stage::Broken { .. })
     }
 
+    /// Whether it was halted or aborted, and nothing else is wanted yet.
+    pub fn is_withdrawn(&self) -> bool {
+        matches!(self.stage, Stage::Withdrawn(..))
+    }
+
+    pub fn canary(&self) -> Option<&Key> {
+        if let Stage::Canary(_, canary) = &self.stage { Some(canary) } else { None }
+    }
+
     /// Whether its canary or its waves are using the budget.
     pub fn is_spreading(&self) -> bool {
         matches!(self.stage, Stage::Canary(..) | Stage::Waves(_) | Stage::Soaking(_))

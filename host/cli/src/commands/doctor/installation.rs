@@ -3,7 +3,7 @@
 use fnsmith_builtins::CRDS;
 use fnsmith_cluster::{LeaseRecord, Request, Resource};
 use fnsmith_object::{Object, ObjectRef, items, text};
-use fnsmith_plan::rollout::Phase;
+use fnsmith_plan::rollout::{Phase, State};
 
 use super::{
     report::Report,
@@ -132,6 +132,12 @@ pub(super) fn rollout(
             Phase::Blocked | Phase::Halted => report.fail(format!("{message}: {}", state.message), remedy),
             Phase::Aborted | Phase::Paused => report.warn(message, remedy),
             _ => {}
+        }
+        for lookup in state.lookups.iter().filter(|lookup| lookup.state.phase.is_stuck()) {
+            let State { phase, message, .. } = &lookup.state;
+            let message = format!("the change to {} is {phase}: {message}", lookup.object);
+            let remedy = format!("see `fnsmith rollout status -n {operator_namespace}`");
+            if *phase == Phase::Aborted { report.warn(message, remedy) } else { report.fail(message, remedy) }
         }
         if state.pods_forbidden {
             report.warn(

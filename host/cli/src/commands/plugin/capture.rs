@@ -50,7 +50,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let mut input = vec![function.clone()];
     for wanted in pipeline.render(&function, &resolver).lookups {
         input.push(match resolver.resolve(&wanted) {
-            Answer::Found(json) => serde_json::from_str(&json)?,
+            Answer::Found(json) => without_revision(serde_json::from_str(&json)?),
             Answer::Denied(why) => anyhow::bail!(why),
             Answer::Absent | Answer::Unknown => serde_json::json!({
                 "apiVersion": wanted.api_version,
@@ -72,4 +72,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         write(PLUGINS, &config_maps)?;
     }
     Ok(if check(&dir, &[], &host, true)? { Exit::Done } else { Exit::Refused })
+}
+
+/// A Secret's revision is no field of the object.
+fn without_revision(mut object: Value) -> Value {
+    if object.id().is_secret() {
+        fnsmith_sdk::merge(&mut object, &serde_json::json!({"revision": null}));
+    }
+    object
 }

@@ -15,8 +15,32 @@ use crate::{
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub(super) async fn run(target: &Target, command: Command) -> anyhow::Result<Exit> {
-    let encode = |state: &State, nonce| Ok(command.for_state(state)?.encode(state, nonce));
+/// One rollout of each operator.
+#[derive(clap::Args)]
+pub(crate) struct Aimed {
+    /// The rollout of this looked-up object, as KIND/NAME or KIND/NAMESPACE/NAME [default: the revision's, or else the only one]
+    #[arg(long, value_name = "OBJECT")]
+    lookup: Option<String>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub(super) async fn run(aimed: &Aimed, command: Command) -> anyhow::Result<Exit> {
+    order(&aimed.target, command, aimed.lookup.as_deref()).await
+}
+
+pub(super) async fn pause(target: &Target) -> anyhow::Result<Exit> {
+    order(target, Command::Pause, None).await
+}
+
+async fn order(target: &Target, command: Command, lookup: Option<&str>) -> anyhow::Result<Exit> {
+    let encode = |state: &State, nonce| {
+        if lookup.is_some() && command == Command::Resume && state.paused {
+            return Err("all rollouts are paused; end that first, without --lookup".into());
+        }
+        let subject = state.subject_of(command, lookup)?;
+        Ok(command.for_state(subject)?.encode(subject, nonce))
+    };
     Ok(if send(target, encode).await?.is_some() { Exit::Done } else { Exit::Refused })
 }
 

@@ -2,7 +2,7 @@
 
 use clap::builder::styling::AnsiColor;
 use fnsmith_object::printable;
-use fnsmith_plan::rollout::{Note, Phase};
+use fnsmith_plan::rollout::{Note, Phase, State};
 
 use crate::input::rollouts::Rollout;
 
@@ -13,13 +13,29 @@ pub(super) fn describe(rollouts: &[Rollout]) -> String {
 }
 
 fn describe_one(Rollout { instance, state }: &Rollout) -> String {
-    let colour = match state.phase {
+    let mut text = heading(&format!("Rollout of {}", instance.name()), state.overall_phase()) + &details(state);
+    for lookup in &state.lookups {
+        text += &heading(&format!("Change to {}", lookup.name()), lookup.state.phase);
+        text += &details(&lookup.state);
+    }
+    if state.more_lookups > 0 {
+        text += &format!("And the changes to {} more objects\n", state.more_lookups);
+    }
+    text
+}
+
+fn heading(title: &str, phase: Phase) -> String {
+    let colour = match phase {
         Phase::Complete => AnsiColor::Green,
         phase if phase.is_stuck() => AnsiColor::Red,
         _ => AnsiColor::Yellow,
     };
     let style = colour.on_default().bold();
-    let mut text = format!("Rollout of {}: {style}{}{style:#}\n", printable(instance.name()), state.phase);
+    format!("{}: {style}{phase}{style:#}\n", printable(title))
+}
+
+fn details(state: &State) -> String {
+    let mut text = String::new();
     let mut line = |label: &str, value: &str| text.push_str(&format!("  {label:10} {}\n", printable(value)));
     line("last good", &state.stable.as_ref().map_or("none".into(), ToString::to_string));
     if let Some(candidate) = &state.candidate {

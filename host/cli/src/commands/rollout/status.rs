@@ -55,11 +55,13 @@ pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
     let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{bar:40} {msg}")?);
     loop {
         let rollouts = args.target.rollouts(&api).await?;
-        let phases = || rollouts.iter().map(|rollout| rollout.state.phase);
+        let phases = || rollouts.iter().map(|rollout| rollout.state.overall_phase());
         let (is_stuck, is_complete) = (phases().any(Phase::is_stuck), phases().all(|phase| phase == Phase::Complete));
         let is_unseen = (is_stuck || is_complete) && !has_seen_plugins(&api, namespace, &rollouts).await?;
-        let has_ended = (is_stuck || is_complete) && !is_unseen;
-        let is_late = args.timeout.is_some_and(|timeout| started.elapsed() > timeout);
+        // Nothing shows whether the operator has seen an edit of a looked-up object, so it gets a moment to.
+        let is_early = args.watch && started.elapsed() < POLL;
+        let has_ended = (is_stuck || is_complete) && !is_unseen && !is_early;
+        let is_late = !is_early && args.timeout.is_some_and(|timeout| started.elapsed() > timeout);
         if !args.watch || has_ended || is_late {
             bar.finish_and_clear();
             show(&rollouts, args.output)?;
@@ -79,7 +81,9 @@ pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
 fn show_progress(bar: &ProgressBar, rollouts: &[Rollout], is_unseen: bool) {
     let active: Vec<_> = rollouts
         .iter()
-        .map(|rollout| &rollout.state)
+        .flat_map(|rollout| {
+            [&rollout.state].into_iter().chain(rollout.state.lookups.iter().map(|lookup| &lookup.state))
+        })
         .filter(|state| state.phase != Phase::Complete && !is_unseen)
         .collect();
     let waves = || {
@@ -104,6 +108,12 @@ fn show(rollouts: &[Rollout], output: Option<Output>) -> std::io::Result<()> {
         // These are the operator's own, or have a command of their own.
         let inner = json!({"machine": null, "takeoverMachine": null, "unplaced": null, "history": null});
         fnsmith_sdk::merge(&mut document, &inner);
+        for lookup in document.get_mut("lookups").and_then(Value::as_array_mut).into_iter().flatten() {
+            let unused = json!({"format": null, "observed": null, "command": null, "takeover": null, "undo": null, "withdrawn": null});
+            fnsmith_sdk::merge(lookup, &inner);
+            fnsmith_sdk::merge(lookup, &unused);
+        }
+        document["phase"] = json!(state.overall_phase());
         document["operator"] = json!(instance.name());
         document
     };

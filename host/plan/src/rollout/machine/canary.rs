@@ -66,7 +66,8 @@ impl Turn<'_> {
             return;
         }
         if waited <= pace.deadline {
-            return self.wait_for("a healthy Function that the revision changes, to be its canary");
+            let placement = self.facts.subject.placement();
+            return self.wait_for(format!("a healthy Function that the {placement} changes, to be its canary"));
         }
         let finding = format!(
             "no Function that it changes had a pod to prove it with for {:?} (`fnsmith rollout promote` applies it without proof)",

@@ -3,7 +3,7 @@
 use super::turn::Turn;
 use crate::rollout::{
     effect::Proof,
-    facts::Command,
+    facts::{Command, Subject},
     state::{Halt, Stage, Trial, Withdrawal},
 };
 
@@ -68,7 +68,10 @@ impl Turn<'_> {
             // It has only got another name.
             Stage::Withdrawn(_, halt) => halt.clone(),
             _ => {
-                let message = format!("it was {how} before; correct the plugin, or run `fnsmith rollout resume`");
+                let message = format!(
+                    "it was {how} before; correct the {}, or run `fnsmith rollout resume`",
+                    self.facts.subject.source()
+                );
                 Halt { how, message, notes: Vec::new(), culprit: None }
             }
         };
@@ -140,13 +143,16 @@ impl Turn<'_> {
     }
 
     fn abort(&mut self, trial: Trial) {
-        let fate = self.fate_of_moved();
-        let message = format!("it was aborted, {fate}; correct or revert the plugin, or run `fnsmith rollout resume`");
+        let (fate, source) = (self.fate_of_moved(), self.facts.subject.source());
+        let message =
+            format!("it was aborted, {fate}; correct or revert the {source}, or run `fnsmith rollout resume`");
         self.withdraw(trial, Halt { how: Withdrawal::Aborted, message, notes: Vec::new(), culprit: None });
     }
 
     pub(super) fn fate_of_moved(&self) -> &'static str {
-        if self.rollout.good.is_some() {
+        if self.facts.subject == Subject::Lookup {
+            "so every Function goes back to the last good version, though no restart is undone"
+        } else if self.rollout.good.is_some() {
             "so every Function goes back to the last good revision"
         } else {
             "so no further Function is updated; there is no revision to go back to"

@@ -8,6 +8,7 @@ use crate::{
     rollout::{
         counts::notes_on,
         effect::Proof,
+        facts::Subject,
         fleet::Fleet,
         groups::Group,
         member::Member,
@@ -27,6 +28,10 @@ impl Turn<'_> {
         self.rescue(fleet);
         if self.lacks_verdicts(fleet) {
             return;
+        }
+        let reached = fleet.count(&[Group::Changed, Group::Breaking, Group::Reverting]);
+        if self.facts.subject == Subject::Lookup && reached <= 1 {
+            return self.commit(trial, Proof::Unstaged);
         }
         if fleet.count(&[Group::Breaking]) > 0 && !trial.is_promoted {
             self.rollout.stage = Stage::Blocked(trial);
@@ -114,7 +119,8 @@ impl Turn<'_> {
         let count = fleet.count(&[Group::Breaking]);
         self.report.stuck = notes_on(fleet, Group::Breaking);
         self.report.message = format!(
-            "it would break {count} of the Functions that work now; correct the plugin, or run `fnsmith rollout promote`"
+            "it would break {count} of the Functions that work now; correct the {}, or run `fnsmith rollout promote`",
+            self.facts.subject.source()
         );
     }
 }

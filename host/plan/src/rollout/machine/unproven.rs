@@ -31,7 +31,7 @@ impl Turn<'_> {
             self.apply_unproven(&trial, fleet, pace);
         }
         self.report.stuck = notes_on(fleet, Group::Unknown);
-        self.wait_for("a Function to run pods on the revision, and stay healthy");
+        self.wait_for(format!("a Function to run pods on the {}, and stay healthy", self.facts.subject.placement()));
     }
 
     fn apply_unproven(&mut self, trial: &Trial, fleet: &Fleet, pace: Pace) {

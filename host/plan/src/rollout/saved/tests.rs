@@ -27,6 +27,7 @@ fn turn(state: &mut State, fingerprint: &str, revision: Option<&str>) {
     state.observe(fingerprint);
     revision.iter().for_each(|revision| state.extend_withdrawal_to(revision, &mut rollout));
     let facts = Facts {
+        subject: crate::rollout::Subject::Plugins,
         wanted: state.wanted(revision.as_ref()),
         request: None,
         fleet: None,

@@ -156,6 +156,7 @@ impl Leader {
         let mut next = self.state.clone();
         next.observe(&cluster.fingerprint());
         let facts = Facts {
+            subject: crate::rollout::Subject::Plugins,
             request: cluster.command.as_ref().and_then(|text| next.take_command(text)),
             wanted: next.wanted(cluster.plugins.map(placement).as_ref()),
             fleet: self.fleet.as_ref(),

@@ -1,0 +1,350 @@
+//! The turns of one looked-up object's machine: gather the facts, take a step, save, and act.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use fnsmith_cluster::{ApiError, cache::WatchState};
+use fnsmith_object::Object;
+use fnsmith_plan::{
+    reload,
+    rollout::{
+        Command, Effect, Facts, LookupRollout, Mark, Note, Request, Rollout, State, Step, Subject, Wanted, step,
+    },
+};
+use jiff::Timestamp;
+
+use super::{
+    Shared,
+    record::{Loaded, Record, Versions},
+};
+use crate::{
+    answers::{Looked, Version},
+    function::Function,
+    queue::Key,
+    revision_key::KeyState,
+    rollout::{
+        announce::announce_lookup,
+        check::Checker,
+        context::Context,
+        machine::{Machine, SLOW_TICK, priority_of, read_pods, tick},
+        pod_deletions::PodDeletions,
+        preflight::{Basis, Comparison},
+    },
+};
+
+/// A halt outlasts a time in which all the Functions that read the object are suspended or refused.
+const KEPT_UNREAD: Duration = Duration::from_secs(3600);
+
+pub(super) struct Driver {
+    pub(super) object: Looked,
+    machine: Machine,
+    pub(super) saved: LookupRollout,
+    pub(super) record: Record,
+    versions: Versions,
+    checker: Checker,
+    pod_deletions: PodDeletions,
+    /// The Functions that a withdrawn version has only restarted. Nothing can take that back, so the machine
+    /// does not see them.
+    restarted: HashSet<Key>,
+    unread_since: Option<Instant>,
+    /// The next turn is due after this time, if one is.
+    pause: Option<Duration>,
+}
+
+impl Driver {
+    pub(super) fn new(object: &Looked, base: Arc<Version>, context: &Context) -> Self {
+        let mut rollout = Rollout::new(Timestamp::now());
+        rollout.start_on(&base.id);
+        let mut state = State::new();
+        state.record(&Step::staying(&rollout), None);
+        let saved = LookupRollout { object: (**object).clone(), state };
+        Self::of(Loaded {
+            rollout: saved,
+            versions: [(base.id.clone(), base)].into(),
+            record: Record::new(object, context),
+        })
+    }
+
+    fn of(Loaded { rollout: saved, versions, record }: Loaded) -> Self {
+        Self {
+            object: saved.object.clone().into(),
+            machine: Machine { rollout: saved.state.rollout(Timestamp::now()), fleet: None },
+            saved,
+            record,
+            versions,
+            checker: Checker::default(),
+            pod_deletions: PodDeletions::default(),
+            restarted: HashSet::new(),
+            unread_since: None,
+            pause: Some(SLOW_TICK),
+        }
+    }
+
+    pub(super) async fn restore(loaded: Loaded, context: &Context) -> Result<Self, ApiError> {
+        let mut driver = Self::of(loaded);
+        if let Some(lost) = driver.machine.rollout.base().filter(|base| !driver.versions.contains_key(base)).cloned() {
+            driver.machine.rollout.lose(&lost);
+        }
+        if let Some(base) = driver.base() {
+            context.answers.take_charge(&driver.object, base);
+        }
+        driver.tell_workers(context);
+        if !driver.object.is_secret() || context.watches.config.secret_access {
+            if driver.object.is_secret() {
+                context.preflight.renderer.key.load().await?;
+            }
+            context.watches.for_lookup(&driver.object).settled().await;
+            driver.refresh(context);
+        }
+        Ok(driver)
+    }
+
+    fn base(&self) -> Option<Arc<Version>> {
+        self.versions.get(self.machine.rollout.base()?).cloned()
+    }
+
+    /// Those that some Function's children may have been rendered with, the base first.
+    pub(super) fn possible_versions(&self) -> Vec<Arc<Version>> {
+        let mut versions: Vec<_> = self.versions.values().cloned().collect();
+        versions.sort_by_key(|version| (Some(&version.id) != self.machine.rollout.base(), version.id.clone()));
+        versions
+    }
+
+    pub(super) fn is_active(&self) -> bool {
+        !self.machine.rollout.is_resting() && self.unread_since.is_none()
+    }
+
+    pub(super) fn pause(&self) -> Option<Duration> {
+        self.pause
+    }
+
+    pub(super) fn busy(&self) -> Vec<Key> {
+        self.machine.busy()
+    }
+
+    /// Those of its Functions that another machine is trying something on.
+    pub(super) fn reserved_among(&self, busy: &HashMap<Key, Option<Looked>>) -> HashSet<Key> {
+        let Some(fleet) = &self.machine.fleet else { return HashSet::new() };
+        let others = busy.iter().filter(|(key, object)| object.as_ref() != Some(&self.object) && fleet.has(key));
+        others.map(|(key, _)| key.clone()).collect()
+    }
+
+    /// Takes up the object as the cluster has it, if its watch works.
+    fn refresh(&mut self, context: &Context) {
+        let watch = context.watches.for_lookup(&self.object);
+        let key = match context.preflight.renderer.key.state() {
+            _ if !self.object.is_secret() => None,
+            KeyState::Unread => return,
+            KeyState::Known(key) => Some(key),
+            KeyState::Refused { .. } => None,
+        };
+        if matches!(watch.state(), WatchState::Ready(_) | WatchState::Missing) {
+            context.answers.refresh(&self.object, &watch, key.as_deref());
+        }
+        if let Some(live) = context.answers.standing(&self.object).and_then(|standing| standing.live) {
+            self.versions.insert(live.version.id.clone(), live.version);
+        }
+    }
+
+    /// Says whether the object still needs a machine.
+    pub(super) async fn turn(&mut self, context: &Arc<Context>, shared: &Shared<'_>, reserved: HashSet<Key>) -> bool {
+        let knows_readers = context.placements.has_visited_all();
+        let Some(readers) = context.answers.standing(&self.object).map(|standing| standing.readers) else {
+            return false;
+        };
+        self.pause = Some(SLOW_TICK);
+        if readers > 0 {
+            self.refresh(context);
+        }
+        self.unread_since = (readers == 0 && knows_readers).then(|| self.unread_since.unwrap_or_else(Instant::now));
+        let live = context.answers.standing(&self.object).and_then(|standing| standing.live);
+        let is_unstaged = context.watches.config.pace.is_none() || live.as_ref().is_some_and(|live| !live.is_staged);
+        let is_unshared = knows_readers && readers < 2 && self.machine.rollout.is_resting();
+        if is_unstaged || is_unshared || self.unread_since.is_some_and(|since| since.elapsed() > KEPT_UNREAD) {
+            return !self.give_up(context).await;
+        }
+        let Some(live) = live.filter(|_| self.unread_since.is_none()) else { return true };
+
+        let unvisited = (!knows_readers).then_some("every Function to be looked at once");
+        let blindness = shared.blindness.or(unvisited);
+        let mut unanswered = None;
+        if blindness.is_none() {
+            unanswered = self.gather(context, shared.sighted_since, reserved).await.err();
+        }
+        let facts = Facts {
+            subject: Subject::Lookup,
+            wanted: Some(Wanted { placement: live.version.id.clone(), is_trusted: false, is_retreat: false }),
+            request: self.request(shared),
+            fleet: self.machine.fleet.as_ref(),
+            blindness,
+            sighted_since: shared.sighted_since,
+            pace: context.watches.config.pace,
+            must_yield: false,
+            may_recover: false,
+            may_delete_pods: !self.pod_deletions.are_forbidden(),
+        };
+        let step = step(&self.machine.rollout, &facts, Timestamp::now());
+        let mut next = self.saved.clone();
+        next.state.record(&step, facts.fleet);
+        if let Some(error) = &unanswered {
+            next.state.waits_for = format!("the API server, which has answered: {}", Note::text(&error.to_string()));
+        }
+        let is_on_the_move = step.rollout != self.machine.rollout || self.checker.has_more;
+        if self.save_and_act(context, next, step).await && unanswered.is_none() {
+            self.pause = match self.machine.rollout.is_resting() {
+                _ if is_on_the_move => Some(Duration::ZERO),
+                true if knows_readers && !self.record.is_behind() => None,
+                true => Some(SLOW_TICK),
+                false => Some(tick(&self.saved.state)),
+            };
+        }
+        true
+    }
+
+    /// Has every reader get the object as it is. Says whether that is done.
+    async fn give_up(&mut self, context: &Context) -> bool {
+        // A record that may not be deleted misleads nobody: a new leader compares it with the Functions' children.
+        if self.record.delete(context).await.is_err_and(|error| error.is_passing()) {
+            return false;
+        }
+        context.queue.push_all(context.answers.release(&self.object));
+        true
+    }
+
+    /// A pause holds for every machine. Any other command names the version that it is for.
+    fn request(&self, shared: &Shared<'_>) -> Option<Request> {
+        let commanded = shared.command.and_then(|text| self.saved.state.clone().take_command(text));
+        let is_own =
+            |request: &Request| request.is_current && ![Command::Pause, Command::Undo].contains(&request.command);
+        let follows = (shared.is_paused != self.machine.rollout.is_paused() && !self.machine.rollout.is_resting())
+            .then_some(if shared.is_paused { Command::Pause } else { Command::Resume });
+        commanded.filter(is_own).or(follows.map(|command| Request { command, is_current: false }))
+    }
+
+    async fn gather(
+        &mut self,
+        context: &Arc<Context>,
+        sighted_since: Timestamp,
+        reserved: HashSet<Key>,
+    ) -> Result<(), ApiError> {
+        let mut news = context.answers.take_news(&self.object);
+        let is_new = self.machine.take_aim(context);
+        let unseen = match (is_new, self.machine.rollout.is_withdrawn()) {
+            (true, _) => context.answers.readers(&self.object),
+            (false, true) => Vec::new(),
+            (false, false) => self.restarted.drain().collect(),
+        };
+        for function in unseen {
+            news.entry(function).or_default();
+        }
+        let Some(fleet) = &mut self.machine.fleet else { return Ok(()) };
+        fleet.set_sighted_since(sighted_since);
+        for (function, delivery) in news.into_iter().filter(|(function, _)| !self.restarted.contains(function)) {
+            let now = Timestamp::now();
+            if let Some((placement, delivery)) = delivery {
+                fleet.delivered(&function, &placement, delivery, now);
+            }
+            match (context.answers.version_for(&self.object, &function), context.view(&function)) {
+                (Some(version), Some(view)) => {
+                    let sighting = view.sighting.without_earlier_trial(fleet.aim());
+                    fleet.see(&function, Some(&version.id), sighting, now);
+                }
+                // The watch may have failed since the turn began.
+                (Some(_), None) if !context.watches.knows_functions(&function) => context.placements.touch(&function),
+                _ => fleet.forget(&function),
+            }
+        }
+        fleet.reserve(reserved);
+
+        let basis = |id: &_| Some(Basis::Answer(self.object.clone(), self.versions.get(id)?.clone()));
+        let comparison = Comparison::of(&self.machine, basis);
+        let checked = self.checker.check(context, &mut self.machine, comparison).await;
+        checked.and(read_pods(context, &mut self.machine, |key| context.view(key)).await)
+    }
+
+    /// Says whether the state was saved.
+    async fn save_and_act(&mut self, context: &Context, next: LookupRollout, step: Step) -> bool {
+        let pinned = context.answers.pinned(&self.object);
+        let state = &next.state;
+        let mut named: Vec<_> =
+            state.stable.iter().chain(step.rollout.base()).chain(&state.candidate).chain(&state.in_use).collect();
+        named.extend(&pinned);
+        let mut seen = HashSet::new();
+        named.retain(|id| seen.insert(*id));
+        let versions: Vec<_> = named.iter().filter_map(|id| self.versions.get(id)).map(|version| &**version).collect();
+
+        let saved = self.record.save(context, &next, &versions).await;
+        if let Err(error) = &saved
+            && !step.rollout.is_retreating()
+        {
+            self.saved.state.waits_for =
+                format!("its state to be saved; check RBAC and quota: {}", Note::text(&error.to_string()));
+            return false;
+        }
+        self.versions.retain(|id, _| seen.contains(id));
+        let earlier = std::mem::replace(&mut self.saved, next);
+        self.act(context, step).await;
+        announce_lookup(context, &earlier, &self.saved, &self.record.config_map).await;
+        saved.is_ok()
+    }
+
+    async fn act(&mut self, context: &Context, step: Step) {
+        let was_resting = self.machine.rollout.is_resting();
+        self.machine.rollout = step.rollout;
+        self.tell_workers(context);
+        for effect in step.effects {
+            match effect {
+                Effect::Move(function, mark) => self.move_function(context, function, mark).await,
+                Effect::DeletePod(function, pod) => self.pod_deletions.delete(context, &function, pod).await,
+            }
+        }
+        if let Some(base) = self.base().filter(|_| self.machine.rollout.is_resting() && !was_resting) {
+            self.machine.fleet = None;
+            self.restarted.clear();
+            context.queue.push_all(context.answers.rest(&self.object, base));
+        }
+        if step.proof.is_some() {
+            // Claims that the version has dropped may go now.
+            context.queue.push_all(context.answers.readers(&self.object));
+        }
+    }
+
+    fn tell_workers(&self, context: &Context) {
+        let rollout = &self.machine.rollout;
+        if let Some((base, good)) = self.base().zip(rollout.good()).filter(|_| !rollout.is_resting()) {
+            context.answers.set_base(&self.object, base, good);
+        }
+    }
+
+    async fn move_function(&mut self, context: &Context, function: Key, mark: Mark) {
+        let Some(version) = self.versions.get(&mark.to).cloned() else { return };
+        let stays = self.machine.rollout.is_withdrawn() && self.was_only_restarted(context, &function, &version).await;
+        let Some(fleet) = &mut self.machine.fleet else { return };
+        if stays {
+            fleet.forget(&function);
+            self.restarted.insert(function);
+            return;
+        }
+        fleet.moved(&function, &mark);
+        let priority = priority_of(&mark);
+        context.answers.pin(&self.object, &function, version, Some(mark));
+        context.queue.push(function, priority);
+    }
+
+    /// Whether the Function's version differs from `good` in nothing but that it has restarted the pods.
+    async fn was_only_restarted(&self, context: &Context, key: &Key, good: &Arc<Version>) -> bool {
+        let Some(function) = Function::read(&context.watches, key).await else { return false };
+        let Some(assignment) = context.placements.assignment(key, function.object.uid()) else { return false };
+        let render =
+            |choices| context.preflight.renderer.render_with(&assignment.revision.pipeline, &function, choices);
+        let (Ok(present), Ok(back)) =
+            (render(Vec::new()).await, render(vec![(self.object.clone(), good.clone())]).await)
+        else {
+            return false;
+        };
+        reload::is_only_restart(present.rendered.resources, back.rendered.resources, &self.object)
+    }
+}

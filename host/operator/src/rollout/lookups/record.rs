@@ -1,0 +1,226 @@
+//! The ConfigMap that holds one object's rollout and its versions. An old version cannot be fetched again.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use fnsmith_cluster::{ApiError, Collection, Filter};
+use fnsmith_object::{Object, ObjectRef, Reason, printable, sha256, text};
+use fnsmith_pipeline::{gunzip, gzip_quickly};
+use fnsmith_plan::{
+    Event,
+    rollout::{FORMAT, LOOKUP_KEY, LOOKUP_LABEL, LookupRollout, Placement},
+    server::Trouble,
+};
+use fnsmith_sandbox::Bytes;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    answers::Version,
+    rollout::{context::Context, not_yet::NotYet, publish::CANNOT_SAVE},
+    writer::Operation,
+};
+
+/// Of a ConfigMap's 1 MiB, the rest is for the state.
+const ROOM_FOR_VERSIONS: usize = 800 << 10;
+/// No object is larger.
+const LARGEST_VERSION: Bytes = Bytes(8 << 20);
+/// After a refusal of the first save.
+const RETRY: Duration = Duration::from_secs(60);
+
+pub(super) type Versions = HashMap<Placement, Arc<Version>>;
+
+pub(super) struct Loaded {
+    pub(super) rollout: LookupRollout,
+    pub(super) versions: Versions,
+    pub(super) record: Record,
+}
+
+/// What the leader knows of the ConfigMap.
+pub(super) struct Record {
+    name: String,
+    /// As it was last saved or read, with the ids of its versions.
+    saved: Option<(LookupRollout, Vec<Placement>)>,
+    /// Without its data. Null if there is none.
+    pub(super) config_map: Value,
+    refused_at: Option<Instant>,
+    trouble: Trouble,
+}
+
+fn config_maps(context: &Context) -> Collection {
+    Collection::config_maps(&context.watches.config.namespace)
+}
+
+pub(super) async fn load_all(context: &Context) -> Result<Vec<Loaded>, NotYet> {
+    let selector = format!("{LOOKUP_LABEL}={}", context.store.label());
+    let listed = context.writer.api.patient().list(&config_maps(context), Filter::labels(&selector)).await?;
+    context.watches.records().settled().await;
+    let mut all = Vec::new();
+    for config_map in listed {
+        match read(&config_map) {
+            Ok(loaded) => all.push(loaded),
+            Err(why) => {
+                let name = config_map.name();
+                let message = format!(
+                    "the ConfigMap {name} is unreadable: {why}; restore it, or delete it to give every Function the object as it is"
+                );
+                context
+                    .events
+                    .record(&as_subject(&config_map), &Event::warning(Reason::RolloutUnreadable, &message))
+                    .await;
+                return Err(NotYet::Unreadable(message));
+            }
+        }
+    }
+    Ok(all)
+}
+
+fn read(config_map: &Value) -> Result<Loaded, String> {
+    let rollout: LookupRollout =
+        serde_json::from_str(text(&config_map["data"][LOOKUP_KEY])).map_err(|error| error.to_string())?;
+    if rollout.state.format != FORMAT {
+        return Err(format!("it has the format {}, and this fnsmith knows {FORMAT}", rollout.state.format));
+    }
+    let mut versions = Versions::new();
+    for (id, packed) in config_map["binaryData"].as_object().into_iter().flatten() {
+        let version = unpack(&rollout.object, text(packed)).filter(|version| version.id.name() == id);
+        let version = version.ok_or_else(|| format!("its version {} is damaged", Placement::new(id)))?;
+        versions.insert(version.id.clone(), version.into());
+    }
+    if rollout.state.stable.as_ref().is_none_or(|good| !versions.contains_key(good)) {
+        return Err("it lacks the last good version".into());
+    }
+    let mut ids: Vec<_> = versions.keys().cloned().collect();
+    ids.sort();
+    let record = Record {
+        saved: Some((rollout.clone(), ids)),
+        config_map: as_subject(config_map),
+        ..Record::named(config_map.name().into())
+    };
+    Ok(Loaded { rollout, versions, record })
+}
+
+fn pack(version: &Version) -> Option<Vec<u8>> {
+    gzip_quickly(json!({"answer": version.json, "generation": version.generation}).to_string().as_bytes()).ok()
+}
+
+fn unpack(object: &ObjectRef, packed: &str) -> Option<Version> {
+    let bytes = gunzip(&BASE64_STANDARD.decode(packed).ok()?, LARGEST_VERSION).ok()?;
+    let saved: Value = serde_json::from_slice(&bytes).ok()?;
+    Some(Version::new(object, saved["answer"].as_str().map(Into::into), saved["generation"].as_i64()))
+}
+
+/// What an event needs of the ConfigMap.
+fn as_subject(config_map: &Value) -> Value {
+    let [name, namespace, uid, version] =
+        ["name", "namespace", "uid", "resourceVersion"].map(|key| &config_map.metadata()[key]);
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": namespace, "uid": uid, "resourceVersion": version}})
+}
+
+impl Record {
+    pub(super) fn new(object: &ObjectRef, context: &Context) -> Self {
+        let digest = sha256(format!("{} {object}", object.api_version).as_bytes());
+        Self::named(format!("{}-lookup-{}", context.watches.config.instance, &digest[..20]))
+    }
+
+    fn named(name: String) -> Self {
+        Self { name, saved: None, config_map: Value::Null, refused_at: None, trouble: Trouble::default() }
+    }
+
+    /// Whether the last save has failed.
+    pub(super) fn is_behind(&self) -> bool {
+        self.trouble.has_begun()
+    }
+
+    /// Whether somebody has deleted or edited it.
+    pub(super) fn is_damaged(&self, context: &Context) -> bool {
+        let watch = context.watches.records();
+        let Some(ours) = self.config_map.resource_version().and_then(|version| version.parse().ok()) else {
+            return false;
+        };
+        let live = watch.get(&context.watches.config.namespace, &self.name);
+        watch.is_current() && live.is_none_or(|live| live.version > ours)
+    }
+
+    /// `versions` are in order of need, the last good one first. An error means that no Function may move forward.
+    pub(super) async fn save(
+        &mut self,
+        context: &Context,
+        rollout: &LookupRollout,
+        versions: &[&Version],
+    ) -> Result<(), ApiError> {
+        let mut ids: Vec<_> = versions.iter().map(|version| version.id.clone()).collect();
+        ids.sort();
+        let is_saved = self.saved.as_ref().is_some_and(|(saved, saved_ids)| saved == rollout && *saved_ids == ids);
+        if is_saved && !self.is_damaged(context) || self.refused_at.is_some_and(|time| time.elapsed() < RETRY) {
+            return Ok(());
+        }
+        let Err(error) = self.write(context, rollout, versions).await else {
+            self.saved = Some((rollout.clone(), ids));
+            self.refused_at = None;
+            self.trouble.end();
+            return Ok(());
+        };
+        // With nothing saved, a new leader takes the object as it is. So only an old record could mislead it.
+        let is_too_large = matches!(error, ApiError::Invalid(_));
+        let goes_on = is_too_large && self.delete(context).await.is_ok()
+            || self.saved.is_none() && CANNOT_SAVE.into_iter().any(|code| error.is(code));
+        let refusal = printable(&error.to_string());
+        if self.trouble.is_news(&refusal, error.is_passing(), Instant::now()) {
+            let effect = if goes_on { "a restart loses its last good version" } else { "it waits" };
+            tracing::warn!(
+                error = refusal,
+                "the rollout of {} is not saved, so {effect}",
+                printable(&rollout.object.to_string())
+            );
+        }
+        self.refused_at = goes_on.then(Instant::now);
+        if goes_on { Ok(()) } else { Err(error) }
+    }
+
+    async fn write(
+        &mut self,
+        context: &Context,
+        rollout: &LookupRollout,
+        versions: &[&Version],
+    ) -> Result<(), ApiError> {
+        let (mut packed, mut room) = (Map::new(), ROOM_FOR_VERSIONS);
+        for version in versions {
+            match pack(version).filter(|bytes| bytes.len() <= room) {
+                Some(bytes) => {
+                    room -= bytes.len();
+                    packed.insert(version.id.name().into(), BASE64_STANDARD.encode(bytes).into());
+                }
+                None if packed.is_empty() => {
+                    return Err(ApiError::Invalid("it is past the limit of 800 KiB, packed".into()));
+                }
+                // A new leader then takes the Functions that have it for having the last good one.
+                None => {}
+            }
+        }
+        let labels = json!({LOOKUP_LABEL: context.store.label()});
+        let config_map = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": {"name": self.name, "namespace": context.watches.config.namespace, "labels": labels},
+            "data": {LOOKUP_KEY: format!("{:#}\n", json!(rollout))},
+            "binaryData": packed,
+        });
+        let reply = context.writer.write(Operation::Rollout, config_maps(context).apply(&config_map)).await?;
+        context.watches.records().write_through(&reply.body);
+        self.config_map = as_subject(&reply.json()?);
+        Ok(())
+    }
+
+    pub(super) async fn delete(&mut self, context: &Context) -> Result<(), ApiError> {
+        if self.saved.is_some() {
+            context.store.delete(&self.name).await?;
+        }
+        self.saved = None;
+        self.config_map = Value::Null;
+        Ok(())
+    }
+}
