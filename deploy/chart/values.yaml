@@ -28,8 +28,10 @@ customKinds: []
 # Further kinds that plugins may make: {group: networking.k8s.io, kind: Ingress, resource: ingresses}
 allowedKinds: []
 
-# Read Secrets where Functions run, for their type and key names.
+# Read Secrets where Functions run, for their type, key names and revision.
 secretAccess: true
+# Read the Namespaces that are served, for namespaceObject and namespaceSelector. It takes a ClusterRole.
+namespaceAccess: true
 # Secrets in the release's namespace that plugins name as `pullSecret`.
 pluginPullSecrets: []
 # Further RBAC rules where Functions run, as for a plugin's lookups.

@@ -68,7 +68,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- range include "fnsmith.shards" . | fromJsonArray }}
 {{- $names = concat $names .namespaces }}
 {{- end }}
+{{- if .Values.namespaceAccess }}
 - {apiGroups: [""], resources: [namespaces], {{ if not .Values.clusterWide }}resourceNames: {{ $names | uniq | toJson }}, {{ end }}verbs: [list, watch]}
+{{- end }}
 {{- with .Values.extraClusterRules }}
 {{ toYaml . }}
 {{- end }}

@@ -14,7 +14,9 @@ metadata:
 {{- $profiles := ternary "\n- {apiGroups: [openfaas.com], resources: [profiles], verbs: [list, watch]}" "" (has "openfaas" .Values.kinds) }}
 {{- $roles = append $roles (dict "purpose" "functions" "rules" (print (include "fnsmith.functionRules" .) $definitions $profiles)) }}
 {{- end }}
+{{- if or .Values.namespaceAccess .Values.extraClusterRules }}
 {{- $roles = append $roles (dict "purpose" "cluster" "rules" (include "fnsmith.clusterRules" .)) }}
+{{- end }}
 {{- range $roles }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
 {{- $name := list $.Release.Namespace $.Release.Name .purpose | uniq | join "-" }}
