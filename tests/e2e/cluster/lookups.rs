@@ -13,9 +13,9 @@ fn good() -> Value {
     json!({"dnsConfig": {"searches": ["example.com"]}})
 }
 
-/// Its pods find no node.
+/// The server takes the workload, and none of its pods.
 fn bad() -> Value {
-    json!({"nodeSelector": {"no": "node"}})
+    json!({"runtimeClassName": "missing"})
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn a_bad_profile_stops_at_its_canary_across_restarts_and_its_correction_goes_out
         operator.stop();
         world.set_profile("p", bad());
         let operator = world.operator("--rollout-deadline 1h");
-        eventually(|| world.having("nodeSelector"), |names| *names == ["f00"]);
+        eventually(|| world.having("runtimeClassName"), |names| *names == ["f00"]);
         drop(operator);
         let operator = world.operator("--rollout-deadline 4s");
         let status = world.rollout("status --watch").says(1, &[]).stdout;
@@ -48,7 +48,7 @@ fn a_bad_profile_stops_at_its_canary_across_restarts_and_its_correction_goes_out
         world.kubectl("delete deploy/f02");
         world.await_healthy(4);
         assert_eq!(pod(&world.get("deploy/f02"))["dnsPolicy"], "Default");
-        assert_eq!(world.reached("nodeSelector"), ["f00"]);
+        assert_eq!(world.reached("runtimeClassName"), ["f00"]);
         let doctor = format!("doctor -n {} --operator-namespace {}", world.namespace, world.home);
         assert_holds(&run(&mut world.fnsmith(&doctor), "").stdout, &["the change to Profile bad-profile/p is halted"]);
 
@@ -57,7 +57,7 @@ fn a_bad_profile_stops_at_its_canary_across_restarts_and_its_correction_goes_out
         eventually(|| world.having("hostname").len(), |count| *count == 4);
         world.set_profile("p", good());
         world.lookups_rest();
-        assert_eq!((world.having("dnsConfig").len(), world.reached("nodeSelector")), (4, vec!["f00".into()]));
+        assert_eq!((world.having("dnsConfig").len(), world.reached("runtimeClassName")), (4, vec!["f00".into()]));
     });
 }
 
@@ -135,7 +135,7 @@ fn two_changes_at_once_take_a_canary_each() {
         world.apply(&[profile("p", bad()), profile("q", good())]);
         world.lookup_is("p", "halted");
         eventually(
-            || (world.having("dnsConfig").len(), world.having("nodeSelector").len()),
+            || (world.having("dnsConfig").len(), world.having("runtimeClassName").len()),
             |counts| *counts == (3, 0),
         );
         world.await_healthy(3);
