@@ -8,6 +8,7 @@ use crate::support::*;
 
 const CASES: &str = "tests/cases/golden";
 const ONE_OF_EACH_FAMILY: &str = "tests/cases/golden/plugged.yaml examples/kubeless.yaml examples/function-mesh.yaml";
+const LOOKED_UP: &str = "examples/namespace.yaml";
 
 #[track_caller]
 fn assert_golden(name: &str, command: &mut Command, stdin: &str) {
@@ -33,7 +34,7 @@ fn each_example_plugin_renders_as_recorded() {
     for entry in fs::read_dir(root().join("examples/plugins")).unwrap() {
         let path = entry.unwrap().path();
         let name = path.file_stem().unwrap().to_str().unwrap();
-        let arguments = format!("render {ONE_OF_EACH_FAMILY} --plugins examples/plugins/{name}.yaml");
+        let arguments = format!("render {ONE_OF_EACH_FAMILY} {LOOKED_UP} --plugins examples/plugins/{name}.yaml");
         assert_golden(&format!("example-{name}"), &mut fnsmith(&arguments), "");
     }
 }
@@ -51,7 +52,7 @@ fn the_compiled_examples_render_as_recorded() {
 
 #[test]
 fn every_output_format_is_as_recorded() {
-    let plugged = format!("render {CASES}/plugged.yaml --plugins examples/plugins");
+    let plugged = format!("render {CASES}/plugged.yaml {LOOKED_UP} --plugins examples/plugins");
     for (name, arguments) in [
         ("json", format!("{plugged} -o json")),
         ("explain", format!("{plugged} --explain")),
