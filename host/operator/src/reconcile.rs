@@ -33,8 +33,7 @@ use crate::{
     writer::{Operation, Writer},
 };
 
-const FROZEN: &str =
-    "the last good revision is lost, so nothing of it is written until its turn; see `fnsmith rollout status`";
+const FROZEN: &str = "its last good revision or lookup is lost, so nothing of it is written until its turn; see `fnsmith rollout status`";
 
 #[derive(Default)]
 pub(crate) struct Reconciled {

@@ -62,6 +62,30 @@ fn a_bad_profile_stops_at_its_canary_across_restarts_and_its_correction_goes_out
 }
 
 #[test]
+fn a_halted_profile_whose_record_is_lost_spreads_no_further_than_the_budget() {
+    let world = World::new("lost-record").with_own_profiles();
+    world.with_kubelet(|| {
+        let operator = world.operator("--rollout-deadline 4s");
+        world.set_profile("p", json!({}));
+        world.start_fleet_with(3, using("p"));
+        world.set_profile("p", bad());
+        world.lookup_is("p", "halted");
+        eventually(|| world.having("runtimeClassName"), Vec::is_empty);
+        world.await_healthy(3);
+        operator.stop();
+        world.kubectl(&format!("delete configmaps -n {} -l fnsmith.dev/lookup", world.home));
+
+        let _operator = world.operator("--rollout-deadline 4s");
+        world.rollout_until(|state| state["phase"] == "halted");
+        world.status("f02", "RolloutPending");
+        assert_eq!(world.reached("runtimeClassName"), ["f00"]);
+        world.set_profile("p", good());
+        eventually(|| world.having("dnsConfig").len(), |count| *count == 3);
+        world.lookups_rest();
+    });
+}
+
+#[test]
 fn preflight_blocks_a_profile_until_a_person_says_otherwise() {
     let world = World::new("blocked-profile").with_own_profiles();
     world.with_kubelet(|| {

@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use fnsmith_object::ObjectRef;
 use fnsmith_plan::rollout::LookupRollout;
 use jiff::Timestamp;
 
@@ -51,6 +52,10 @@ impl Lookups {
             lookups.drivers.insert(driver.object.clone(), driver);
         }
         Ok((lookups, doubts))
+    }
+
+    pub(super) fn has(&self, object: &ObjectRef) -> bool {
+        self.drivers.contains_key(object)
     }
 
     pub(super) async fn turn(&mut self, context: &Arc<Context>, shared: &Shared<'_>) {

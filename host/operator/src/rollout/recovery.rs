@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_cluster::ApiError;
-use fnsmith_object::{Object, Reason};
+use fnsmith_object::{Object, Reason, printable};
 use fnsmith_plan::{
     Event,
     rollout::{Mark, Placement, Rollout, State},
@@ -49,6 +49,11 @@ pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Resul
 
     context.placements.clear();
     let (lookups, doubts) = Lookups::recover(&context).await?;
+    // Without its old version, an object that was held back would reach all its readers at once.
+    for lost in state.lookups.iter().filter(|listed| !lookups.has(&listed.object)) {
+        tracing::error!("the saved rollout of {} is lost", printable(&lost.object.to_string()));
+        state.unplaced = true;
+    }
     let Found { frozen, are_alike } = place_all(&context, &latest, &state, &rollout, &loaded, &doubts).await?;
     state.unplaced = frozen > 0;
     if frozen > 0 {
