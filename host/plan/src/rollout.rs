@@ -54,7 +54,7 @@ pub use fleet::Fleet;
 pub use flight::Delivery;
 pub use gate::Gate;
 pub use history::{GoodRevision, History};
-pub use lookups::{LOOKUP_KEY, LOOKUP_LABEL, LookupRollout};
+pub use lookups::{LOOKUP_KEY, LOOKUP_LABEL};
 pub use machine::{Step, step};
 pub use pace::{Budget, Pace};
 pub(crate) use placement::Edit;
@@ -62,7 +62,9 @@ pub use placement::{Key, Mark, Placement, Role};
 pub use pod_record::{ListedPod, PodName, PodOwner, PodReading};
 pub use questions::{to_ask_again, to_check, to_read};
 pub use report::{MAX_LISTED, Note, Phase};
-pub use saved::{BLOB_LABEL, FORMAT, STATE_KEY, STATE_LABEL, STATE_SELECTOR, State, TAKEN_OVER, Undo, fingerprint};
+pub use saved::{
+    BLOB_LABEL, FORMAT, LookupRollout, STATE_KEY, STATE_LABEL, STATE_SELECTOR, State, TAKEN_OVER, Undo, fingerprint,
+};
 pub use sighting::{Sighting, showing_health};
 pub use state::{Aim, Rollout};
 pub use verdict::Verdict;

@@ -24,8 +24,11 @@ fn a_namespace_among_the_inputs_is_read_and_one_that_is_missing_gets_a_warning()
     let f = function("f", json!({}));
     let labelled = render(&[f.clone(), namespace(json!({"cost-center": "7"}))], &example("cost-center"));
     assert_eq!(labelled[0]["metadata"]["labels"]["cost-center"], "7");
-    assert_eq!(render(&[f.clone(), namespace(json!({}))], &example("cost-center")), render(&[f.clone()], &[]));
-    offline("render", &[f.clone()], &example("cost-center"))
+    assert_eq!(
+        render(&[f.clone(), namespace(json!({}))], &example("cost-center")),
+        render(std::slice::from_ref(&f), &[])
+    );
+    offline("render", std::slice::from_ref(&f), &example("cost-center"))
         .says(0, &["Namespace `openfaas-fn` is not among the inputs"]);
 
     let patches = json!({"patches": [{"container": {"tty": true}}]});

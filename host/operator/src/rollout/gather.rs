@@ -9,7 +9,7 @@ use super::{
     controller::Controller,
     machine::{Machine, read_pods},
     placement::News,
-    preflight::{Basis, Comparison},
+    preflight::Basis,
 };
 use crate::queue::Key;
 
@@ -24,7 +24,7 @@ impl Controller {
         self.follow_takeovers(&news);
         self.follow_revisions(news);
         let context = &self.context;
-        let comparison = Comparison::of(&self.revisions, |id| self.loaded.get(id).cloned().map(Basis::Revision));
+        let comparison = self.revisions.comparison(|id| self.loaded.get(id).cloned().map(Basis::Revision));
         let checked = self.checker.check(context, &mut self.revisions, comparison).await;
         let read = read_pods(context, &mut self.revisions, |key| context.view(key)).await;
         let inherited = |key: &Key| context.takeovers.inherited(key).or_else(|| context.view(key));

@@ -6,12 +6,13 @@ use std::{
 };
 
 use fnsmith_cluster::{ApiError, READ_TOGETHER_FROM, read_pod_records};
-use fnsmith_plan::rollout::{Fleet, Mark, Phase, PodReading, Rollout, State, to_read};
+use fnsmith_plan::rollout::{Fleet, Mark, Phase, Placement, PodReading, Rollout, State, to_read};
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
 use super::{
     context::{AT_ONCE, Context},
+    preflight::{Basis, Comparison},
     view::View,
 };
 use crate::queue::{Key, Priority};
@@ -39,6 +40,11 @@ impl Machine {
             }
         }
         false
+    }
+
+    /// What its preflight compares. `None` at rest, or if the goal cannot be found.
+    pub(super) fn comparison(&self, find: impl Fn(&Placement) -> Option<Basis>) -> Option<Comparison> {
+        Comparison::of(self.fleet.as_ref()?.aim(), self.rollout.is_promoted(), find)
     }
 
     /// The Functions that it is trying something on.

@@ -10,10 +10,10 @@ use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{
     is_active, newly_unreachable,
-    rollout::{Placement, Verdict},
+    rollout::{Aim, Placement, Verdict},
 };
 
-use super::{machine::Machine, placement::Placements, revision::Revision};
+use super::{placement::Placements, revision::Revision};
 use crate::{
     answers::{Looked, Version},
     forecaster::{Forecaster, Likeness, Reading},
@@ -53,12 +53,11 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    /// `None` at rest, or if the goal cannot be found.
-    pub(super) fn of(machine: &Machine, find: impl Fn(&Placement) -> Option<Basis>) -> Option<Self> {
-        let aim = machine.fleet.as_ref()?.aim();
+    /// `None` if the goal cannot be found.
+    pub(super) fn of(aim: &Aim, is_promoted: bool, find: impl Fn(&Placement) -> Option<Basis>) -> Option<Self> {
         let is_trial = aim.good.as_ref() != Some(&aim.goal);
         let good = aim.good.as_ref().filter(|_| is_trial).and_then(&find);
-        Some(Self { goal: find(&aim.goal)?, good, is_trial, is_promoted: machine.rollout.is_promoted() })
+        Some(Self { goal: find(&aim.goal)?, good, is_trial, is_promoted })
     }
 }
 

@@ -3,9 +3,12 @@
 //! Each object has a machine of its own, whose placements are the object's versions.
 
 use fnsmith_object::{ObjectRef, printable};
-use serde::{Deserialize, Serialize};
 
-use super::{facts::Command, report::Phase, saved::State};
+use super::{
+    facts::Command,
+    report::Phase,
+    saved::{LookupRollout, State},
+};
 
 /// On the ConfigMap that holds one object's [`LookupRollout`] and versions. Its value names the operator.
 pub const LOOKUP_LABEL: &str = "fnsmith.dev/lookup";
@@ -14,13 +17,6 @@ pub const LOOKUP_KEY: &str = "lookup.json";
 /// The operator's state lists this many, with this many items in each of their lists.
 const MAX_SHOWN: usize = 50;
 const MAX_ITEMS: usize = 3;
-
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct LookupRollout {
-    pub object: ObjectRef,
-    #[serde(flatten)]
-    pub state: State,
-}
 
 impl LookupRollout {
     /// As `--lookup` takes it.

@@ -14,7 +14,6 @@ use super::{
     effect::Proof,
     facts::Wanted,
     history::History,
-    lookups::LookupRollout,
     placement::{Mark, Placement, Role},
     report::{Note, Phase},
     saved_machine::{SavedMachine, SavedStage, SavedTrial},
@@ -96,6 +95,14 @@ pub struct Undo {
     pub to: Placement,
     /// It holds while the plugin ConfigMaps have this [`fingerprint`].
     pub plugins: String,
+}
+
+/// The rollout of one looked-up object.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct LookupRollout {
+    pub object: ObjectRef,
+    #[serde(flatten)]
+    pub state: State,
 }
 
 impl State {

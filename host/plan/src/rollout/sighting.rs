@@ -4,7 +4,7 @@ use fnsmith_object::{LocalHash, Object, Workload};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{pace::Probes, placement::Mark, state::Aim};
+use super::{pace::Probes, placement::Mark};
 use crate::{
     health::{Pods, Wait, has_rolled, judge, times},
     marks::OPERATOR_ANNOTATION,
@@ -39,13 +39,6 @@ impl Sighting {
             workloads: Workloads::of(if is_active(function) { children } else { &[] }),
             mark: Mark::of(children),
         }
-    }
-
-    /// For a Function that may have stayed on the goal since a trial that was withdrawn. What its pods did then is
-    /// no evidence in this one.
-    pub fn without_earlier_trial(mut self, aim: &Aim) -> Self {
-        self.mark.take_if(|mark| mark.to == aim.goal && aim.trial_began.is_some_and(|began| mark.at < began));
-        self
     }
 
     /// Names its pod templates. A reading of pods holds only for the templates that it was made for.

@@ -115,6 +115,13 @@ pub struct Aim {
 }
 
 impl Aim {
+    /// For a Function that may have stayed on the goal since a trial that was withdrawn. What its pods did then is
+    /// no evidence in this one.
+    pub fn without_earlier_trial(&self, mut sighting: Sighting) -> Sighting {
+        sighting.mark.take_if(|mark| mark.to == self.goal && self.trial_began.is_some_and(|began| mark.at < began));
+        sighting
+    }
+
     /// Whether `placement` is not the last good one, and serves new Functions all the same.
     pub(super) fn is_unproven(&self, placement: Option<&Placement>) -> bool {
         self.base.as_ref() == placement && self.base != self.good

@@ -1,5 +1,7 @@
 //! The turns of one looked-up object's machine: gather the facts, take a step, save, and act.
 
+mod act;
+
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
@@ -7,12 +9,8 @@ use std::{
 };
 
 use fnsmith_cluster::{ApiError, cache::WatchState};
-use fnsmith_object::Object;
-use fnsmith_plan::{
-    reload,
-    rollout::{
-        Command, Effect, Facts, LookupRollout, Mark, Note, Request, Rollout, State, Step, Subject, Wanted, step,
-    },
+use fnsmith_plan::rollout::{
+    Command, Facts, LookupRollout, Note, Request, Rollout, State, Step, Subject, Wanted, step,
 };
 use jiff::Timestamp;
 
@@ -22,16 +20,14 @@ use super::{
 };
 use crate::{
     answers::{Looked, Version},
-    function::Function,
     queue::Key,
     revision_key::KeyState,
     rollout::{
-        announce::announce_lookup,
         check::Checker,
         context::Context,
-        machine::{Machine, SLOW_TICK, priority_of, read_pods, tick},
+        machine::{Machine, SLOW_TICK, read_pods, tick},
         pod_deletions::PodDeletions,
-        preflight::{Basis, Comparison},
+        preflight::Basis,
     },
 };
 
@@ -249,7 +245,7 @@ impl Driver {
             }
             match (context.answers.version_for(&self.object, &function), context.view(&function)) {
                 (Some(version), Some(view)) => {
-                    let sighting = view.sighting.without_earlier_trial(fleet.aim());
+                    let sighting = fleet.aim().without_earlier_trial(view.sighting);
                     fleet.see(&function, Some(&version.id), sighting, now);
                 }
                 // The watch may have failed since the turn began.
@@ -260,91 +256,8 @@ impl Driver {
         fleet.reserve(reserved);
 
         let basis = |id: &_| Some(Basis::Answer(self.object.clone(), self.versions.get(id)?.clone()));
-        let comparison = Comparison::of(&self.machine, basis);
+        let comparison = self.machine.comparison(basis);
         let checked = self.checker.check(context, &mut self.machine, comparison).await;
         checked.and(read_pods(context, &mut self.machine, |key| context.view(key)).await)
-    }
-
-    /// Says whether the state was saved.
-    async fn save_and_act(&mut self, context: &Context, next: LookupRollout, step: Step) -> bool {
-        let pinned = context.answers.pinned(&self.object);
-        let state = &next.state;
-        let mut named: Vec<_> =
-            state.stable.iter().chain(step.rollout.base()).chain(&state.candidate).chain(&state.in_use).collect();
-        named.extend(&pinned);
-        let mut seen = HashSet::new();
-        named.retain(|id| seen.insert(*id));
-        let versions: Vec<_> = named.iter().filter_map(|id| self.versions.get(id)).map(|version| &**version).collect();
-
-        let saved = self.record.save(context, &next, &versions).await;
-        if let Err(error) = &saved
-            && !step.rollout.is_retreating()
-        {
-            self.saved.state.waits_for =
-                format!("its state to be saved; check RBAC and quota: {}", Note::text(&error.to_string()));
-            return false;
-        }
-        self.versions.retain(|id, _| seen.contains(id));
-        let earlier = std::mem::replace(&mut self.saved, next);
-        self.act(context, step).await;
-        announce_lookup(context, &earlier, &self.saved, &self.record.config_map).await;
-        saved.is_ok()
-    }
-
-    async fn act(&mut self, context: &Context, step: Step) {
-        let was_resting = self.machine.rollout.is_resting();
-        self.machine.rollout = step.rollout;
-        self.tell_workers(context);
-        for effect in step.effects {
-            match effect {
-                Effect::Move(function, mark) => self.move_function(context, function, mark).await,
-                Effect::DeletePod(function, pod) => self.pod_deletions.delete(context, &function, pod).await,
-            }
-        }
-        if let Some(base) = self.base().filter(|_| self.machine.rollout.is_resting() && !was_resting) {
-            self.machine.fleet = None;
-            self.restarted.clear();
-            context.queue.push_all(context.answers.rest(&self.object, base));
-        }
-        if step.proof.is_some() {
-            // Claims that the version has dropped may go now.
-            context.queue.push_all(context.answers.readers(&self.object));
-        }
-    }
-
-    fn tell_workers(&self, context: &Context) {
-        let rollout = &self.machine.rollout;
-        if let Some((base, good)) = self.base().zip(rollout.good()).filter(|_| !rollout.is_resting()) {
-            context.answers.set_base(&self.object, base, good);
-        }
-    }
-
-    async fn move_function(&mut self, context: &Context, function: Key, mark: Mark) {
-        let Some(version) = self.versions.get(&mark.to).cloned() else { return };
-        let stays = self.machine.rollout.is_withdrawn() && self.was_only_restarted(context, &function, &version).await;
-        let Some(fleet) = &mut self.machine.fleet else { return };
-        if stays {
-            fleet.forget(&function);
-            self.restarted.insert(function);
-            return;
-        }
-        fleet.moved(&function, &mark);
-        let priority = priority_of(&mark);
-        context.answers.pin(&self.object, &function, version, Some(mark));
-        context.queue.push(function, priority);
-    }
-
-    /// Whether the Function's version differs from `good` in nothing but that it has restarted the pods.
-    async fn was_only_restarted(&self, context: &Context, key: &Key, good: &Arc<Version>) -> bool {
-        let Some(function) = Function::read(&context.watches, key).await else { return false };
-        let Some(assignment) = context.placements.assignment(key, function.object.uid()) else { return false };
-        let render =
-            |choices| context.preflight.renderer.render_with(&assignment.revision.pipeline, &function, choices);
-        let (Ok(present), Ok(back)) =
-            (render(Vec::new()).await, render(vec![(self.object.clone(), good.clone())]).await)
-        else {
-            return false;
-        };
-        reload::is_only_restart(present.rendered.resources, back.rendered.resources, &self.object)
     }
 }
