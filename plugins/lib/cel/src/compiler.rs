@@ -8,7 +8,7 @@ use fnsmith_sdk::{Diagnostic, Result, Review, Subject, json};
 use crate::{
     expression::{Compiled, Expression, Program},
     library::{Libraries, Library},
-    literals, reads, rewrite,
+    literals, mixups, reads, rewrite,
     tree::{self, Op},
     usage::Usage,
     variables::{self, Definitions, Variable},
@@ -86,6 +86,7 @@ impl Compiler {
         let mut tree = self.definitions.enclose(tree)?;
         let found = reads::find(&tree, &self.resource, at);
         warnings.extend(found.warnings);
+        warnings.extend(mixups::find(&tree, self.names));
         self.review.reads.extend(found.reads);
 
         let mut used = Vec::new();

@@ -10,6 +10,7 @@ mod evaluator;
 mod expression;
 mod library;
 mod literals;
+mod mixups;
 mod opaque;
 mod quantity;
 mod reads;

@@ -9,7 +9,10 @@ use crate::{library, rewrite, tree};
 
 const TAKE_PATTERNS: [&str; 3] = ["matches", "find", "findAll"];
 /// Kubernetes does not load an expression that gives these a bad constant.
-const CHECKED_AT_LOAD: [&str; 2] = ["duration", "timestamp"];
+const CHECKED_AT_LOAD: [(&str, &str); 2] = [
+    ("duration", "write it like `1h30m`, in the units h, m, s, ms, us and ns"),
+    ("timestamp", "write it like `2030-01-31T08:00:00Z`"),
+];
 /// With these, Kubernetes fails only when the call is reached.
 const CHECKED_LATER: [&str; 6] = ["quantity", "url", "ip", "cidr", "semver", "image"];
 
@@ -27,15 +30,16 @@ pub(crate) fn check(tree: &IdedExpr, env: &Arc<Env>) -> Result<Vec<Diagnostic>> 
         library::compile_pattern(pattern).map_err(|cause| Diagnostic::error(cause).help("write it in RE2's syntax"))?;
     }
     let (None, [argument]) = (&call.target, &call.args[..]) else { return Ok(warnings) };
-    let is_checked = CHECKED_AT_LOAD.contains(&name) || CHECKED_LATER.contains(&name);
+    let advice = CHECKED_AT_LOAD.into_iter().find(|(function, _)| *function == name).map(|(_, help)| help);
+    let is_checked = advice.is_some() || CHECKED_LATER.contains(&name);
     if let Some(text) = tree::text(argument).filter(|_| is_checked)
         && let Some(error) = failure(tree.clone(), env)
     {
-        let cause = format!("`{name}({text:?})` always fails: {}", library::cause(&error));
-        if CHECKED_AT_LOAD.contains(&name) {
-            return Err(Diagnostic::error(cause));
+        let cause = format!("`{name}({text:?})` always fails");
+        if let Some(help) = advice {
+            return Err(Diagnostic::error(cause).help(help));
         }
-        warnings.push(Diagnostic::warning(cause));
+        warnings.push(Diagnostic::warning(format!("{cause}: {}", library::cause(&error))));
     }
     Ok(warnings)
 }

@@ -1,4 +1,4 @@
-//! Finds the fields that an expression names, and quantities that it compares as text.
+//! Finds the fields that an expression names, and those that it mistakes: quantities and Secrets' values.
 
 use cel::{
     IdedExpr,
@@ -6,10 +6,10 @@ use cel::{
 };
 use fnsmith_sdk::{Diagnostic, FieldRead, Review, Subject, quantity};
 
-use crate::{tree, variables};
-
-const ORDERINGS: [&str; 4] = [operators::LESS, operators::LESS_EQUALS, operators::GREATER, operators::GREATER_EQUALS];
-const EQUALITIES: [&str; 2] = [operators::EQUALS, operators::NOT_EQUALS];
+use crate::{
+    tree::{self, EQUALITIES, ORDERINGS},
+    variables,
+};
 
 /// What a part of an expression stands for.
 #[derive(Clone)]
@@ -39,12 +39,17 @@ impl Place {
             [] => false,
         }
     }
+
+    fn is_secret_value(&self) -> bool {
+        matches!((&self.of, &self.path[..]), (Subject::Kind(kind), [data, _]) if kind == "Secret" && data == "data")
+    }
 }
 
 /// `resource` is what that name stands for, and `at` the expression's place in the config.
 pub(crate) fn find(tree: &IdedExpr, resource: &Subject, at: &str) -> Review {
     let mut finder = Finder { resource, at, bound: Vec::new(), review: Review::default(), is_in_variable: false };
-    finder.follow(tree);
+    let result = finder.follow(tree);
+    finder.take_values(&[result]);
     finder.review
 }
 
@@ -71,9 +76,26 @@ impl Finder<'_> {
             _ => {
                 let operands = tree::children(tree);
                 let places: Vec<_> = operands.iter().map(|operand| self.follow(operand)).collect();
+                if !matches!(&tree.expr, Expr::Call(call) if call.func_name == "hasValue") {
+                    self.take_values(&places);
+                }
                 let Expr::Call(call) = &tree.expr else { return None };
                 self.call(&call.func_name, &operands, places)
             }
+        }
+    }
+
+    /// For places whose values matter, and not only whether they are there.
+    fn take_values(&mut self, places: &[Option<Place>]) {
+        if places.iter().flatten().any(Place::is_secret_value) {
+            let warning = Diagnostic::warning("a Secret's values are hidden, so this reads an empty text");
+            self.warn(warning.help("give it to the pod with `secretKeyRef` or a volume"));
+        }
+    }
+
+    fn warn(&mut self, warning: Diagnostic) {
+        if !self.is_in_variable && !self.review.warnings.contains(&warning) {
+            self.review.warnings.push(warning);
         }
     }
 
@@ -115,6 +137,8 @@ impl Finder<'_> {
     fn comprehension(&mut self, each: &ComprehensionExpr) -> Option<Place> {
         let range = self.follow(&each.iter_range);
         let item = range.clone().map(|range| range.inner(FieldRead::ITEMS));
+        // With one variable, a loop over a map gets its keys.
+        let item = item.filter(|item| each.iter_var2.is_some() || !item.is_secret_value());
         let start = self.follow(&each.accu_init);
         let depth = self.bound.len();
         self.bound.push((each.accu_var.clone(), start));
@@ -138,12 +162,11 @@ impl Finder<'_> {
             ("lookup", [version, kind, ..]) if tree::text(version) == Some("v1") => {
                 Some(Place::root(Subject::Kind(tree::text(kind)?.into()), false))
             }
-            (_, [left, right]) if !self.is_in_variable && compares_as_text(name, [left, right], &places) => {
-                let warning = Diagnostic::warning("a quantity is compared as text, where `512Mi` comes after `2Gi`");
-                let warning = warning.help("compare amounts, as in `quantity(A).compareTo(quantity(B)) <= 0`");
-                if !self.review.warnings.contains(&warning) {
-                    self.review.warnings.push(warning);
-                }
+            (_, [left, right]) if compares_as_text(name, [left, right], &places) => {
+                let surprise =
+                    if ORDERINGS.contains(&name) { "`512Mi` comes after `2Gi`" } else { "`1024Mi` is not `1Gi`" };
+                let warning = Diagnostic::warning(format!("a quantity is compared as text, where {surprise}"));
+                self.warn(warning.help("compare amounts, as in `quantity(A).compareTo(quantity(B)) <= 0`"));
                 None
             }
             _ => None,
@@ -167,7 +190,8 @@ fn compares_as_text(operator: &str, operands: [&IdedExpr; 2], places: &[Option<P
     let has_unit = amounts.iter().any(|amount| amount.ends_with(char::is_alphabetic));
     match operator {
         _ if ORDERINGS.contains(&operator) => has_unit || fields + amounts.len() == 2 && fields > 0,
-        _ if EQUALITIES.contains(&operator) => fields + amounts.len() == 2 && fields > 0,
+        // The API server has one spelling for zero.
+        _ if EQUALITIES.contains(&operator) => fields + amounts.len() == 2 && fields > 0 && amounts != ["0"],
         _ => false,
     }
 }

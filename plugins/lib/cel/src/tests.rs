@@ -200,10 +200,48 @@ fn a_quantity_that_is_compared_as_text_gets_a_warning() {
         ("object.metadata.annotations.size > '1Gi'", 1),
         ("variables.limit < '1000'", 1),
         ("quantity(variables.limit) == quantity('1GB')", 1),
+        ("containers.all(c, c.?resources.?limits[?'example.com/gpu'].orValue('0') == '0')", 0),
         ("variables.limit != '' && object.spec.version >= '1.2' && object.spec.size == '1Gi'", 0),
         ("quantity(variables.limit).compareTo(quantity('2Gi')) <= 0", 0),
     ] {
         assert_eq!(review(variables.clone(), source).warnings.len(), count, "{source}");
+    }
+}
+
+#[test]
+fn a_value_of_the_wrong_type_gets_a_warning() {
+    let variables = json!([
+        {"name": "team", "expression": "lookup('v1', 'ConfigMap', 'team').data"},
+        {"name": "modes", "expression": "containers.filter(c, c.name != 'a').map(c, c.?imagePullPolicy)"},
+    ]);
+    for (source, words) in [
+        ("containers.all(c, c.?securityContext.?privileged != true)", "never equals"),
+        ("variables.team.cpu == '50m'", "never equals"),
+        ("null != lookup('v1', 'ConfigMap', 'team')", "never equals"),
+        ("variables.modes.all(mode, mode != 'Never')", "never equals"),
+        ("'Never' in variables.modes", "never equals"),
+        ("cel.bind(x, object.?a, x in ['a', 'b'])", "never equals"),
+        ("object.?a.or(object.?b) == object.c", "never equals"),
+        ("quantity(object.a).add(1) != '128Mi'", "what `quantity` gives"),
+        ("quantity(object.a) <= quantity(object.b)", "`<=` takes no quantity"),
+        ("quantity(variables.team.cpu).sign() == 1", "`quantity` takes no optional"),
+        ("object.?n > 1", "`>` takes no optional"),
+        ("lookup('v1', 'Secret', 's').data.token", "values are hidden"),
+        ("lookup('v1', 'Secret', 's').data['token'].orValue('a') + 'b'", "values are hidden"),
+    ] {
+        let warnings = review(variables.clone(), source).warnings;
+        assert!(matches!(&warnings[..], [one] if one.message.contains(words)), "{source}: {warnings:?}");
+    }
+    for source in [
+        "variables.team.cpu.orValue('') == '50m' && variables.team.cpu == optional.of('50m')",
+        "variables.modes.all(mode, !mode.hasValue() || mode.value() != 'Never') && optional.none() in variables.modes",
+        "object.?a.optMap(a, a == 1).orValue(false) && object.a.or(object.?b) == 1 && [?object.?a] == [1]",
+        "quantity(object.a) == quantity('1') && has(variables.team.cpu) == true && type(object.?a) == optional_type",
+        "lookup('v1', 'Secret', 's').data.token.hasValue() && has(lookup('v1', 'Secret', 's').data.other)",
+        "lookup('v1', 'Secret', 's').value().data.all(key, key.endsWith('.pem'))",
+        "[object.?a, 1].exists(x, x == 1) && variables.modes.unwrapOpt() == ['Never']",
+    ] {
+        assert_eq!(review(variables.clone(), source).warnings, [], "{source}");
     }
 }
 

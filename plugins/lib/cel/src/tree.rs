@@ -4,11 +4,15 @@ use cel::{
     IdedExpr,
     common::ast::{
         CallExpr, ComprehensionExpr, EntryExpr, Expr, IdedEntryExpr, ListExpr, LiteralValue, MapEntryExpr, MapExpr,
-        SelectExpr,
+        SelectExpr, operators,
     },
 };
 use fnsmith_sdk::{Diagnostic, Result};
 use serde::{Deserialize, Serialize};
+
+pub(crate) const ORDERINGS: [&str; 4] =
+    [operators::LESS, operators::LESS_EQUALS, operators::GREATER, operators::GREATER_EQUALS];
+pub(crate) const EQUALITIES: [&str; 2] = [operators::EQUALS, operators::NOT_EQUALS];
 
 #[derive(Debug, Deserialize, Serialize)]
 pub(crate) enum Op {
