@@ -58,7 +58,7 @@ impl<'a> Run<'a> {
                     let place = edit::own_container(resource).ok_or_else(|| edit::podless(resource))?;
                     self.merger.merge_container(resource, place, value);
                 }
-                Part::Json => edit::json(resource, &value)?,
+                Part::Json => self.merger.json(resource, &value)?,
                 Part::Add => self.add(value, step, target),
             }
         }

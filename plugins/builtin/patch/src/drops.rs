@@ -1,23 +1,29 @@
-//! Finds the list items that a merge would drop although the patch does not say so.
+//! Finds the list items that a patch would drop although the patch does not say so.
 
 use fnsmith_sdk::{Diagnostic, Schema, Value, field};
 
 const DIRECTIVE: &str = "$patch";
+/// An item may be a whole script.
+const SHOWN_OF_AN_ITEM: usize = 200;
 
 /// Items that the list at `path` would lose.
 pub(crate) struct Loss {
     path: String,
     items: Vec<Value>,
+    help: &'static str,
+}
+
+fn shown(item: &Value) -> String {
+    let text = item.to_string();
+    text.char_indices().nth(SHOWN_OF_AN_ITEM).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 impl Loss {
     pub(crate) fn warning(self, resource: &Value) -> Diagnostic {
         let list = self.path.rsplit('.').next().unwrap_or_default();
-        let items: Vec<_> = self.items.iter().map(Value::to_string).collect();
+        let items: Vec<_> = self.items.iter().map(shown).collect();
         Diagnostic::warning(format!("it replaces `{list}`, and so drops {}", items.join(", ")))
-            .help(
-                "start the list with `{$patch: append}` to keep what is there, or with `{$patch: replace}` to drop it",
-            )
+            .help(self.help)
             .about(resource, self.path)
     }
 }
@@ -46,12 +52,30 @@ impl OwnItems {
             (Value::Array(old), Value::Array(new)) if !new.is_empty() && !new.iter().any(has_directive) => {
                 let mut merged = target.clone();
                 let _findings = schema.merge(&mut merged, patch);
-                let is_lost = |item: &&Value| !has_item(&merged, item) && !self.0.iter().any(|own| mentions(own, item));
-                let items: Vec<_> = old.iter().filter(is_lost).cloned().collect();
-                if items.is_empty() { Vec::new() } else { vec![Loss { path: path.into(), items }] }
+                let help = "start the list with `{$patch: append}` to keep what is there, or with `{$patch: replace}` to drop it";
+                self.loss(path, old, &merged, help)
             }
             _ => Vec::new(),
         }
+    }
+
+    /// For a JSON patch's `add`, which puts `new` in the place of whatever is there.
+    pub(crate) fn overwritten(&self, path: &str, old: &Value, new: &Value) -> Vec<Loss> {
+        match old {
+            Value::Object(fields) => {
+                fields.iter().flat_map(|(key, old)| self.overwritten(&field(path, key), old, &new[key])).collect()
+            }
+            Value::Array(items) => {
+                self.loss(path, items, new, "use `merge` to keep what is there, or `op: replace` to drop it")
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn loss(&self, path: &str, old: &[Value], new: &Value, help: &'static str) -> Vec<Loss> {
+        let is_lost = |item: &&Value| !has_item(new, item) && !self.0.iter().any(|own| mentions(own, item));
+        let items: Vec<_> = old.iter().filter(is_lost).cloned().collect();
+        if items.is_empty() { Vec::new() } else { vec![Loss { path: path.into(), items, help }] }
     }
 
     fn drops_in_items(&self, schema: Schema, path: &str, old: &[Value], new: &[Value]) -> Vec<Loss> {

@@ -1,7 +1,7 @@
 //! The ways to change a resource.
 
-use fnsmith_sdk::{CONTAINER_ANNOTATION, Diagnostic, Resource, Result, Schema, Value, json, pod_template};
-use json_patch::PatchOperation;
+use fnsmith_sdk::{CONTAINER_ANNOTATION, Diagnostic, Resource, Result, Schema, Value, field, json, pod_template};
+use json_patch::{AddOperation, PatchOperation};
 
 use crate::drops::OwnItems;
 
@@ -88,6 +88,48 @@ impl Merger {
         }
     }
 
+    pub(crate) fn json(&mut self, resource: &mut Resource, operations: &Value) -> Result<()> {
+        // It had a value at load, so that was an expression which has given none.
+        let is_left_out =
+            |written: &Value| (written["op"] == "add" || written["op"] == "replace") && written.get("value").is_none();
+        for mut written in operations.as_array().into_iter().flatten().filter(|written| !is_left_out(written)).cloned()
+        {
+            let own = own_container(resource).map(|place| format!("/containers/{}", place.index));
+            for key in ["path", "from"] {
+                if let (Some(Value::String(pointer)), Some(own)) = (written.get_mut(key), &own) {
+                    *pointer = pointer.replace(OWN_CONTAINER, own);
+                }
+            }
+            let operation = operation(&written)?;
+            if let PatchOperation::Add(add) = &operation {
+                self.warn_of_overwriting(resource, add);
+            }
+            json_patch::patch(resource, &[operation]).map_err(|error| {
+                let error =
+                    Diagnostic::error(format!("{} at {} failed: {}", written["op"], written["path"], error.kind));
+                error.help("guard it with `when`, or use `merge`, which makes missing parents")
+            })?;
+        }
+        Ok(())
+    }
+
+    fn warn_of_overwriting(&mut self, resource: &Value, add: &AddOperation) {
+        let (mut path, mut old, mut is_insertion) = (String::new(), resource, false);
+        for token in add.path.tokens() {
+            let key = token.decoded();
+            is_insertion = old.is_array();
+            (path, old) = match key.parse::<usize>() {
+                Ok(index) if is_insertion => (format!("{path}[{index}]"), &old[index]),
+                _ => (field(&path, &key), &old[&*key]),
+            };
+        }
+        if !is_insertion {
+            let drops = self.own_items.overwritten(&path, old, &add.value);
+            self.findings.extend(drops.into_iter().map(|loss| loss.warning(resource)));
+        }
+        self.own_items.add(json!([add.value]));
+    }
+
     fn warn_of_drops(&mut self, resource: &Value, schema: Schema, path: &str, target: &Value, patch: &Value) {
         if !self.if_absent {
             let drops = self.own_items.drops(schema, path, target, patch);
@@ -108,23 +150,4 @@ pub(crate) fn operation(operation: &Value) -> Result<PatchOperation> {
             .help("write it like `{op: add, path: /spec/x, value: 1}`")
     };
     serde::Deserialize::deserialize(operation).map_err(invalid)
-}
-
-pub(crate) fn json(resource: &mut Resource, operations: &Value) -> Result<()> {
-    // It had a value at load, so that was an expression which has given none.
-    let is_left_out =
-        |written: &Value| (written["op"] == "add" || written["op"] == "replace") && written.get("value").is_none();
-    for mut written in operations.as_array().into_iter().flatten().filter(|written| !is_left_out(written)).cloned() {
-        let own = own_container(resource).map(|place| format!("/containers/{}", place.index));
-        for key in ["path", "from"] {
-            if let (Some(Value::String(pointer)), Some(own)) = (written.get_mut(key), &own) {
-                *pointer = pointer.replace(OWN_CONTAINER, own);
-            }
-        }
-        json_patch::patch(resource, &[operation(&written)?]).map_err(|error| {
-            let error = Diagnostic::error(format!("{} at {} failed: {}", written["op"], written["path"], error.kind));
-            error.help("guard it with `when`, or use `merge`, which makes missing parents")
-        })?;
-    }
-    Ok(())
 }

@@ -4,6 +4,7 @@ mod apply;
 mod config;
 mod drops;
 mod edit;
+mod images;
 mod template;
 
 use fnsmith_sdk::{Description, Diagnostic, Plugin, Result, Review, Severity, Step};
@@ -29,6 +30,7 @@ impl Plugin for Patcher {
 
     fn run(config: &Config, step: &mut Step) -> Result<()> {
         let mut run = Run::new(&config.templates);
+        let invalid_before = images::invalid(step);
         for (index, patch) in config.patches.iter().enumerate() {
             let placed = |mut finding: Diagnostic| {
                 finding.message = format!("patches[{index}]: {}", finding.message);
@@ -41,6 +43,9 @@ impl Plugin for Patcher {
             for finding in applied.map_err(placed)? {
                 step.report(placed(finding));
             }
+        }
+        for image in images::invalid(step).difference(&invalid_before) {
+            step.report(images::warning(image));
         }
         Ok(())
     }

@@ -74,18 +74,18 @@ fn containers_reaches_each_container_for_which_the_condition_holds() {
 #[test]
 fn if_absent_sets_only_what_is_not_set() {
     let secret = json!({"name": "A", "valueFrom": {"secretKeyRef": {"name": "s", "key": "k"}}});
-    let container = json!({"name": "f", "args": ["own"], "command": ["a"], "env": [secret], "livenessProbe": {"httpGet": {"port": 1}}, "resources": {"limits": {"memory": "1Gi"}}});
+    let container = json!({"name": "f", "args": ["own"], "command": ["-s", "a"], "env": [secret], "livenessProbe": {"httpGet": {"port": 1}}, "resources": {"limits": {"memory": "1Gi"}}});
     let defaults = json!({
-        "args": ["default"], "command": [{"$patch": "append"}, "a", "b"], "tty": true,
+        "args": ["default"], "command": [{"$patch": "append"}, "-s", "b"], "tty": true,
         "env": [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}],
         "livenessProbe": {"tcpSocket": {"port": 2}, "periodSeconds": 3},
         "resources": {"limits": {"cpu": "1", "memory": "128Mi"}},
     });
     let add = json!({"apiVersion": "apps/v1", "kind": "Deployment"});
-    let output =
-        patch_pod(json!({"containers": [container]}), json!([{"ifAbsent": true, "container": defaults, "add": add}]));
+    let once = json!({"ifAbsent": true, "container": defaults, "add": add});
+    let output = patch_pod(json!({"containers": [container]}), json!([once, once]));
     let expected = json!({
-        "name": "f", "args": ["own"], "command": ["a", "b"], "tty": true, "env": [secret, {"name": "B", "value": "2"}],
+        "name": "f", "args": ["own"], "command": ["-s", "a", "-s", "b"], "tty": true, "env": [secret, {"name": "B", "value": "2"}],
         "livenessProbe": {"httpGet": {"port": 1}, "periodSeconds": 3}, "resources": {"limits": {"cpu": "1", "memory": "1Gi"}},
     });
     assert_eq!((output.container(), output.resources.len(), output.warnings().len()), (expected, 1, 0));
@@ -138,11 +138,28 @@ fn only_an_unspoken_loss_of_anothers_items_gets_a_warning() {
     let args = |args: Value| json!({"container": {"args": args}});
     let warnings = patch_pod(pod.clone(), json!([pod_patch(json!({"containers": [{"args": ["mine"]}]}))])).warnings();
     assert!(warnings[0].starts_with(r#"patches[0]: it replaces `args`, and so drops "theirs""#), "{warnings:?}");
+    let operation = |op: &str, path: &str, value: Value| json!([{"json": [{"op": op, "path": format!("/spec/template/spec{path}"), "value": value}]}]);
+    for (path, value) in [("/containers/@function/args", json!(["mine"])), ("/tolerations", json!([{"key": "b"}]))] {
+        let warnings = patch_pod(pod.clone(), operation("add", path, value)).warnings();
+        assert!(warnings[0].contains("and so drops"), "{warnings:?}");
+    }
     for patches in [
+        operation("add", "/tolerations/0", json!({"key": "b"})),
+        operation("replace", "/tolerations", json!([{"key": "b"}])),
         json!([args(json!(["mine", "theirs"])), args(json!(["theirs", "other"]))]),
         json!([args(json!([{"$patch": "replace"}, "mine"]))]),
         json!([args(json!([])), pod_patch(json!({"tolerations": [{"key": "b"}]}))]),
     ] {
         assert_eq!(patch_pod(pod.clone(), patches).warnings(), [""; 0]);
     }
+}
+
+#[test]
+fn an_image_that_no_runtime_takes_gets_a_warning() {
+    let pinned = format!("a@sha256:{}", "0".repeat(64));
+    let pod = json!({"containers": [{"name": "f", "image": pinned}, {"name": "g", "image": "Not Ours"}]});
+    let named = |image: &str| patch_pod(pod.clone(), json!([{"container": {"image": image}}])).warnings();
+    let warnings = named("m.example/a:${image(container.image).tag()}");
+    assert!(matches!(&warnings[..], [one] if one.contains("`m.example/a:` is no image name")), "{warnings:?}");
+    assert_eq!(named("m.example/a${image(container.image).suffix()}"), [""; 0]);
 }

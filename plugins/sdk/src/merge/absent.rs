@@ -46,9 +46,11 @@ impl Schema {
 
     fn unset_items(self, set: &[Value], patch: &[Value]) -> Option<Vec<Value>> {
         let is_keyed = set.iter().chain(patch).any(|item| self.keys(item).is_some());
-        let is_added_to = self.node.list == List::AddedTo || patch.first().and_then(end_of).is_some();
-        if !set.is_empty() && !is_keyed && !is_added_to {
-            return None;
+        if !set.is_empty() && !is_keyed && self.node.list != List::AddedTo {
+            // Items such as a flag and its value belong together, so they are added all or none.
+            let (first, run) = patch.split_first()?;
+            let is_there = run.is_empty() || set.windows(run.len()).any(|window| window == run);
+            return (end_of(first).is_some() && !is_there).then(|| patch.to_vec());
         }
         let mut unset = Vec::new();
         for item in patch.iter().filter(|item| !set.contains(item) && !is_removal(item)) {
