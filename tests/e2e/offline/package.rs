@@ -34,16 +34,23 @@ fn the_plain_manifests_are_current() {
 #[test]
 fn the_chart_grants_no_more_than_its_values_ask_for() {
     let may = |values: Value, resource: &str| -> Vec<String> {
-        let grants = |role: &&Value| {
-            items(&role["rules"]).iter().any(|rule| items(&rule["resources"]).contains(&json!(resource)))
-        };
-        documents(&template(values).ok())
-            .iter()
-            .filter(grants)
-            .map(|role| format!("{} {}", text(&role["kind"]), text(&role["metadata"]["namespace"])))
-            .collect()
+        let mut places = Vec::new();
+        for role in documents(&template(values).ok()) {
+            for rule in items(&role["rules"]).iter().filter(|rule| items(&rule["resources"]).contains(&json!(resource)))
+            {
+                let names: String =
+                    items(&rule["resourceNames"]).iter().map(|name| format!("/{}", text(name))).collect();
+                places.push(format!("{} {}{names}", text(&role["kind"]), text(&role["metadata"]["namespace"])));
+            }
+        }
+        places.dedup();
+        places
     };
-    assert_eq!(may(json!({}), "secrets"), ["Role openfaas-fn"]);
+    assert_eq!(may(json!({}), "secrets"), ["Role fnsmith/fnsmith-revision-key", "Role openfaas-fn"]);
+    assert_eq!(may(json!({}), "namespaces"), ["ClusterRole /openfaas-fn"]);
+    assert_eq!(may(json!({"namespaceAccess": false}), "namespaces"), [""; 0]);
+    let nodes = json!([{"apiGroups": [""], "resources": ["nodes"], "verbs": ["list", "watch"]}]);
+    assert_eq!(may(json!({"namespaceAccess": false, "extraClusterRules": nodes}), "nodes"), ["ClusterRole "]);
     assert_eq!(may(json!({"secretAccess": false}), "secrets"), [""; 0]);
     assert_eq!(may(json!({"clusterWide": true}), "deployments"), ["ClusterRole "]);
     let ingresses = json!([{"group": "networking.k8s.io", "kind": "Ingress", "resource": "ingresses"}]);
