@@ -117,6 +117,24 @@ impl Path {
         })
     }
 
+    /// The same place in `other`, another version of `root`, where an item without keys may have another index.
+    pub fn carried_over(&self, root: &Value, other: &Value) -> Self {
+        let (mut here, mut there) = (Self::default(), Self::default());
+        for segment in &self.0 {
+            here = here.join(segment.clone());
+            there = there.join(match (segment, here.get(root)) {
+                (Segment::Item { index: Some(index), keys }, Some(item)) if keys.is_empty() => {
+                    let others = there.get(other).map_or(&[][..], items);
+                    let moved =
+                        others.iter().position(|other| other == item).filter(|_| others.get(*index) != Some(item));
+                    moved.map_or(segment.clone(), Segment::index)
+                }
+                _ => segment.clone(),
+            });
+        }
+        there
+    }
+
     /// As a pattern: whether `path` is at or below it. A pattern need not mention list items.
     pub fn covers(&self, path: &Self) -> bool {
         self.unmatched(path) == Some(0)

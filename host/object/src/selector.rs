@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use fnsmith_sdk::names;
+use fnsmith_sdk::{
+    Diagnostic, field,
+    names::{self, Check},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -31,6 +34,32 @@ enum Operator {
 }
 
 impl Selector {
+    /// Refuses what Kubernetes would, with a place in the selector at `at`.
+    pub fn check(&self, at: &str) -> Result<(), Diagnostic> {
+        let fits = |text: &str, rule: fn(&str) -> Check, at: &str| {
+            rule(text).map_err(|help| Diagnostic::error(format!("no label can have `{text}`")).at(at).help(help))
+        };
+        for (key, value) in &self.match_labels {
+            let at = field(&format!("{at}.matchLabels"), key);
+            fits(key, names::label_key, &at)?;
+            fits(value, names::label_value, &at)?;
+        }
+        for (index, Requirement { key, operator, values }) in self.match_expressions.iter().enumerate() {
+            let at = format!("{at}.matchExpressions[{index}]");
+            fits(key, names::label_key, &at)?;
+            values.iter().try_for_each(|value| fits(value, names::label_value, &at))?;
+            let (cause, help) = match operator {
+                Operator::In | Operator::NotIn if values.is_empty() => ("needs", "add them, or use `Exists`"),
+                Operator::Exists | Operator::DoesNotExist if !values.is_empty() => {
+                    ("takes no", "remove them, or use `In`")
+                }
+                _ => continue,
+            };
+            return Err(Diagnostic::error(format!("`{operator:?}` {cause} `values`")).at(at).help(help));
+        }
+        Ok(())
+    }
+
     pub fn matches(&self, labels: &Value) -> bool {
         self.match_labels.iter().all(|(key, value)| labels[key] == *value)
             && self.match_expressions.iter().all(|Requirement { key, operator, values }| match operator {

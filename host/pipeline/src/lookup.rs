@@ -81,9 +81,12 @@ pub(crate) fn granted(
                 own if *own == own_namespace => String::new(),
                 other => format!(", namespace: \"{}\"", if other.is_empty() { "*" } else { other }),
             };
-            let why = format!(
-                "the lookup of {wanted} has no grant; add `lookups: [{{apiVersion: {api_version}, kind: {kind}{place}}}]` to plugin.yaml"
-            );
+            let remedy = match grants.iter().find(|grant| grant.kind != *kind && grant.kind.eq_ignore_ascii_case(kind))
+            {
+                Some(grant) => format!("the grant spells the kind `{}`", grant.kind),
+                None => format!("add `lookups: [{{apiVersion: {api_version}, kind: {kind}{place}}}]` to plugin.yaml"),
+            };
+            let why = format!("the lookup of {wanted} has no grant; {remedy}");
             record.lock().ungranted.get_or_insert_with(|| why.clone());
             return Answer::Denied(why);
         }

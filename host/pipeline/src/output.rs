@@ -39,7 +39,11 @@ pub(crate) fn finish(resource: &mut Value, namespace: &str) -> Vec<(Path, Diagno
     for misfit in standard.unwrap_or(&ANY_OBJECT).fit(resource) {
         let dropped = matches!((&misfit.problem, misfit.path.0.last()), (Problem::Null, Some(Segment::Key(_))));
         if !dropped {
-            fault(keyed(&misfit.path, resource), misfit.describe(resource));
+            let (cause, mut help) = misfit.describe(resource);
+            if matches!(misfit.problem, Problem::Unquoted) {
+                help += ", or in `string(…)` if an expression gives it";
+            }
+            fault(keyed(&misfit.path, resource), (cause, help));
         }
     }
     if resource.labels().get(PLUGIN_LABEL).is_some() {

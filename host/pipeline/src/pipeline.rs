@@ -9,7 +9,7 @@ use std::{
 };
 
 use fnsmith_object::{GroupKind, Object, Reason};
-use fnsmith_sdk::{Diagnostic, FunctionKind, Observed, Predecessor, Role};
+use fnsmith_sdk::{Diagnostic, FunctionKind, Observed, Predecessor, Role, Severity};
 use serde_json::Value;
 
 use crate::{
@@ -85,6 +85,12 @@ impl Pipeline {
         let mut doubts = Vec::new();
         for (entry, loaded) in self.load_steps(|entry| !entry.is_default) {
             let Ok(loaded) = loaded else { continue };
+            // Not an error, since saved revisions with such a selector must load.
+            let selector = entry.settings.matching.selector.as_ref();
+            if let Some(mut warning) = selector.and_then(|selector| selector.check("match.selector").err()) {
+                warning.severity = Severity::Warning;
+                doubts.push(Doubt(entry.fault(warning)));
+            }
             let is_served = |kind: &&FunctionKind| loaded.serves(&kind.api_version, &kind.kind);
             let mut served: Vec<_> = kinds.iter().filter(is_served).map(group_kind).collect();
             served.retain(|kind| entry.settings.matching.admits_kind(kind));

@@ -34,6 +34,7 @@ pub(crate) fn run(
     let mut run = Run {
         host,
         function: function.to_string(),
+        kind: function.kind(),
         namespace: function.namespace(),
         resolver,
         record: Arc::new(Mutex::new(Record { asked: std::mem::take(&mut start.lookups), ungranted: None })),
@@ -71,6 +72,7 @@ fn is_warning_or_denial(finding: &Finding) -> bool {
 struct Run<'a> {
     host: &'a Host,
     function: String,
+    kind: &'a str,
     namespace: &'a str,
     resolver: &'a Arc<dyn Resolver>,
     record: Arc<Mutex<Record>>,
@@ -222,7 +224,7 @@ impl<'a> Run<'a> {
             self.rendered.resources.push(resource);
         }
         for resource in &self.rendered.resources {
-            for diagnostic in scaling::warnings(resource, &self.rendered.resources) {
+            for diagnostic in scaling::warnings(resource, &self.rendered.resources, self.kind) {
                 let plugin = self.rendered.author(resource, &Path::default()).map(str::to_owned);
                 self.rendered.findings.push(Finding { plugin, diagnostic });
             }

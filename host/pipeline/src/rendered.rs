@@ -108,26 +108,26 @@ impl Rendered {
 
     /// The same, as a position in the trace.
     pub(crate) fn last_change(&self, name: &Name, path: &Path) -> Option<usize> {
-        let mut change = None;
-        let mut earlier = Value::Null;
-        for (position, snapshot) in self.trace.iter().enumerate() {
-            let version = snapshot.value(name);
-            if earlier.is_null() || !path.0.is_empty() && path.get(&version) != path.get(&earlier) {
-                change = Some(position);
+        self.last_step(name, path, |before, after| !path.0.is_empty() && before.value() != after.value())
+    }
+
+    /// The position of the last step that has made the resource, or across which the field at `path` `differs`.
+    fn last_step(&self, name: &Name, path: &Path, differs: impl Fn(&Field, &Field) -> bool) -> Option<usize> {
+        let mut after = Field { resource: self.trace.last()?.value(name), path: path.clone() };
+        for position in (1..self.trace.len()).rev() {
+            let resource = self.trace[position - 1].value(name);
+            let before = Field { path: after.path.carried_over(&after.resource, &resource), resource };
+            if before.resource.is_null() || differs(&before, &after) {
+                return Some(position);
             }
-            earlier = version;
+            after = before;
         }
-        change
+        Some(0)
     }
 
     /// The last plugin to change one of `paths`. The first may be missing, which is the doing of whoever made its place.
     pub(crate) fn last_to_touch(&self, name: &Name, paths: &[Path]) -> Option<&str> {
-        let versions: Vec<_> = self.trace.iter().map(|snapshot| snapshot.value(name)).collect();
-        let first = paths.first()?;
-        let depth = |version: &Value| {
-            (1..=first.0.len()).take_while(|length| Path(first.0[..*length].into()).get(version).is_some()).count()
-        };
-        let made = (1..versions.len()).rfind(|position| depth(&versions[position - 1]) != depth(&versions[*position]));
+        let made = self.last_step(name, paths.first()?, |before, after| before.depth() != after.depth());
         let position = paths.iter().filter_map(|path| self.last_change(name, path)).chain(made).max()?;
         Some(&self.trace[position].plugin)
     }
@@ -140,5 +140,23 @@ impl Rendered {
         let position = self.last_change(name, &about.path.parse().ok()?)?;
         diagnostic.message += &format!(", set by the plugin `{}`", self.trace[position].plugin);
         Some(position)
+    }
+}
+
+/// A place in one version of a resource.
+struct Field {
+    resource: Value,
+    path: Path,
+}
+
+impl Field {
+    fn value(&self) -> Option<&Value> {
+        self.path.get(&self.resource)
+    }
+
+    /// How many of the path's segments lead somewhere.
+    fn depth(&self) -> usize {
+        let exists = |length: &usize| Path(self.path.0[..*length].into()).get(&self.resource).is_some();
+        (1..=self.path.0.len()).take_while(exists).count()
     }
 }

@@ -4,14 +4,19 @@ use fnsmith_object::{Object, Workload, items, text};
 use fnsmith_sdk::Diagnostic;
 use serde_json::{Value, json};
 
-/// `resource` is one of `all`.
-pub(crate) fn warnings(resource: &Value, all: &[Value]) -> Vec<Diagnostic> {
+/// `resource` is one of `all`, which are the children of a Function of the kind `function_kind`.
+pub(crate) fn warnings(resource: &Value, all: &[Value], function_kind: &str) -> Vec<Diagnostic> {
     if resource.kind() != "HorizontalPodAutoscaler" || !resource.api_version().starts_with("autoscaling/") {
         return Vec::new();
     }
     let target = &resource.spec()["scaleTargetRef"];
-    let scaled = all.iter().find(|other| other["kind"] == target["kind"] && target["name"] == other.name());
-    let Some(pod) = scaled.and_then(Workload::of).map(Workload::pod_spec) else { return Vec::new() };
+    // One that scales the Function measures the pods of its workload.
+    let is_scaled = |other: &&Value| {
+        target["kind"] == function_kind || other["kind"] == target["kind"] && target["name"] == other.name()
+    };
+    let Some(pod) = all.iter().filter(is_scaled).find_map(Workload::of).map(Workload::pod_spec) else {
+        return Vec::new();
+    };
     // With no metric, Kubernetes measures CPU.
     let default = [json!({"resource": {"name": "cpu", "target": {"averageUtilization": 80}}})];
     let given = items(&resource.spec()["metrics"]);
@@ -53,7 +58,7 @@ mod tests {
         let workload = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "f"}, "spec": {"template": {"spec": pod}}});
         let spec = json!({"scaleTargetRef": {"kind": "Deployment", "name": "f"}, "metrics": metrics});
         let autoscaler = json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "spec": spec});
-        !super::warnings(&autoscaler, &[workload]).is_empty()
+        !super::warnings(&autoscaler, &[workload], "Function").is_empty()
     }
 
     #[test]

@@ -69,6 +69,9 @@ impl Settings {
             let invalid = Diagnostic::error(format!("`{namespace}` cannot be the name of a namespace"));
             names::dns_label(namespace).map_err(|rule| invalid.at(format!("match.namespaces[{index}]")).help(rule))?;
         }
+        if let Some(selector) = &settings.matching.namespace_selector {
+            selector.check("match.namespaceSelector")?;
+        }
         if let Some(name) = &settings.pull_secret {
             let invalid = Diagnostic::error(format!("`{name}` cannot be the name of a Secret"));
             names::object_name(name).map_err(|rule| invalid.at("pullSecret").help(rule))?;

@@ -162,8 +162,11 @@ fn a_variable_follows_those_that_it_refers_to_whoever_set_them() {
 #[test]
 fn what_the_server_would_refuse_is_laid_at_the_door_of_its_plugin() {
     let input = [function("f", json!({"limits": {"memory": "64Mi"}, "requests": {"cpu": "2"}}))];
-    let later =
-        pod_plugin("later", json!({"volumes": [{"name": "other", "emptyDir": {}}], "containers": [{"tty": true}]}));
+    let tolerations = json!([{"$patch": "prepend"}, {"key": "b", "operator": "Exists"}]);
+    let later = pod_plugin(
+        "later",
+        json!({"volumes": [{"name": "other", "emptyDir": {}}], "containers": [{"tty": true}], "tolerations": tolerations}),
+    );
     let on_pod = |pod: Value| json!({"spec": {"template": {"spec": pod}}});
     for (merge, words) in [
         (
@@ -175,10 +178,13 @@ fn what_the_server_would_refuse_is_laid_at_the_door_of_its_plugin() {
         (on_pod(json!({"containers": [{"name": "side"}]})), "containers[name=side].image`: it is required"),
         (on_pod(json!({"containers": [{"volumeMounts": [{"name": "data", "mountPath": "/d"}]}]})), "no volume `data`"),
         (json!({"spec": {"template": {"metadata": {"labels": {"app": "other"}}}}}), "the selector wants `f`"),
+        (on_pod(json!({"tolerations": [{"key": "a", "operator": "Exists", "value": "x"}]})), "tolerations[1].value"),
     ] {
         let plugins = [patch_plugin("first", json!([{"merge": merge}])), later.clone()];
         assert_eq!(offline("render", &input, &plugins).says(1, &[words, "from plugin `first`"]).stdout, "");
     }
+    let recreate = json!([{"json": [{"op": "replace", "path": "/spec/strategy/type", "value": "Recreate"}]}]);
+    offline("render", &input, &[patch_plugin("first", recreate)]).says(1, &["rollingUpdate", "from plugin `first`"]);
 }
 
 #[test]
@@ -187,4 +193,22 @@ fn an_autoscaler_with_nothing_to_measure_against_gets_a_warning() {
     offline("render", &scaled(json!({})), &example("autoscaler"))
         .says(0, &["cannot work", "CPU request", "from plugin `autoscaler`"]);
     offline("render --strict", &scaled(json!({"requests": {"cpu": "1"}})), &example("autoscaler")).ok();
+    // Function Mesh's autoscaler scales the Function.
+    let sidecar = pod_plugin("side", json!({"containers": [{"name": "side", "image": "a"}]}));
+    offline("render", &fixture("examples/function-mesh.yaml"), &[sidecar]).says(0, &["the container `side` has none"]);
+}
+
+#[test]
+fn a_selector_that_kubernetes_would_refuse_is_reported() {
+    let requirement = |operator: &str, values: Value| json!({"matchExpressions": [{"key": "a", "operator": operator, "values": values}]});
+    for (selector, words) in [
+        (requirement("In", json!([])), "`In` needs `values`"),
+        (requirement("Exists", json!(["1"])), "`Exists` takes no `values`"),
+        (json!({"matchLabels": {"a": "c d"}}), "no label can have `c d`"),
+    ] {
+        for (key, code) in [("namespaceSelector", 2), ("selector", 0)] {
+            let plugins = [plugin("p", json!({"module": "builtin:reload", "match": {key: selector}}))];
+            offline("render", &[function("f", json!({}))], &plugins).says(code, &[words, "p/plugin.yaml:1:"]);
+        }
+    }
 }

@@ -80,7 +80,7 @@ fn pod_term(term: &Field<'_>) {
 
 fn label_keys(parent: &Field<'_>, list: &str) {
     if !parent.has("labelSelector") {
-        parent.get(list).forbidden("without a `labelSelector`");
+        parent.get(list).forbidden_by(&parent.get("labelSelector"), "without a `labelSelector`");
     }
     parent.each(list, |key| key.fits_even_if_empty(names::label_key));
 }
@@ -91,7 +91,9 @@ fn spread(constraint: &Field<'_>) {
     constraint.get("whenUnsatisfiable").required().among(&["DoNotSchedule", "ScheduleAnyway"]);
     constraint.get("minDomains").within(1..=INT32);
     if constraint.value["whenUnsatisfiable"] != "DoNotSchedule" {
-        constraint.get("minDomains").forbidden("unless `whenUnsatisfiable` is `DoNotSchedule`");
+        constraint
+            .get("minDomains")
+            .forbidden_by(&constraint.get("whenUnsatisfiable"), "unless `whenUnsatisfiable` is `DoNotSchedule`");
     }
     for key in ["nodeAffinityPolicy", "nodeTaintsPolicy"] {
         constraint.get(key).among_even_if_empty(&["Honor", "Ignore"]);

@@ -27,7 +27,10 @@ pub(super) fn all(pod: &Field<'_>, claims: &[Value]) {
         ports(container, pod, &mut HashSet::new());
         if container.value["restartPolicy"] != "Always" {
             for key in PROBES.into_iter().chain(["lifecycle"]) {
-                container.get(key).forbidden("in an init container without `restartPolicy: Always`");
+                container.get(key).forbidden_by(
+                    &container.get("restartPolicy"),
+                    "in an init container without `restartPolicy: Always`",
+                );
             }
         }
     });
@@ -73,7 +76,8 @@ fn ports(container: &Field<'_>, pod: &Field<'_>, host_ports: &mut HashSet<Value>
         let is_on_host = pod.value["hostNetwork"] == true;
         let is_in_init = container.path().last_key() == "initContainers";
         if is_on_host && !is_in_init && given_number.is_some() && given.value != own.value {
-            given.refuse("with `hostNetwork`, it must be the `containerPort`", "remove it");
+            let cause = "with `hostNetwork`, it must be the `containerPort`";
+            given.refuse_beside(pod.get("hostNetwork").path(), cause, "remove it");
         }
         let Some(number) = given_number.or(own.value.as_i64().filter(|_| is_on_host)) else { return };
         let protocol = Some(port.get("protocol").text()).filter(|text| !text.is_empty()).unwrap_or("TCP");

@@ -131,6 +131,13 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// The same, where the reason is `other`, which another plugin may have set.
+    pub(super) fn forbidden_by(&self, other: &Field<'_>, when: &str) {
+        if self.is_set() {
+            self.refuse_beside(other.path(), format!("it is not allowed {when}"), "remove it");
+        }
+    }
+
     /// Applies `rule` to a string that is not empty.
     pub(super) fn fits(&self, rule: impl Fn(&str) -> Check) {
         if self.is_set() {

@@ -36,7 +36,7 @@ pub(super) fn template(template: &Field<'_>, claims: &[Value]) {
         gate.get("name").unique(&mut gates);
     });
     if pod.has("schedulingGates") {
-        pod.get("nodeName").forbidden("beside `schedulingGates`");
+        pod.get("nodeName").forbidden_by(&pod.get("schedulingGates"), "beside `schedulingGates`");
     }
     pod.each("resourceClaims", |claim| {
         claim.get("name").required().fits(names::dns_label);
@@ -95,13 +95,13 @@ fn toleration(toleration: &Field<'_>) {
     operator.among(&["Equal", "Exists"]);
     effect.among(&["NoSchedule", "PreferNoSchedule", "NoExecute"]);
     if operator.text() == "Exists" {
-        value.forbidden("with the operator `Exists`");
+        value.forbidden_by(&operator, "with the operator `Exists`");
     } else if key.is_set() {
         value.fits(names::label_value);
     } else {
         key.refuse("it is required, unless the operator is `Exists`", "set it");
     }
     if effect.text() != "NoExecute" {
-        toleration.get("tolerationSeconds").forbidden("unless the effect is `NoExecute`");
+        toleration.get("tolerationSeconds").forbidden_by(&effect, "unless the effect is `NoExecute`");
     }
 }

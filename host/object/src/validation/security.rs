@@ -93,12 +93,12 @@ pub(super) fn of_whole_pod(pod: &Field<'_>, annotations: &Field<'_>) {
     for list in ["containers", "initContainers"] {
         pod.each(list, |container| {
             if has_own_users {
-                container.get("volumeDevices").forbidden("with `hostUsers: false`");
+                container.get("volumeDevices").forbidden_by(&pod.get("hostUsers"), "with `hostUsers: false`");
             } else if container.value["securityContext"]["procMount"] == "Unmasked" {
                 container
                     .get("securityContext")
                     .get("procMount")
-                    .forbidden("to be `Unmasked` without `hostUsers: false`");
+                    .forbidden_by(&pod.get("hostUsers"), "to be `Unmasked` without `hostUsers: false`");
             }
         });
     }
@@ -120,10 +120,10 @@ fn windows(pod: &Field<'_>) {
     let check_context = |owner: &Field<'_>| {
         let context = owner.get("securityContext");
         if pod.value["os"]["name"] == "linux" {
-            context.get("windowsOptions").forbidden("in a pod for Linux");
+            context.get("windowsOptions").forbidden_by(&pod.get("os"), "in a pod for Linux");
         } else if pod.value["os"]["name"] == "windows" {
             let for_linux = context.entries().filter(|(key, _)| !["windowsOptions", "runAsNonRoot"].contains(key));
-            for_linux.for_each(|(_, field)| field.forbidden("in a pod for Windows"));
+            for_linux.for_each(|(_, field)| field.forbidden_by(&pod.get("os"), "in a pod for Windows"));
         }
     };
     check_context(pod);

@@ -52,7 +52,7 @@ fn ports(spec: &Field<'_>) {
         let node_port = port.get("nodePort");
         node_port.within(0..=65535);
         if ["", "ClusterIP"].contains(&spec.get("type").text()) && *node_port.value != 0 {
-            node_port.forbidden("with the type `ClusterIP`");
+            node_port.forbidden_by(&spec.get("type"), "with the type `ClusterIP`");
         }
     });
 }
@@ -99,17 +99,19 @@ fn by_type(spec: &Field<'_>) {
     }
     let has_external_addresses = spec.has("externalIPs") && service_type != "ExternalName";
     if !is_on_nodes && !has_external_addresses {
-        spec.get("externalTrafficPolicy").forbidden("in a Service that cannot be reached from outside");
+        spec.get("externalTrafficPolicy")
+            .forbidden_by(&spec.get("type"), "in a Service that cannot be reached from outside");
     }
     let checks_nodes = service_type == "LoadBalancer" && spec.value["externalTrafficPolicy"] == "Local";
     if !checks_nodes && spec.value["healthCheckNodePort"] != 0 {
-        spec.get("healthCheckNodePort").forbidden("but in a LoadBalancer with `externalTrafficPolicy: Local`");
+        spec.get("healthCheckNodePort")
+            .forbidden_by(&spec.get("type"), "but in a LoadBalancer with `externalTrafficPolicy: Local`");
     }
     if service_type == "LoadBalancer" {
         spec.get("loadBalancerClass").fits_even_if_empty(names::label_key);
     } else {
         let when = "unless the type is `LoadBalancer`";
-        spec.get("loadBalancerSourceRanges").forbidden(when);
+        spec.get("loadBalancerSourceRanges").forbidden_by(&spec.get("type"), when);
         for key in ["loadBalancerClass", "allocateLoadBalancerNodePorts"] {
             spec.with(key, |field| field.refuse(format!("it is not allowed {when}"), "remove it"));
         }
@@ -117,7 +119,7 @@ fn by_type(spec: &Field<'_>) {
     if service_type == "ExternalName" {
         spec.get("externalName").required().fits(|name| names::object_name(name.strip_suffix('.').unwrap_or(name)));
         for key in ["clusterIP", "ipFamilies", "ipFamilyPolicy"] {
-            spec.get(key).forbidden("with the type `ExternalName`");
+            spec.get(key).forbidden_by(&spec.get("type"), "with the type `ExternalName`");
         }
     }
 }

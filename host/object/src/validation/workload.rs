@@ -28,7 +28,7 @@ pub(super) fn deployment(deployment: &Field<'_>) {
     let strategy = spec.get("strategy");
     strategy.get("type").among(&["RollingUpdate", "Recreate"]);
     if strategy.value["type"] == "Recreate" {
-        strategy.get("rollingUpdate").forbidden("with the type `Recreate`");
+        strategy.get("rollingUpdate").forbidden_by(&strategy.get("type"), "with the type `Recreate`");
     }
     let update = strategy.get("rollingUpdate");
     let (surge, unavailable) = (update.get("maxSurge"), update.get("maxUnavailable"));
@@ -57,7 +57,7 @@ pub(super) fn stateful_set(set: &Field<'_>) {
     strategy.get("type").among(&["RollingUpdate", "OnDelete"]);
     strategy.get("rollingUpdate").get("partition").within(0..=INT32);
     if strategy.value["type"] == "OnDelete" {
-        strategy.get("rollingUpdate").forbidden("with the type `OnDelete`");
+        strategy.get("rollingUpdate").forbidden_by(&strategy.get("type"), "with the type `OnDelete`");
     }
 }
 
