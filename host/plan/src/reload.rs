@@ -6,11 +6,8 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use fnsmith_object::{Object, ObjectRef};
-use fnsmith_sdk::{RELOAD_ANNOTATION, UNKNOWN_REVISION, pod_template};
+use fnsmith_sdk::{HELD_REVISION, RELOAD_ANNOTATION, UNKNOWN_REVISION, pod_template};
 use serde_json::{Value, json};
-
-/// For an object whose change has not reached the Function, or was taken back.
-const HELD: &str = "held";
 
 /// By `KIND/NAME`.
 type Revisions = BTreeMap<String, String>;
@@ -37,14 +34,14 @@ fn rewrite(workload: &mut Value, replace: impl Fn(&str, &str) -> Option<String>)
 }
 
 fn is_placeholder(revision: &str) -> bool {
-    revision == HELD || revision == UNKNOWN_REVISION
+    revision == HELD_REVISION || revision == UNKNOWN_REVISION
 }
 
 /// Keeps `object`, which was not looked up as it is now, from restarting any pod of `resources`.
 pub fn hold(resources: &mut [Value], object: &ObjectRef) {
     let held = format!("{}/{}", object.kind, object.name);
     for workload in resources.iter_mut().filter(|resource| resource.namespace() == object.namespace) {
-        rewrite(workload, |name, _| (name == held).then(|| HELD.into()));
+        rewrite(workload, |name, _| (name == held).then(|| HELD_REVISION.into()));
     }
 }
 
@@ -93,7 +90,7 @@ pub fn with_new_keys_held(resources: &[Value], live: impl Fn(&ObjectRef) -> Opti
         };
         if new.iter().any(|(name, revision)| has_new_key(name, revision)) {
             let workload = &mut held.get_or_insert_with(|| resources.to_vec())[index];
-            rewrite(workload, |name, revision| has_new_key(name, revision).then(|| HELD.into()));
+            rewrite(workload, |name, revision| has_new_key(name, revision).then(|| HELD_REVISION.into()));
         }
     }
     held

@@ -67,7 +67,8 @@ pub use merge::{list, merge};
 pub use observed::{Cause, LookedUp, Observed};
 pub use plugin::{NoConfig, Plugin};
 pub use resource::{
-    CONTAINER_ANNOTATION, RELOAD_ANNOTATION, REPLICAS_ANNOTATION, Resource, UNKNOWN_REVISION, Workload, pod_template,
+    CONTAINER_ANNOTATION, HELD_REVISION, RELOAD_ANNOTATION, REPLICAS_ANNOTATION, Resource, UNKNOWN_REVISION, Workload,
+    pod_template,
 };
 pub use review::{FieldRead, Review, Subject};
 pub use schema::Schema;

@@ -21,6 +21,9 @@ pub const RELOAD_ANNOTATION: &str = "fnsmith.dev/reload";
 /// The revision of an object that cannot be read. In [`RELOAD_ANNOTATION`], it keeps the one that the workload has.
 pub const UNKNOWN_REVISION: &str = "unknown";
 
+/// In [`RELOAD_ANNOTATION`], it keeps the revision that the workload has, for an object that is to restart no pod now.
+pub const HELD_REVISION: &str = "held";
+
 /// Kinds that need no parsing to tell that they run no pods.
 const PODLESS: [&str; 5] = ["Service", "ConfigMap", "HorizontalPodAutoscaler", "PodDisruptionBudget", "Route"];
 

@@ -5,8 +5,8 @@
 mod references;
 
 use fnsmith_sdk::{
-    Description, Diagnostic, Lookup, LookupRule, NoConfig, Plugin, RELOAD_ANNOTATION, Result, Step, UNKNOWN_REVISION,
-    Value, json, merge, pod_template,
+    Description, Diagnostic, HELD_REVISION, Lookup, LookupRule, NoConfig, Plugin, RELOAD_ANNOTATION, Result, Step,
+    UNKNOWN_REVISION, Value, json, merge, pod_template,
 };
 use sha2::{Digest, Sha256};
 
@@ -27,9 +27,20 @@ impl Plugin for Reload {
         for index in 0..step.resources.len() {
             let Some(template) = pod_template(&step.resources[index]) else { continue };
             let mut revisions = json!({});
-            for reference in references::of(&template["spec"]) {
-                revisions[reference.to_string()] = revision(&reference, step)?.into();
+            let mut warnings = Vec::new();
+            for (reference, is_needed) in references::of(&template["spec"]) {
+                revisions[reference.to_string()] = match revision(&reference, step)? {
+                    Some(revision) => revision.into(),
+                    None if !is_needed => "absent".into(),
+                    // A restart would only trade pods that run for pods that cannot start.
+                    None => {
+                        let cause = format!("`{reference}` does not exist, so no new pod can start");
+                        warnings.push(Diagnostic::warning(cause).help("make it"));
+                        HELD_REVISION.into()
+                    }
+                };
             }
+            warnings.into_iter().for_each(|warning| step.report(warning));
             if let Some(mut workload) = step.resources[index].as_workload().filter(|_| revisions != json!({})) {
                 let annotations = json!({RELOAD_ANNOTATION: revisions.to_string()});
                 merge(workload.template(), &json!({"metadata": {"annotations": annotations}}));
@@ -54,11 +65,12 @@ impl Plugin for Reload {
 
 fn unseen_references(template: &Value) -> Vec<String> {
     let seen = template["metadata"]["annotations"][RELOAD_ANNOTATION].as_str().unwrap_or_default();
-    let names = references::of(&template["spec"]).into_iter().map(|reference| reference.to_string());
+    let names = references::of(&template["spec"]).into_keys().map(|reference| reference.to_string());
     names.filter(|name| !seen.contains(&json!(name).to_string())).collect()
 }
 
-fn revision(Reference { kind, name }: &Reference<'_>, step: &Step) -> Result<String> {
+/// `None` if the object does not exist.
+fn revision(Reference { kind, name }: &Reference<'_>, step: &Step) -> Result<Option<String>> {
     // One that is rendered with the workload is written with it.
     let own = step.resources.iter().find(|resource| resource.kind() == *kind && resource.name() == *name);
     let found = match own {
@@ -66,10 +78,10 @@ fn revision(Reference { kind, name }: &Reference<'_>, step: &Step) -> Result<Str
         None => step.lookup("v1", kind, step.function.namespace(), name)?,
     };
     Ok(match found {
-        Lookup::Found(config_map) if *kind == CONFIG_MAP => digest(&config_map),
-        Lookup::Found(secret) => secret["revision"].as_str().unwrap_or(UNKNOWN_REVISION).into(),
-        Lookup::Absent => "absent".into(),
-        Lookup::Unknown => UNKNOWN_REVISION.into(),
+        Lookup::Found(config_map) if *kind == CONFIG_MAP => Some(digest(&config_map)),
+        Lookup::Found(secret) => Some(secret["revision"].as_str().unwrap_or(UNKNOWN_REVISION).into()),
+        Lookup::Absent => None,
+        Lookup::Unknown => Some(UNKNOWN_REVISION.into()),
     })
 }
 
@@ -115,14 +127,14 @@ mod tests {
         let pod = json!({
             "containers": [{"env": [variable]}],
             "initContainers": [{"envFrom": [{"configMapRef": {"name": "c"}}]}],
-            "volumes": [{"configMap": {"name": "own"}}, {"projected": {"sources": [{"secret": {"name": "no"}}]}}, {"secret": {"secretName": "s"}}],
+            "volumes": [{"configMap": {"name": "own"}}, {"projected": {"sources": [{"secret": {"name": "no", "optional": true}}, {"secret": {"name": "lost"}}]}}, {"secret": {"secretName": "s"}}],
             "imagePullSecrets": [{"name": "only-for-pulls"}],
         });
         let digest = "1b160cd4ef564ed18954";
-        let expected =
-            json!({"ConfigMap/c": digest, "ConfigMap/own": digest, "Secret/no": "absent", "Secret/s": "key.1"});
+        let expected = json!({"ConfigMap/c": digest, "ConfigMap/own": digest, "Secret/lost": "held", "Secret/no": "absent", "Secret/s": "key.1"});
         assert_eq!(annotation(with_pod(pod.clone())), expected.to_string());
-        assert_eq!(with_pod(pod).recheck::<Reload>().warnings().len(), 4);
+        assert!(with_pod(pod.clone()).run::<Reload>().warnings()[0].contains("`Secret/lost` does not exist"));
+        assert_eq!(with_pod(pod).recheck::<Reload>().warnings().len(), 5);
     }
 
     #[test]

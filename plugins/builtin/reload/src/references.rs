@@ -1,6 +1,6 @@
 //! The Secrets and ConfigMaps whose content reaches a pod's containers.
 
-use std::{collections::BTreeSet, fmt};
+use std::{collections::BTreeMap, fmt};
 
 use fnsmith_sdk::Value;
 
@@ -19,23 +19,28 @@ impl fmt::Display for Reference<'_> {
     }
 }
 
-pub(crate) fn of(pod: &Value) -> BTreeSet<Reference<'_>> {
-    // The names of a ConfigMap and of a Secret, either of which may be missing.
+/// Each with whether the pod needs it to start.
+pub(crate) fn of(pod: &Value) -> BTreeMap<Reference<'_>, bool> {
+    // What names a ConfigMap and what a Secret, either of which may be missing.
     let mut pairs = Vec::new();
     for container in items(&pod["containers"]).chain(items(&pod["initContainers"])) {
         let variables = items(&container["env"]).map(|variable| &variable["valueFrom"]);
-        pairs.extend(variables.map(|from| (&from["configMapKeyRef"]["name"], &from["secretKeyRef"]["name"])));
-        pairs.extend(
-            items(&container["envFrom"]).map(|from| (&from["configMapRef"]["name"], &from["secretRef"]["name"])),
-        );
+        pairs.extend(variables.map(|from| (&from["configMapKeyRef"], &from["secretKeyRef"])));
+        pairs.extend(items(&container["envFrom"]).map(|from| (&from["configMapRef"], &from["secretRef"])));
     }
     for volume in items(&pod["volumes"]) {
-        pairs.push((&volume["configMap"]["name"], &volume["secret"]["secretName"]));
-        let sources = items(&volume["projected"]["sources"]);
-        pairs.extend(sources.map(|source| (&source["configMap"]["name"], &source["secret"]["name"])));
+        let sources = items(&volume["projected"]["sources"]).chain([volume]);
+        pairs.extend(sources.map(|source| (&source["configMap"], &source["secret"])));
     }
-    let named = pairs.into_iter().flat_map(|(config_map, secret)| [(CONFIG_MAP, config_map), (SECRET, secret)]);
-    named.filter_map(|(kind, name)| Some(Reference { kind, name: name.as_str()? })).collect()
+    let mut references = BTreeMap::new();
+    for (kind, source) in
+        pairs.into_iter().flat_map(|(config_map, secret)| [(CONFIG_MAP, config_map), (SECRET, secret)])
+    {
+        if let Some(name) = source["name"].as_str().or(source["secretName"].as_str()) {
+            *references.entry(Reference { kind, name }).or_default() |= source["optional"] != true;
+        }
+    }
+    references
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
