@@ -8,6 +8,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::Context;
 use fnsmith_object::Object;
 use fnsmith_pipeline::{Host, Pipeline, Resolver, for_plugins};
+use fnsmith_plan::rollout::{LookupRollout, Phase};
 use fnsmith_sdk::Diagnostic;
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
@@ -24,6 +25,7 @@ use crate::{
         parse::read_manifests,
         plugins,
         remote::{Remote, RemoteLookups},
+        rollouts,
     },
     options::{self, ClusterOptions, HostOptions},
     output::{console::print, message::Message, reporter::Reporter},
@@ -100,9 +102,29 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let given = Lookups::new(fleet.others.iter().copied());
     let lookups = Arc::new(remote.lookups(Some(given)).with_key_from(&args.operator_namespace));
     let outlooks = forecast_all(&host, &pipeline, &lookups, &forecaster, &functions)?;
+    for warning in held_lookups(&remote, &args.operator_namespace, &lookups) {
+        reporter.report(&Message::from(warning), Exit::Unusable);
+    }
     let (text, exit) = report::of(&outlooks);
     print(&text)?;
     Ok(exit.max(reporter.exit))
+}
+
+/// A warning for each object that was read from the cluster, and that a rollout keeps from some Functions.
+fn held_lookups(remote: &Remote, operator_namespace: &str, lookups: &RemoteLookups) -> Vec<Diagnostic> {
+    // `rollout status` and `doctor` tell of a state that cannot be read.
+    let rollouts = remote.wait(rollouts::all(&remote.api, operator_namespace)).unwrap_or_default();
+    let changes = rollouts.iter().flat_map(|rollout| &rollout.state.lookups);
+    let held = changes.filter(|change| change.state.phase != Phase::Complete && lookups.has_fetched(&change.object));
+    let warning = |change: &LookupRollout| {
+        let cause = format!(
+            "this shows {} as it is, but Functions get that only by its rollout, whose phase is `{}`",
+            change.name(),
+            change.state.phase
+        );
+        Diagnostic::warning(cause).help("see `fnsmith rollout status`")
+    };
+    held.map(warning).collect()
 }
 
 /// The Function as `kubectl apply` would leave it: its uid stays, and so do annotations that were set by hand.

@@ -126,6 +126,10 @@ impl RemoteLookups {
         self.key.get_or_init(fetch).as_ref()
     }
 
+    pub(crate) fn has_fetched(&self, object: &ObjectRef) -> bool {
+        self.answers.lock().is_ok_and(|answers| answers.contains_key(object))
+    }
+
     /// The error, if the server has failed at one of these lookups. A plugin takes that for a denial.
     pub(crate) fn failure(&self, lookups: &[ObjectRef]) -> Option<ApiError> {
         let failures = self.failures.lock().ok()?;

@@ -2,7 +2,7 @@
 
 use clap::builder::styling::AnsiColor;
 use fnsmith_object::printable;
-use fnsmith_plan::rollout::{Note, Phase, State};
+use fnsmith_plan::rollout::{Note, Phase, State, Waves};
 
 use crate::input::rollouts::Rollout;
 
@@ -13,7 +13,13 @@ pub(super) fn describe(rollouts: &[Rollout]) -> String {
 }
 
 fn describe_one(Rollout { instance, state }: &Rollout) -> String {
-    let mut text = heading(&format!("Rollout of {}", instance.name()), state.overall_phase()) + &details(state);
+    let mut own = state.clone();
+    // Under a lookup's phase, the counts of a revision that is through would be taken for the lookup's.
+    if state.overall_phase() != state.phase {
+        own.waves = Waves::default();
+        own.way_back = Waves::default();
+    }
+    let mut text = heading(&format!("Rollout of {}", instance.name()), state.overall_phase()) + &details(&own);
     for lookup in &state.lookups {
         text += &heading(&format!("Change to {}", lookup.name()), lookup.state.phase);
         text += &details(&lookup.state);
