@@ -36,7 +36,9 @@ pub(crate) struct Answered {
 impl Answered {
     /// The render as it is to be applied: an object that has changed since restarts no pod.
     pub(crate) fn held(mut self) -> Self {
-        for used in self.used.iter().filter(|used| used.newer.is_some()) {
+        let is_outdated =
+            |used: &&Used| used.newer.as_ref().is_some_and(|newer| newer.content != used.pin.version.content);
+        for used in self.used.iter().filter(is_outdated) {
             reload::hold(&mut self.rendered.resources, &used.object);
         }
         self

@@ -100,6 +100,11 @@ impl Rendered {
         self.findings.iter().any(Finding::is_error)
     }
 
+    /// Whether the steps before the policies have made the same resources in both.
+    pub fn shows_policies_the_same(&self, other: &Self) -> bool {
+        self.trace.last().map(|last| &last.resources) == other.trace.last().map(|last| &last.resources)
+    }
+
     /// The plugin that last changed `path` of `resource`; for a field that none set, the one that made the resource.
     pub fn author(&self, resource: &Value, path: &Path) -> Option<&str> {
         let name = Name { kind: resource.group_kind(), name: resource.name().into() };

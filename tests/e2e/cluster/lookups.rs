@@ -43,12 +43,15 @@ fn a_bad_profile_stops_at_its_canary_across_restarts_and_its_correction_goes_out
         world.kubectl(&format!("delete configmaps -n {} -l fnsmith.dev/lookup", world.home));
         eventually(|| world.lookup_records().len(), |count| *count == 1);
         operator.stop();
+        world.kubectl("annotate profile/p stamp=1");
         let _operator = world.operator("");
         world.deploy(&function("new", using("p")));
         world.kubectl("delete deploy/f02");
         world.await_healthy(4);
         assert_eq!(pod(&world.get("deploy/f02"))["dnsPolicy"], "Default");
         assert_eq!(world.reached("runtimeClassName"), ["f00"]);
+        world.lookup_is("p", "halted");
+        world.diff("", &[]).says(1, &["Profile/bad-profile/p as it is", "`halted`"]);
         let doctor = format!("doctor -n {} --operator-namespace {}", world.namespace, world.home);
         assert_holds(&run(&mut world.fnsmith(&doctor), "").stdout, &["the change to Profile bad-profile/p is halted"]);
 
@@ -107,6 +110,35 @@ fn preflight_blocks_a_profile_until_a_person_says_otherwise() {
         world.rollout("promote --lookup Profile/blocked-profile/q").ok();
         eventually(|| world.having("dnsConfig").len(), |count| *count == 2);
         world.set_profile("p", json!({}));
+        world.lookups_rest();
+    });
+}
+
+#[test]
+fn a_lookup_may_tighten_a_policy_but_not_make_children_that_one_denies() {
+    let world = World::new("denied-lookup");
+    let read = |key: &str| format!("lookup('v1', 'ConfigMap', 'team').data.{key}.value()");
+    let grants = json!([{"apiVersion": "v1", "kind": "ConfigMap"}]);
+    let patches = json!([{"container": {"resources": {"limits": {"memory": format!("${{{}}}", read("memory"))}}}}]);
+    let cap = format!("containers.all(c, quantity(c.resources.limits.memory).isLessThan(quantity({})))", read("cap"));
+    let rules = json!([{"name": "cap", "expression": cap}]);
+    world.install(&plugin(
+        "size",
+        json!({"module": "builtin:patch", "lookups": grants, "config": {"patches": patches}}),
+    ));
+    world.install(&plugin("cap", json!({"module": "builtin:policy", "lookups": grants, "config": {"rules": rules}})));
+    let set = |memory: &str, cap: &str| {
+        world.apply(&[object("v1", "ConfigMap", "team", json!({"data": {"memory": memory, "cap": cap}}))]);
+    };
+    world.with_kubelet(|| {
+        let _operator = world.operator("");
+        set("1Gi", "2Gi");
+        world.start_fleet(2);
+        set("4Gi", "2Gi");
+        assert_holds(text(&world.lookup_is("team", "blocked")["stuck"][0]["message"]), &["the rule `cap`"]);
+        world.status("f01", "Applied");
+        set("1Gi", "512Mi");
+        world.status("f01", "PolicyDenied");
         world.lookups_rest();
     });
 }

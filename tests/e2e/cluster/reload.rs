@@ -43,7 +43,7 @@ fn a_rotation_restarts_in_waves_and_a_halt_undoes_none() {
             |state| text(&state["waitsFor"]).contains("to stay healthy"),
         );
         world.crash("f00", 1);
-        assert_holds(text(&world.lookup_is("token", "halted")["message"]), &["no restart is undone"]);
+        assert_holds(text(&world.lookup_is("token", "halted")["message"]), &["no restart for a reload is undone"]);
         operator.stop();
         let _operator = world.operator("");
         world.settle();
@@ -77,6 +77,59 @@ fn a_rotation_restarts_in_waves_and_a_halt_undoes_none() {
         world.apply(&[secret("token", "hunter4")]);
         await_restarts(&world, &[3, 1, 1]);
         world.lookups_rest();
+    });
+}
+
+#[test]
+fn a_revert_after_an_abort_restarts_within_the_budget() {
+    let world = with_reload("reverted");
+    let _operator = world.operator("--rollout-soak 5s --rollout-deadline 1h");
+    world.apply(&[secret("token", "old")]);
+    world.with_kubelet(|| world.start_fleet_with(3, json!({"secrets": ["token"]})));
+    world.apply(&[secret("token", "new")]);
+    let is_soaking = |state: &Value| text(&state["waitsFor"]).contains("to stay healthy");
+    world.with_kubelet(|| drop(eventually(|| world.lookup_is("token", "progressing"), is_soaking)));
+    await_restarts(&world, &[1, 1, 0]);
+    world.rollout("abort").ok();
+    world.with_kubelet(|| world.await_healthy(3));
+    eventually(|| world.lookup_is("token", "aborted"), |state| state["waitsFor"] == "");
+
+    world.apply(&[secret("token", "old")]);
+    world.lookup_is("token", "progressing");
+    world.settle();
+    assert_eq!(restarts(&world), [2, 1, 0]);
+    world.with_kubelet(|| await_restarts(&world, &[2, 2, 0]));
+}
+
+#[test]
+fn neither_a_stamp_on_an_object_nor_its_deletion_restarts_anything() {
+    let world = with_reload("stamped");
+    world.install(&patch_plugin(
+        "settings",
+        json!([{"container": {"envFrom": [{"configMapRef": {"name": "shared"}}]}}]),
+    ));
+    let set = |level: &str| world.apply(&[object("v1", "ConfigMap", "shared", json!({"data": {"LEVEL": level}}))]);
+    world.with_kubelet(|| {
+        let _operator = world.operator("--rollout-soak 1h");
+        set("1");
+        world.start_fleet(3);
+        set("2");
+        await_restarts(&world, &[1, 0, 0]);
+        let tried = world.lookup_is("shared", "progressing")["candidate"].clone();
+        world.kubectl("annotate configmap/shared stamp=1");
+        world.settle();
+        assert_eq!(world.lookup_is("shared", "progressing")["candidate"], tried);
+        world.rollout("promote --all").ok();
+        await_restarts(&world, &[1, 1, 1]);
+        world.lookups_rest();
+
+        world.kubectl("annotate configmap/shared fnsmith.dev/staging=false");
+        eventually(|| world.lookup_records(), Vec::is_empty);
+        world.kubectl("delete configmap/shared");
+        world.event(&["Warning PluginWarning f02:", "`ConfigMap/shared` does not exist"]);
+        set("2");
+        world.settle();
+        assert_eq!(restarts(&world), [1, 1, 1]);
     });
 }
 

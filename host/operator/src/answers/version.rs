@@ -1,9 +1,12 @@
 //! What a lookup answers at one time.
 
+use std::collections::BTreeMap;
+
 use fnsmith_cluster::{RevisionKey, cache::Cached};
-use fnsmith_object::{ObjectRef, sha256};
+use fnsmith_object::{LocalHash, ObjectRef, sha256};
 use fnsmith_plan::rollout::Placement;
 use fnsmith_sandbox::Answer;
+use serde_json::value::RawValue;
 
 pub(crate) struct Version {
     /// A digest of the object's name and of `json`.
@@ -11,12 +14,18 @@ pub(crate) struct Version {
     /// As plugins see it. `None` if there is no such object.
     pub(crate) json: Option<String>,
     pub(crate) generation: Option<i64>,
+    /// Of `json` without its metadata, which no pod reads.
+    pub(crate) content: LocalHash,
 }
 
 impl Version {
     pub(crate) fn new(object: &ObjectRef, json: Option<String>, generation: Option<i64>) -> Self {
         let named = format!("{} {object} {}", object.api_version, json.as_deref().unwrap_or_default());
-        Self { id: Placement::new(&sha256(named.as_bytes())), json, generation }
+        let fields: Option<BTreeMap<&str, &RawValue>> =
+            json.as_deref().and_then(|json| serde_json::from_str(json).ok());
+        let content = fields.iter().flatten().filter(|(key, _)| **key != "metadata");
+        let content = LocalHash::of(content.map(|(key, value)| (key, value.get())).collect::<Vec<_>>());
+        Self { id: Placement::new(&sha256(named.as_bytes())), json, generation, content }
     }
 
     pub(super) fn of(object: &ObjectRef, cached: Option<&Cached>, key: Option<&RevisionKey>) -> Self {

@@ -34,6 +34,12 @@ pub(super) enum Basis {
 }
 
 impl Basis {
+    /// Whether a denial is no reason to block it. A lookup may tighten a policy, but not make children that one
+    /// denies: its next change would count as healing them all, and so skip the canary.
+    fn may_deny(&self, new: &Rendered, old: Option<&Rendered>) -> bool {
+        matches!(self, Self::Revision(_)) || old.is_none_or(|old| old.shows_policies_the_same(new))
+    }
+
     fn id(&self) -> Option<&Placement> {
         match self {
             Self::Revision(revision) => revision.id.as_ref(),
@@ -152,7 +158,7 @@ impl Preflight {
             (true, false) => Ok(Verdict::Reverts),
             _ if is_suspended && new.is_refused() => Ok(Verdict::Unchanged),
             _ if is_suspended => Ok(Verdict::Changes { pruned: Vec::new() }),
-            _ => self.judge_change(function, &new, old.as_ref()).await,
+            _ => self.judge_change(function, &new, old.as_ref(), goal.may_deny(&new, old.as_ref())).await,
         }
     }
 
@@ -191,6 +197,7 @@ impl Preflight {
         function: &Function,
         new: &Rendered,
         old: Option<&Rendered>,
+        may_deny: bool,
     ) -> Result<Verdict, ApiError> {
         // A child that the goal drops may be of a kind that is down. It could not be pruned, so no soak would show that.
         let is_dropped = |child: &ObjectRef| !new.is_refused() && new.resources.iter().all(|kept| kept.id() != *child);
@@ -211,7 +218,7 @@ impl Preflight {
             // Nothing shows that it worked, and a refusal leaves its children alone.
             None => Verdict::Breaks(cause.clone()),
         };
-        Ok(Verdict::of_failure(cause, new.is_denied, &today))
+        Ok(Verdict::of_failure(cause, new.is_denied && may_deny, &today))
     }
 
     async fn judge(&self, function: &Function, rendered: &Rendered) -> Result<Verdict, ApiError> {

@@ -10,12 +10,13 @@ use std::{
 
 use fnsmith_cluster::{ApiError, cache::WatchState};
 use fnsmith_plan::rollout::{
-    Command, Facts, LookupRollout, Note, Request, Rollout, State, Step, Subject, Wanted, step,
+    Command, Facts, LookupRollout, Note, Placement, Request, Rollout, State, Step, Subject, Wanted, step,
 };
 use jiff::Timestamp;
 
 use super::{
     Shared,
+    likeness::Likeness,
     record::{Loaded, Record, Versions},
 };
 use crate::{
@@ -41,6 +42,7 @@ pub(super) struct Driver {
     pub(super) record: Record,
     versions: Versions,
     checker: Checker,
+    likeness: Likeness,
     pod_deletions: PodDeletions,
     /// The Functions that a withdrawn version has only restarted. Nothing can take that back, so the machine
     /// does not see them.
@@ -72,6 +74,7 @@ impl Driver {
             record,
             versions,
             checker: Checker::default(),
+            likeness: Likeness::default(),
             pod_deletions: PodDeletions::default(),
             restarted: HashSet::new(),
             unread_since: None,
@@ -166,13 +169,14 @@ impl Driver {
 
         let unvisited = (!knows_readers).then_some("every Function to be looked at once");
         let blindness = shared.blindness.or(unvisited);
+        let wanted = self.wanted(context, &live.version, blindness.is_some()).await;
         let mut unanswered = None;
         if blindness.is_none() {
-            unanswered = self.gather(context, shared.sighted_since, reserved).await.err();
+            unanswered = self.gather(context, &wanted, shared.sighted_since, reserved).await.err();
         }
         let facts = Facts {
             subject: Subject::Lookup,
-            wanted: Some(Wanted { placement: live.version.id.clone(), is_trusted: false, is_retreat: false }),
+            wanted: Some(Wanted { placement: wanted, is_trusted: false, is_retreat: false }),
             request: self.request(shared),
             fleet: self.machine.fleet.as_ref(),
             blindness,
@@ -188,7 +192,7 @@ impl Driver {
         if let Some(error) = &unanswered {
             next.state.waits_for = format!("the API server, which has answered: {}", Note::text(&error.to_string()));
         }
-        let is_on_the_move = step.rollout != self.machine.rollout || self.checker.has_more;
+        let is_on_the_move = step.rollout != self.machine.rollout || self.checker.has_more || self.likeness.has_more();
         if self.save_and_act(context, next, step).await && unanswered.is_none() {
             self.pause = match self.machine.rollout.is_resting() {
                 _ if is_on_the_move => Some(Duration::ZERO),
@@ -198,6 +202,22 @@ impl Driver {
             };
         }
         true
+    }
+
+    /// The `live` version, unless it is, or may be, only another name for the one on trial.
+    async fn wanted(&mut self, context: &Context, live: &Arc<Version>, is_blind: bool) -> Placement {
+        let rollout = &self.machine.rollout;
+        let tried = rollout.candidate().and_then(|candidate| self.versions.get(candidate));
+        let tried = tried.filter(|tried| tried.id != live.id && rollout.good() != Some(&live.id));
+        if tried.is_none() || is_blind {
+            self.likeness = Likeness::default();
+        }
+        match tried {
+            Some(tried) if is_blind || !self.likeness.differs(context, &self.object, [tried, live]).await => {
+                tried.id.clone()
+            }
+            _ => live.id.clone(),
+        }
     }
 
     /// Has every reader get the object as it is. Says whether that is done.
@@ -223,12 +243,15 @@ impl Driver {
     async fn gather(
         &mut self,
         context: &Arc<Context>,
+        wanted: &Placement,
         sighted_since: Timestamp,
         reserved: HashSet<Key>,
     ) -> Result<(), ApiError> {
         let mut news = context.answers.take_news(&self.object);
         let is_new = self.machine.take_aim(context);
-        let unseen = match (is_new, self.machine.rollout.is_withdrawn()) {
+        // After a revert, the step that ends the halt must see them. Or else it would rest, and they all restart at once.
+        let stays_withdrawn = self.machine.rollout.is_withdrawn() && self.machine.rollout.candidate() == Some(wanted);
+        let unseen = match (is_new, stays_withdrawn) {
             (true, _) => context.answers.readers(&self.object),
             (false, true) => Vec::new(),
             (false, false) => self.restarted.drain().collect(),

@@ -151,7 +151,7 @@ impl Turn<'_> {
 
     pub(super) fn fate_of_moved(&self) -> &'static str {
         if self.facts.subject == Subject::Lookup {
-            "so every Function goes back to the last good version, though no restart is undone"
+            "so every Function goes back to the last good version, though no restart for a reload is undone"
         } else if self.rollout.good.is_some() {
             "so every Function goes back to the last good revision"
         } else {
