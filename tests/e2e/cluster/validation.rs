@@ -111,9 +111,11 @@ fn is_refused_here(object: &Value) -> Option<Option<String>> {
 }
 
 /// Another cluster would take these.
-fn depends_on_the_cluster(refusal: &str) -> bool {
+fn depends_on_the_cluster(object: &Value, refusal: &str) -> bool {
     let words = ["disallowed by cluster policy", "not configured", "failed to allocate", "provided port is"];
-    words.iter().any(|word| refusal.contains(word))
+    // The server drops this field unless its feature gate is on.
+    let is_gated = refusal.contains("valueFrom: Invalid value") && object.to_string().contains("fileKeyRef");
+    is_gated || words.iter().any(|word| refusal.contains(word))
 }
 
 #[test]
@@ -143,7 +145,7 @@ fn mutated_objects_get_the_servers_verdict() {
             let verdict = match (ours, refusal(&server, &object)) {
                 (None, None) => "both take",
                 (Some(_), Some(_)) => "both refuse",
-                (None, Some(theirs)) if depends_on_the_cluster(&theirs) => "depends on the cluster",
+                (None, Some(theirs)) if depends_on_the_cluster(&object, &theirs) => "depends on the cluster",
                 (ours, theirs) => {
                     wrong.insert(format!("{kind}: here {ours:?}, on the server {theirs:.400?}"), index);
                     "wrong"

@@ -1,6 +1,7 @@
 //! Where a pod may run.
 
 use fnsmith_sdk::names;
+use serde_json::Value;
 
 use super::{
     field::{Field, INT32},
@@ -11,13 +12,15 @@ use crate::json::items;
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-pub(super) fn placement(pod: &Field<'_>) {
+/// `own` are the pod's labels.
+pub(super) fn placement(pod: &Field<'_>, own: &Value) {
     pod.with("nodeSelector", labels::labels);
-    pod.each("topologySpreadConstraints", spread);
+    pod.each("topologySpreadConstraints", |constraint| spread(constraint, own));
     let affinity = pod.get("affinity");
     affinity.with("nodeAffinity", to_nodes);
-    affinity.with("podAffinity", to_pods);
-    affinity.with("podAntiAffinity", to_pods);
+    for key in ["podAffinity", "podAntiAffinity"] {
+        affinity.with(key, |affinity| to_pods(affinity, own));
+    }
 }
 
 fn to_nodes(affinity: &Field<'_>) {
@@ -56,21 +59,22 @@ fn node_term(term: &Field<'_>) {
     });
 }
 
-fn to_pods(affinity: &Field<'_>) {
-    affinity.each(REQUIRED, pod_term);
+fn to_pods(affinity: &Field<'_>, own: &Value) {
+    affinity.each(REQUIRED, |term| pod_term(term, own));
     affinity.each(PREFERRED, |preferred| {
         preferred.get("weight").required().within(1..=100);
-        pod_term(&preferred.get("podAffinityTerm"));
+        pod_term(&preferred.get("podAffinityTerm"), own);
     });
 }
 
-fn pod_term(term: &Field<'_>) {
+fn pod_term(term: &Field<'_>, own: &Value) {
     term.get("topologyKey").required().fits(names::label_key);
     term.with("labelSelector", labels::selector);
     term.with("namespaceSelector", labels::selector);
     term.each("namespaces", |namespace| namespace.fits_even_if_empty(names::dns_label));
     label_keys(term, "matchLabelKeys");
     label_keys(term, "mismatchLabelKeys");
+    selects_each_key_once(term, own);
     term.each("matchLabelKeys", |key| {
         if items(&term.value["mismatchLabelKeys"]).contains(key.value) {
             key.refuse(format!("{} is in `mismatchLabelKeys` too", key.shown()), "keep one");
@@ -85,7 +89,7 @@ fn label_keys(parent: &Field<'_>, list: &str) {
     parent.each(list, |key| key.fits_even_if_empty(names::label_key));
 }
 
-fn spread(constraint: &Field<'_>) {
+fn spread(constraint: &Field<'_>, own: &Value) {
     constraint.requires(&["topologyKey"]);
     constraint.get("maxSkew").required().within(1..=INT32);
     constraint.get("whenUnsatisfiable").required().among(&["DoNotSchedule", "ScheduleAnyway"]);
@@ -100,13 +104,19 @@ fn spread(constraint: &Field<'_>) {
     }
     constraint.with("labelSelector", labels::selector);
     label_keys(constraint, "matchLabelKeys");
-    let selector = &constraint.value["labelSelector"];
-    constraint.each("matchLabelKeys", |key| {
-        // The server adds a requirement for each of these to the pod's selector, if the pod has that label.
-        let mut requirements = items(&selector["matchExpressions"]).iter().filter(|one| one["key"] == *key.value);
-        let is_in_labels = !selector["matchLabels"][key.text()].is_null();
-        if requirements.nth(usize::from(!is_in_labels)).is_some() {
-            key.refuse(format!("{} is in `labelSelector` too", key.shown()), "keep one");
+    selects_each_key_once(constraint, own);
+}
+
+/// For each of `matchLabelKeys` that the pod has as a label, the server adds a requirement to the selector.
+fn selects_each_key_once(parent: &Field<'_>, own: &Value) {
+    let selector = &parent.value["labelSelector"];
+    parent.each("matchLabelKeys", |key| {
+        let written = items(&selector["matchExpressions"]).iter().filter(|one| one["key"] == *key.value).count()
+            + usize::from(selector["matchLabels"].get(key.text()).is_some());
+        let listed = items(&parent.value["matchLabelKeys"]).iter().filter(|other| *other == key.value).count();
+        let added = if own.get(key.text()).is_some() { listed } else { 0 };
+        if written + added > 1 {
+            key.refuse(format!("{} is listed twice, or in `labelSelector` too", key.shown()), "keep one");
         }
     });
 }

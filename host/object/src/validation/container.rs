@@ -26,7 +26,9 @@ pub(super) fn all(pod: &Field<'_>, claims: &[Value]) {
         // They run one after the other.
         ports(container, pod, &mut HashSet::new());
         if container.value["restartPolicy"] != "Always" {
-            for key in PROBES.into_iter().chain(["lifecycle"]) {
+            // While its feature gate is off, the server drops a lifecycle that has only this.
+            let has_only_signal = container.get("lifecycle").entries().map(|(key, _)| key).eq(["stopSignal"]);
+            for key in PROBES.into_iter().chain((!has_only_signal).then_some("lifecycle")) {
                 container.get(key).forbidden_by(
                     &container.get("restartPolicy"),
                     "in an init container without `restartPolicy: Always`",
@@ -57,8 +59,10 @@ fn common(container: &Field<'_>, pod: &Field<'_>, claims: &[Value], taken: &mut 
         policy.get("restartPolicy").required().among(&["NotRequired", "RestartContainer"]);
     });
     container.each("volumeMounts", |one| {
-        mount(one, container);
-        volume_of(one, pod, claims);
+        // While their feature gate is off, the server drops the mounts of volumes from images.
+        if volume_of(one, pod, claims).is_none_or(|volume| volume["image"].is_null()) {
+            mount(one, container);
+        }
     });
     devices(container, pod, claims);
 }

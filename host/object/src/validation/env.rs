@@ -47,7 +47,10 @@ pub(super) fn source(source: &Field<'_>) {
     source.get("prefix").fits(variable_name);
     source.exactly_one_of(&["configMapRef", "secretRef"]);
     // The server checks these as it does the start of a generated name.
-    let prefix = |name: &str| names::object_name(name).or_else(|_| names::object_name(&name.replace('-', "a")));
+    let prefix = |name: &str| {
+        let mut start = name.strip_suffix('-').unwrap_or_default().to_owned();
+        if start.pop().is_some() { names::object_name(&(start + "a")) } else { names::object_name(name) }
+    };
     for key in ["configMapRef", "secretRef"] {
         source.with(key, |reference| reference.get("name").required().fits(prefix));
     }

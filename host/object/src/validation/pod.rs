@@ -22,7 +22,7 @@ pub(super) fn template(template: &Field<'_>, claims: &[Value]) {
     pod.with("securityContext", security::of_pod);
     security::of_whole_pod(&pod, &template.get("metadata").get("annotations"));
     resources::of_pod(&pod);
-    affinity::placement(&pod);
+    affinity::placement(&pod, &template.value["metadata"]["labels"]);
     names_in(&pod);
     dns(&pod);
     pod.each("tolerations", toleration);

@@ -33,7 +33,7 @@ pub(super) fn of_pod(pod: &Field<'_>) {
     if !own.is_set() {
         return;
     }
-    own.get("claims").forbidden("for a whole pod");
+    own.with("claims", |claims| claims.refuse("it is not allowed for a whole pod", "remove it"));
     amounts(&own, &["cpu", "memory"]);
     for side in SIDES {
         for (_, amount) in own.get(side).entries().filter(|(name, _)| name.contains('/')) {
@@ -41,13 +41,10 @@ pub(super) fn of_pod(pod: &Field<'_>) {
         }
     }
     let (limits, requests) = (own.get("limits"), own.get("requests"));
-    for (name, request) in requests.entries() {
-        let mut sum = 0_i128;
-        pod.each("containers", |one| {
-            sum = sum.saturating_add(one.get("resources").get("requests").get(name).amount().unwrap_or(0))
-        });
-        if request.amount().is_some_and(|amount| amount < sum) {
-            request.refuse(format!("{} is less than its containers request together", request.shown()), "raise it");
+    // Without a request of its own, the pod's is that of its containers, which must fit its limit.
+    for (name, most) in requests.entries().chain(limits.entries().filter(|(name, _)| !requests.has(name))) {
+        if most.amount().is_some_and(|amount| amount < requested_together(pod, name)) {
+            most.refuse(format!("{} is less than its containers request together", most.shown()), "raise it");
         }
     }
     pod.each("containers", |container| {
@@ -62,6 +59,23 @@ pub(super) fn of_pod(pod: &Field<'_>) {
             }
         }
     });
+}
+
+/// The most of `name` that the containers request at one time.
+fn requested_together(pod: &Field<'_>, name: &str) -> i128 {
+    let (mut running, mut peak) = (0_i128, 0);
+    for list in ["initContainers", "containers"] {
+        pod.each(list, |container| {
+            let resources = container.get("resources");
+            let own = ["requests", "limits"].into_iter().find_map(|side| resources.get(side).get(name).amount());
+            let with_it = running.saturating_add(own.unwrap_or(0));
+            peak = peak.max(with_it);
+            if list == "containers" || container.value["restartPolicy"] == "Always" {
+                running = with_it;
+            }
+        });
+    }
+    peak
 }
 
 fn amounts(resources: &Field<'_>, standard: &[&str]) {

@@ -61,6 +61,10 @@ fn shared(context: &Field<'_>) {
         for key in ["gmsaCredentialSpec", "runAsUserName"] {
             options.get(key).fits_even_if_empty(|text| check(!text.is_empty(), "give a value, or remove it"));
         }
+        options.get("runAsUserName").fits(|name| {
+            let user = name.rsplit('\\').next().unwrap_or_default();
+            check(!user.contains(|c| "\"/:;|=,+*?<>@[]".contains(c)), "write `USER` or `DOMAIN\\USER`")
+        });
     });
     context.get("runAsUser").within(0..=INT32);
     context.get("runAsGroup").within(0..=INT32);

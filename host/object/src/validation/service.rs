@@ -50,7 +50,6 @@ fn ports(spec: &Field<'_>) {
         port.get("targetPort").within(0..=65535);
         port.get("targetPort").fits(network::port_name);
         let node_port = port.get("nodePort");
-        node_port.within(0..=65535);
         if ["", "ClusterIP"].contains(&spec.get("type").text()) && *node_port.value != 0 {
             node_port.forbidden_by(&spec.get("type"), "with the type `ClusterIP`");
         }
@@ -85,6 +84,25 @@ fn addresses(spec: &Field<'_>) {
         family.among_even_if_empty(&["IPv4", "IPv6"]);
         family.unique(&mut families);
     });
+    let policy = spec.get("ipFamilyPolicy");
+    let is_single = policy.text() == "SingleStack" || !policy.is_set() && spec.value["clusterIP"] != "None";
+    for list in ["ipFamilies", "clusterIPs"].into_iter().filter(|list| is_single && items(&spec.value[list]).len() > 1)
+    {
+        spec.get(list).refuse_beside(policy.path(), "a single stack has only one", "keep one, or set `ipFamilyPolicy`");
+    }
+    let mut parsed = given.iter().filter_map(|address| network::parse_address(address.as_str()?));
+    let mut versions = HashSet::new();
+    if !parsed.all(|address| versions.insert(address.is_ipv4())) {
+        spec.get("clusterIPs").refuse("it has two addresses of one family", "keep one");
+    }
+    let address = network::parse_address(spec.get("clusterIP").text());
+    if address.is_some_and(|address| spec.value["ipFamilies"][0] == if address.is_ipv4() { "IPv6" } else { "IPv4" }) {
+        spec.get("clusterIP").refuse_beside(
+            spec.get("ipFamilies").path(),
+            "it is not of the first of `ipFamilies`",
+            "remove it",
+        );
+    }
 }
 
 fn by_type(spec: &Field<'_>) {

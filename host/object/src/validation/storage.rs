@@ -52,6 +52,25 @@ pub(super) fn claim(spec: &Field<'_>) {
     spec.with("selector", labels::selector);
 }
 
+/// In a claim itself, the server would drop a bad source.
+pub(super) fn claim_template(spec: &Field<'_>) {
+    claim(spec);
+    let (old, new) = (spec.get("dataSource"), spec.get("dataSourceRef"));
+    if old.is_set() && new.is_set() && ["kind", "name"].iter().any(|key| old.value[key] != new.value[key]) {
+        old.refuse_beside(new.path(), "it differs from `dataSourceRef`", "keep one");
+    }
+    for key in ["dataSource", "dataSourceRef"] {
+        spec.with(key, |source| {
+            source.requires(&["name", "kind"]);
+            source.get("apiGroup").fits(names::object_name);
+            source.get("namespace").fits(names::dns_label);
+            if !source.has("apiGroup") {
+                source.get("kind").among(&["PersistentVolumeClaim"]);
+            }
+        });
+    }
+}
+
 pub(super) fn above_zero(amount: &Field<'_>) {
     if amount.amount().is_some_and(|amount| amount <= 0) {
         amount.refuse(format!("{} is not above zero", amount.shown()), "raise it");

@@ -65,7 +65,7 @@ fn volume(volume: &Field<'_>) {
     });
     volume.get("ephemeral").with("volumeClaimTemplate", |claim| {
         claim.with("metadata", labels::metadata);
-        storage::claim(&claim.get("spec"));
+        storage::claim_template(&claim.get("spec"));
     });
 }
 

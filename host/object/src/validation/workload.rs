@@ -47,8 +47,8 @@ pub(super) fn stateful_set(set: &Field<'_>) {
     spec.get("podManagementPolicy").among(&["OrderedReady", "Parallel"]);
     spec.get("ordinals").get("start").within(0..=INT32);
     spec.each("volumeClaimTemplates", |claim| {
-        claim.get("metadata").get("name").fits(names::dns_label);
-        storage::claim(&claim.get("spec"));
+        claim.get("metadata").get("name").required().fits(names::dns_label);
+        storage::claim_template(&claim.get("spec"));
     });
     for key in ["whenDeleted", "whenScaled"] {
         spec.get("persistentVolumeClaimRetentionPolicy").get(key).among(&["Retain", "Delete"]);
