@@ -7,13 +7,15 @@ use fnsmith_sdk::{Diagnostic, Step};
 
 use crate::edit;
 
-pub(crate) fn invalid(step: &Step) -> BTreeSet<String> {
-    let containers = step
-        .resources
-        .iter()
-        .flat_map(|resource| edit::containers(resource).into_iter().map(|place| place.get(resource)));
-    let images = containers.filter_map(|container| container["image"].as_str());
-    images.filter(|image| !Image::split(image).is_valid()).map(Into::into).collect()
+pub(crate) fn invalid(step: &mut Step) -> BTreeSet<String> {
+    let mut invalid = BTreeSet::new();
+    for mut workload in step.workloads() {
+        // Its own `containers` would mark it as changed.
+        let resource = workload.resource();
+        let images = edit::containers(resource).into_iter().filter_map(|place| place.get(resource)["image"].as_str());
+        invalid.extend(images.filter(|image| !Image::split(image).is_valid()).map(Into::into));
+    }
+    invalid
 }
 
 pub(crate) fn warning(image: &str) -> Diagnostic {
