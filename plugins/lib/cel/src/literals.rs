@@ -13,8 +13,8 @@ const CHECKED_AT_LOAD: [(&str, &str); 2] = [
     ("duration", "write it like `1h30m`, in the units h, m, s, ms, us and ns"),
     ("timestamp", "write it like `2030-01-31T08:00:00Z`"),
 ];
-/// With these, Kubernetes fails only when the call is reached.
-const CHECKED_LATER: [&str; 6] = ["quantity", "url", "ip", "cidr", "semver", "image"];
+/// Each makes a value of a type of its own from a text. With these, Kubernetes fails only when the call is reached.
+pub(crate) const PARSERS: [&str; 6] = ["quantity", "url", "ip", "cidr", "semver", "image"];
 
 /// Gives the warnings.
 pub(crate) fn check(tree: &IdedExpr, env: &Arc<Env>) -> Result<Vec<Diagnostic>> {
@@ -31,7 +31,7 @@ pub(crate) fn check(tree: &IdedExpr, env: &Arc<Env>) -> Result<Vec<Diagnostic>> 
     }
     let (None, [argument]) = (&call.target, &call.args[..]) else { return Ok(warnings) };
     let advice = CHECKED_AT_LOAD.into_iter().find(|(function, _)| *function == name).map(|(_, help)| help);
-    let is_checked = advice.is_some() || CHECKED_LATER.contains(&name);
+    let is_checked = advice.is_some() || PARSERS.contains(&name);
     if let Some(text) = tree::text(argument).filter(|_| is_checked)
         && let Some(error) = failure(tree.clone(), env)
     {

@@ -10,6 +10,7 @@ use cel::{
 use fnsmith_sdk::Diagnostic;
 
 use crate::{
+    literals::PARSERS,
     tree::{self, EQUALITIES, ORDERINGS},
     variables,
 };
@@ -26,8 +27,6 @@ const GIVE_OPTIONALS: [&str; 8] = [
 ];
 const TAKE_OPTIONALS: [&str; 8] =
     ["hasValue", "value", "or", "orValue", "optional.of", "optional.ofNonZeroValue", "type", "dyn"];
-/// Each makes a value of a type of its own from a text.
-const PARSERS: [&str; 6] = ["quantity", "semver", "url", "ip", "cidr", "image"];
 
 #[derive(Clone, PartialEq)]
 enum Type {
@@ -113,7 +112,7 @@ impl Finder {
         let [slots, body] = &block.args[..] else { return Type::Unknown };
         for (index, slot) in tree::children(slots).into_iter().enumerate() {
             let known = self.type_of(slot);
-            self.bound.push((format!("@index{index}"), known));
+            self.bound.push((variables::slot_name(index), known));
         }
         // A variable has had its warnings at its definition.
         self.warnings.clear();

@@ -128,7 +128,7 @@ impl Finder<'_> {
         self.is_in_variable = true;
         for (index, slot) in tree::children(slots).into_iter().enumerate() {
             let place = self.follow(slot);
-            self.bound.push((format!("@index{index}"), place));
+            self.bound.push((variables::slot_name(index), place));
         }
         self.is_in_variable = false;
         self.follow(body)

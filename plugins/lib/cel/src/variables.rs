@@ -37,6 +37,11 @@ struct Definition {
     needs: BTreeSet<usize>,
 }
 
+/// The name by which the tree reads a slot.
+pub(crate) fn slot_name(index: usize) -> String {
+    format!("@index{index}")
+}
+
 /// The index of the slot that a name in the tree stands for.
 pub(crate) fn slot(name: &str) -> Option<usize> {
     name.strip_prefix("@index")?.parse().ok()
@@ -97,7 +102,7 @@ impl Definitions {
         let index = self.position(name).ok_or_else(|| self.unknown(name))?;
         needs.insert(index);
         needs.extend(&self.0[index].needs);
-        let value = node(Expr::Ident(format!("@index{index}")));
+        let value = node(Expr::Ident(slot_name(index)));
         *tree = match access {
             Access::Plain => value,
             Access::Optional => call("optional.of", vec![value]),
