@@ -1,7 +1,7 @@
 //! Runs one machine for each object that several Functions look up.
 
 mod driver;
-mod likeness;
+mod equivalence;
 mod placing;
 mod record;
 

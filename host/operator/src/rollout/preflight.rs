@@ -13,13 +13,16 @@ use fnsmith_plan::{
     rollout::{Aim, Placement, Verdict},
 };
 
-use super::{placement::Placements, revision::Revision};
+use super::{
+    placement::{Assignment, Placements},
+    revision::Revision,
+};
 use crate::{
     answers::{Looked, Version},
     forecaster::{Forecaster, Likeness, Reading},
     function::Function,
     queue::Key,
-    renderer::Renderer,
+    renderer::{Answered, Choices, Renderer},
     watches::Watches,
 };
 
@@ -68,9 +71,9 @@ impl Comparison {
 }
 
 /// A Function, with the revision that it has.
-struct Case {
+pub(super) struct Case {
     function: Function,
-    revision: Arc<Revision>,
+    assignment: Assignment,
 }
 
 pub(crate) struct Preflight {
@@ -87,9 +90,21 @@ fn is_same(one: &Rendered, other: &Rendered) -> bool {
 
 impl Preflight {
     /// `None` if the Function is not in the cache.
+    pub(super) async fn case(&self, key: &Key) -> Option<Case> {
+        let function = Function::read(&self.watches, key).await?;
+        let assignment = self.placements.assignment(key, function.object.uid())?;
+        Some(Case { function, assignment })
+    }
+
+    /// What the Function's own revision makes of it with these versions.
+    pub(super) async fn render_with(&self, case: &Case, choices: Choices) -> Result<Answered, ApiError> {
+        self.renderer.render_with(&case.assignment.revision.pipeline, &case.function, choices).await
+    }
+
+    /// `None` if the Function is not in the cache.
     pub(super) async fn examine(&self, key: &Key, comparison: &Comparison) -> Result<Option<Verdict>, ApiError> {
-        let Some(function) = Function::read(&self.watches, key).await else { return Ok(None) };
-        let Some(assignment) = self.placements.assignment(key, function.object.uid()) else { return Ok(None) };
+        let Some(case) = self.case(key).await else { return Ok(None) };
+        let Case { function, assignment } = &case;
         let present = match &comparison.goal {
             _ if function.object.is_being_deleted() || function.is_partial => return Ok(Some(Verdict::Unchanged)),
             Basis::Revision(_) => assignment.placement().map(|_| Basis::Revision(assignment.revision.clone())),
@@ -102,8 +117,7 @@ impl Preflight {
                 Some(Basis::Answer(object.clone(), version))
             }
         };
-        let verdict =
-            self.compare(&Case { function, revision: assignment.revision }, present.as_ref(), comparison).await?;
+        let verdict = self.compare(&case, present.as_ref(), comparison).await?;
         Ok(Some(match (&comparison.goal, &verdict) {
             (Basis::Answer(object, version), Verdict::Changes { .. }) if comparison.is_trial => {
                 if self.renderer.answers.heals(object, key, version) { Verdict::Unchanged } else { verdict }
@@ -117,7 +131,7 @@ impl Preflight {
             Basis::Revision(revision) => self.renderer.render(&revision.pipeline, &case.function).await,
             Basis::Answer(object, version) => {
                 let choices = vec![(object.clone(), version.clone())];
-                Ok(self.renderer.render_with(&case.revision.pipeline, &case.function, choices).await?.rendered)
+                Ok(self.render_with(case, choices).await?.rendered)
             }
         }
     }

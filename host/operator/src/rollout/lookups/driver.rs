@@ -16,7 +16,7 @@ use jiff::Timestamp;
 
 use super::{
     Shared,
-    likeness::Likeness,
+    equivalence::Equivalence,
     record::{Loaded, Record, Versions},
 };
 use crate::{
@@ -42,7 +42,7 @@ pub(super) struct Driver {
     pub(super) record: Record,
     versions: Versions,
     checker: Checker,
-    likeness: Likeness,
+    equivalence: Equivalence,
     pod_deletions: PodDeletions,
     /// The Functions that a withdrawn version has only restarted. Nothing can take that back, so the machine
     /// does not see them.
@@ -74,7 +74,7 @@ impl Driver {
             record,
             versions,
             checker: Checker::default(),
-            likeness: Likeness::default(),
+            equivalence: Equivalence::default(),
             pod_deletions: PodDeletions::default(),
             restarted: HashSet::new(),
             unread_since: None,
@@ -192,7 +192,8 @@ impl Driver {
         if let Some(error) = &unanswered {
             next.state.waits_for = format!("the API server, which has answered: {}", Note::text(&error.to_string()));
         }
-        let is_on_the_move = step.rollout != self.machine.rollout || self.checker.has_more || self.likeness.has_more();
+        let is_on_the_move =
+            step.rollout != self.machine.rollout || self.checker.has_more || self.equivalence.has_more();
         if self.save_and_act(context, next, step).await && unanswered.is_none() {
             self.pause = match self.machine.rollout.is_resting() {
                 _ if is_on_the_move => Some(Duration::ZERO),
@@ -210,10 +211,10 @@ impl Driver {
         let tried = rollout.candidate().and_then(|candidate| self.versions.get(candidate));
         let tried = tried.filter(|tried| tried.id != live.id && rollout.good() != Some(&live.id));
         if tried.is_none() || is_blind {
-            self.likeness = Likeness::default();
+            self.equivalence = Equivalence::default();
         }
         match tried {
-            Some(tried) if is_blind || !self.likeness.differs(context, &self.object, [tried, live]).await => {
+            Some(tried) if is_blind || !self.equivalence.differs(context, &self.object, [tried, live]).await => {
                 tried.id.clone()
             }
             _ => live.id.clone(),

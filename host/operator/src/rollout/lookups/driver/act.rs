@@ -2,7 +2,6 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use fnsmith_object::Object;
 use fnsmith_plan::{
     reload,
     rollout::{Effect, LookupRollout, Mark, Note, Step},
@@ -11,7 +10,6 @@ use fnsmith_plan::{
 use super::Driver;
 use crate::{
     answers::Version,
-    function::Function,
     queue::Key,
     rollout::{announce::announce_lookup, context::Context, machine::priority_of},
 };
@@ -88,10 +86,8 @@ impl Driver {
 
     /// Whether the Function's version differs from `good` in nothing but that it has restarted the pods.
     async fn was_only_restarted(&self, context: &Context, key: &Key, good: &Arc<Version>) -> bool {
-        let Some(function) = Function::read(&context.watches, key).await else { return false };
-        let Some(assignment) = context.placements.assignment(key, function.object.uid()) else { return false };
-        let render =
-            |choices| context.preflight.renderer.render_with(&assignment.revision.pipeline, &function, choices);
+        let Some(case) = context.preflight.case(key).await else { return false };
+        let render = |choices| context.preflight.render_with(&case, choices);
         let (Ok(present), Ok(back)) =
             (render(Vec::new()).await, render(vec![(self.object.clone(), good.clone())]).await)
         else {

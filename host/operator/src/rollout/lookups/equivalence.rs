@@ -5,14 +5,12 @@
 
 use std::sync::Arc;
 
-use fnsmith_object::Object;
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::rollout::Placement;
 use futures::{StreamExt, stream};
 
 use crate::{
     answers::{Looked, Version},
-    function::Function,
     queue::Key,
     rollout::context::{AT_ONCE, Context},
 };
@@ -22,13 +20,13 @@ const READERS_IN_A_TURN: usize = 100;
 
 /// The comparison of two versions, which may take several turns.
 #[derive(Default)]
-pub(super) struct Likeness {
+pub(super) struct Equivalence {
     of: Option<[Placement; 2]>,
     unchecked: Vec<Key>,
     differs: bool,
 }
 
-impl Likeness {
+impl Equivalence {
     /// Goes on with the comparison, and says whether some reader has shown a difference so far.
     pub(super) async fn differs(&mut self, context: &Context, object: &Looked, versions: [&Arc<Version>; 2]) -> bool {
         let of = Some(versions.map(|version| version.id.clone()));
@@ -50,13 +48,11 @@ impl Likeness {
 }
 
 async fn renders_alike(context: &Context, object: &Looked, reader: Key, versions: [&Arc<Version>; 2]) -> bool {
-    let Some(function) = Function::read(&context.watches, &reader).await else { return true };
-    let Some(assignment) = context.placements.assignment(&reader, function.object.uid()) else { return true };
+    let Some(case) = context.preflight.case(&reader).await else { return true };
     let mut renders = Vec::new();
     for version in versions {
         let choices = vec![(object.clone(), version.clone())];
-        let answered = context.preflight.renderer.render_with(&assignment.revision.pipeline, &function, choices).await;
-        let Ok(answered) = answered else { return false };
+        let Ok(answered) = context.preflight.render_with(&case, choices).await else { return false };
         // A refused Function is given the newer version if that heals it.
         if answered.used.iter().any(|used| used.object == *object && used.pin.version.id != version.id) {
             return false;
