@@ -92,6 +92,25 @@ fn after_a_restore_of_etcd_the_operator_sees_what_is_there() {
     }
 }
 
+#[test]
+fn a_spec_that_only_a_broken_watch_still_has_is_not_applied() {
+    let world = World::new("behind").with_proxy();
+    let _operator = world.operator("");
+    world.deploy(&function("f", json!({"image": "lost"})));
+    world.settle();
+    let is_for_functions = |call: &Call| call.has("/functions?");
+    world.proxy().fail(usize::MAX, Fault::Hang, is_for_functions);
+    world.proxy().close_connections();
+    eventually(|| world.proxy().calls(|call| call.fault.is_some()).len(), |count| *count > 0);
+    world.apply(&[function("f", json!({}))]);
+    world.kubectl("delete deploy/f");
+    eventually(|| world.proxy().calls(|call| call.method == "GET" && call.has("/functions/f")).len(), |count| *count > 0);
+    linger();
+    assert_eq!(world.get("deploy/f"), Value::Null);
+    world.proxy().heal();
+    world.until("deploy/f", |deployment| container(deployment)["image"] == IMAGE);
+}
+
 /// An HTTP proxy that leads every tunnel to `server`. It gives its address, and the head of each request.
 fn tunnel_to(server: String) -> (String, Arc<Mutex<Vec<String>>>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -108,6 +108,7 @@ impl Follower {
         // A server that serves lists and no watch is not sent a list at every try.
         let is_only_refused = |error: &ApiError| error.status().is_some() && !error.is(410);
         let body = stream.open(version).await.inspect_err(|error| progress.check_again_if(is_only_refused(error)))?;
+        self.watch.set_open(true);
         self.watch.set_current(true);
         self.watch.set_state(WatchState::Ready(resource.into()));
         progress.failures.missing_since = None;
@@ -117,10 +118,12 @@ impl Follower {
 
         let opened = Instant::now();
         let end = tokio::select! {
-            end = stream.read_events(body) => end.inspect_err(|error| progress.check_again_if(is_only_refused(error)))?,
+            end = stream.read_events(body) => end,
             // Its CRD may have gained or lost the status subresource. The connection is sound, so it needs no check.
-            () = rediscovered, if *purpose == Purpose::Function => End::InTime,
+            () = rediscovered, if *purpose == Purpose::Function => Ok(End::InTime),
         };
+        self.watch.set_open(false);
+        let end = end.inspect_err(|error| progress.check_again_if(is_only_refused(error)))?;
         progress.failures.since = None;
         progress.start = if end == End::InTime { Start::Resume } else { Start::Check };
         if end == End::Early {

@@ -83,6 +83,7 @@ pub struct Watch {
     started: Instant,
     last_failure: Mutex<String>,
     is_current: AtomicBool,
+    is_open: AtomicBool,
     has_worked: AtomicBool,
     pub(super) wanted: Notify,
 }
@@ -98,6 +99,7 @@ impl Watch {
             started: Instant::now(),
             last_failure: Mutex::default(),
             is_current: AtomicBool::new(false),
+            is_open: AtomicBool::new(false),
             has_worked: AtomicBool::new(false),
             wanted: Notify::new(),
         }
@@ -114,6 +116,15 @@ impl Watch {
     /// Whether it is following the server. A cache that is ready may still be old, for as long as its watch fails.
     pub fn is_current(&self) -> bool {
         self.is_current.load(Ordering::SeqCst)
+    }
+
+    /// Whether a watch request is open at this moment. Between two, it does not know yet what it has missed.
+    pub fn is_open(&self) -> bool {
+        self.is_open.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn set_open(&self, is_open: bool) {
+        self.is_open.store(is_open, Ordering::SeqCst);
     }
 
     /// Whether it has ever been current.

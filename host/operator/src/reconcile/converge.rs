@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError, cache::Purpose};
 use fnsmith_object::{Cause, Object, ObjectRef, Reason};
-use fnsmith_pipeline::Rendered;
+use fnsmith_pipeline::{Rendered, for_plugins};
 use fnsmith_plan::{Decision, DriftMode, Facts, History, Outcome, Plan, reload};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -97,6 +97,9 @@ impl Converger {
             Ok(forecast) => forecast,
             Err(error) => return self.stop(function, error, history).await.map(Into::into),
         };
+        if !forecast.plan.was_written() {
+            self.confirm_spec(function).await?;
+        }
         if let Some(held) = self.hold_takeover(function, &forecast, history).await? {
             return Ok(held);
         }
@@ -199,6 +202,17 @@ impl Converger {
         let message =
             "it waits for its turn to be taken over, and its workload is untouched; see `fnsmith rollout status`";
         Ok(Some(Converged { outcome: Outcome::Waiting(Cause::new(Reason::TakeoverPending, message)), inherited }))
+    }
+
+    /// After a restore of etcd, the children's watch may be back before the Function's, whose cached spec is then lost.
+    async fn confirm_spec(&self, function: &Function) -> Result<(), ApiError> {
+        if self.watches.covering(Purpose::Function, &function.key).is_open() {
+            return Ok(());
+        }
+        match self.api.fetch(function.collection().get(&function.key.name)).await?.map(for_plugins) {
+            Some(live) if live == *function.input => Ok(()),
+            _ => Err(ApiError::Unwatched("the Function has changed, and its watch is behind".into())),
+        }
     }
 
     /// Whether the Function is being deleted or gone. It asks the server, since the cache may not know yet.
