@@ -119,14 +119,14 @@ impl Follower {
         let opened = Instant::now();
         let end = tokio::select! {
             end = stream.read_events(body) => end,
-            // Its CRD may have gained or lost the status subresource. The connection is sound, so it needs no check.
-            () = rediscovered, if *purpose == Purpose::Function => Ok(End::InTime),
+            // Its CRD may have gained or lost the status subresource.
+            () = rediscovered, if *purpose == Purpose::Function => Ok(End::Dropped),
         };
         self.watch.set_open(false);
         let end = end.inspect_err(|error| progress.check_again_if(is_only_refused(error)))?;
         progress.failures.since = None;
         progress.start = if end == End::InTime { Start::Resume } else { Start::Check };
-        if end == End::Early {
+        if end == End::Untimely {
             // A server that ends every watch at once is not asked in a tight loop.
             sleep(FIRST_RETRY.saturating_sub(opened.elapsed()).max(CLOSING_TIME)).await;
         }

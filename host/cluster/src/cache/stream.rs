@@ -1,6 +1,6 @@
 //! The requests that fill one [`Watch`]: a list, a check of its version, and the watch itself.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use fnsmith_plan::server::Status;
 use http_body_util::BodyExt;
@@ -22,15 +22,18 @@ use crate::{
 const WATCH_SECONDS: u32 = 40;
 /// A watch that is silent for this long has lost its connection.
 const IDLE_LIMIT: Duration = Duration::from_secs(50);
-/// The server starts its clock before we do.
-const FULL_TIME: Duration = Duration::from_secs(WATCH_SECONDS as u64 - 3);
+/// The server starts its clock before we do. A process that sees the end much later has slept, and cannot tell.
+const FULL_TIME: Range<Duration> =
+    Duration::from_secs(WATCH_SECONDS as u64 - 3)..Duration::from_secs(WATCH_SECONDS as u64 + 3);
 
 /// How the response to a watch has ended.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum End {
     InTime,
     /// Its server may have stopped.
-    Early,
+    Untimely,
+    /// We have ended it, perhaps before we saw that its server had stopped.
+    Dropped,
 }
 
 #[derive(Deserialize)]
@@ -90,8 +93,8 @@ impl Stream<'_> {
         loop {
             let data = match timeout(IDLE_LIMIT, body.frame()).await {
                 Ok(Some(Ok(frame))) => frame.into_data().unwrap_or_default(),
-                Ok(None) if started.elapsed() >= FULL_TIME => return Ok(End::InTime),
-                Ok(None | Some(Err(_))) => return Ok(End::Early),
+                Ok(None) if FULL_TIME.contains(&started.elapsed()) => return Ok(End::InTime),
+                Ok(None | Some(Err(_))) => return Ok(End::Untimely),
                 Err(_) => return Err(ApiError::TimedOut(IDLE_LIMIT)),
             };
             for part in data.split_inclusive(|byte| *byte == b'\n') {
