@@ -43,6 +43,12 @@ pub struct Diagnostic {
     /// Set by [`about`](Self::about).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub about: Option<Box<ResourceField>>,
+    /// The name of the policy's rule that it comes from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<Box<str>>,
+    /// Added by [`because_of`](Self::because_of).
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub causes: Box<[ResourceField]>,
 }
 
 /// A field of one of a step's resources.
@@ -55,12 +61,32 @@ pub struct ResourceField {
     pub name: String,
     /// Such as `spec.template.spec.containers[name=echo].image`.
     pub path: String,
+    /// The plugin that set it, or that left it out. The host fills this in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<String>,
+}
+
+impl ResourceField {
+    fn new(resource: &Value, path: String) -> Self {
+        let [kind, name] =
+            [&resource["kind"], &resource["metadata"]["name"]].map(|part| part.as_str().unwrap_or_default().into());
+        Self { kind, name, path, plugin: None }
+    }
 }
 
 impl Diagnostic {
     /// Refuses the Function.
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), field: None, help: None, reason: None, about: None }
+        Self {
+            severity: Severity::Error,
+            message: message.into(),
+            field: None,
+            help: None,
+            reason: None,
+            about: None,
+            rule: None,
+            causes: Box::default(),
+        }
     }
 
     /// Tells the Function's owner, and carries on.
@@ -85,9 +111,21 @@ impl Diagnostic {
     /// Names the field of a resource that the message ends on. The host adds which plugin set it.
     #[must_use]
     pub fn about(mut self, resource: &Value, path: impl Into<String>) -> Self {
-        let [kind, name] =
-            [&resource["kind"], &resource["metadata"]["name"]].map(|part| part.as_str().unwrap_or_default().into());
-        self.about = Some(ResourceField { kind, name, path: path.into() }.into());
+        self.about = Some(ResourceField::new(resource, path.into()).into());
+        self
+    }
+
+    /// Adds a field of a resource that has led to it. The host ends the message with these, and who set each.
+    #[must_use]
+    pub fn because_of(mut self, resource: &Value, path: impl Into<String>) -> Self {
+        self.causes = self.causes.into_iter().chain([ResourceField::new(resource, path.into())]).collect();
+        self
+    }
+
+    /// Sets [`rule`](Self#structfield.rule), by which reports and metrics count it.
+    #[must_use]
+    pub fn rule(mut self, rule: &str) -> Self {
+        self.rule = Some(rule.into());
         self
     }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::{
     Diagnostic, Lookup, Plugin, Resource, Result, Step, parse,
     plugin::{prepare, read_json, restore},
-    step::Call,
+    step::Context,
 };
 
 #[allow(unsafe_code, missing_docs, clippy::too_many_arguments)]
@@ -56,11 +56,11 @@ impl<P: Plugin> Guest for Adapter<P> {
     }
 
     fn run(prepared: Vec<u8>, function: String, resources: Vec<Document>, context: String) -> Outcome {
-        let is_recheck = read_json(context.as_bytes()).is_ok_and(|context| context["recheck"] == true);
-        let call = if is_recheck { Call::Recheck } else { Call::Run };
+        let context = read_json(context.as_bytes()).unwrap_or_default();
+        let context = Context { is_recheck: context["recheck"] == true, now: context["now"].as_str().map(Into::into) };
         let function = read_json(function.as_bytes()).expect("the host sends JSON");
         let resources = (0..).zip(resources).map(|(index, doc)| Resource::received(index, doc.kind, doc.json));
-        let (resources, report) = Step::run::<P>(call, &prepared, function, resources.collect(), Box::new(lookup));
+        let (resources, report) = Step::run::<P>(context, &prepared, function, resources.collect(), Box::new(lookup));
         let slots = resources.iter().map(|resource| match resource.origin {
             Some(index) => Slot::Unchanged(index),
             None => Slot::Written(to_json(&**resource)),

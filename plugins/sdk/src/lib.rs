@@ -51,6 +51,7 @@ mod merge;
 pub mod names;
 mod observed;
 mod plugin;
+mod policy;
 pub mod quantity;
 mod resource;
 mod review;
@@ -66,6 +67,7 @@ pub use lookup::{Lookup, Secret};
 pub use merge::{list, merge};
 pub use observed::{Cause, LookedUp, Observed};
 pub use plugin::{NoConfig, Plugin};
+pub use policy::{Action, Audit, Exception, Rule};
 pub use resource::{
     CONTAINER_ANNOTATION, HELD_REVISION, RELOAD_ANNOTATION, REPLICAS_ANNOTATION, Resource, UNKNOWN_REVISION, Workload,
     pod_template,

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Diagnostic;
+use crate::{Diagnostic, LookupRule, Rule};
 
 /// What a plugin has to say of a config that loads. The host shows it to whoever wrote that config.
 ///
@@ -19,6 +19,12 @@ pub struct Review {
     pub warnings: Vec<Diagnostic>,
     /// The fields that the config names. The host warns of those that their kind does not have.
     pub reads: Vec<FieldRead>,
+    /// A policy's rules.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
+    /// The lookups that this config needs. A built-in is granted them, and another plugin needs them in `lookups`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lookups: Vec<LookupRule>,
 }
 
 /// A field of an object that a config names.

@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Diagnostic, Function, Lookup, Plugin, Resource, Result, Secret, Workload, plugin::restore};
+use crate::{
+    Audit, Diagnostic, Exception, Function, Lookup, Plugin, Resource, Result, Secret, Workload, plugin::restore,
+};
 
 /// apiVersion, kind, namespace and name.
 pub(crate) type Host = Box<dyn Fn([&str; 4]) -> Result<Lookup>>;
@@ -19,13 +21,19 @@ pub struct Report {
     /// Set by [`Step::ask_to_recheck`].
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub recheck: bool,
+    /// Added by [`Step::audit`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub audits: Vec<Audit>,
+    /// Added by [`Step::render_again_at`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expires: Vec<String>,
 }
 
-/// Why a step is called.
-#[derive(Clone, Copy)]
-pub(crate) enum Call {
-    Run,
-    Recheck,
+/// Why and when a step is called.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Context {
+    pub(crate) is_recheck: bool,
+    pub(crate) now: Option<String>,
 }
 
 /// One plugin's turn at one Function.
@@ -35,23 +43,21 @@ pub struct Step {
     /// The resources so far; none, for a render plugin. The host sets namespace and owner.
     pub resources: Vec<Resource>,
     report: Report,
+    now: Option<String>,
     host: Host,
 }
 
 impl Step {
     /// Runs `P`, natively or in the sandbox.
     pub(crate) fn run<P: Plugin>(
-        call: Call,
+        Context { is_recheck, now }: Context,
         prepared: &[u8],
         function: Value,
         resources: Vec<Resource>,
         host: Host,
     ) -> (Vec<Resource>, Report) {
-        let mut step = Self { function: Function(function), resources, report: Report::default(), host };
-        let work = match call {
-            Call::Run => P::run,
-            Call::Recheck => P::recheck,
-        };
+        let mut step = Self { function: Function(function), resources, report: Report::default(), now, host };
+        let work = if is_recheck { P::recheck } else { P::run };
         if let Err(error) = restore::<P>(prepared).and_then(|config| work(&config, &mut step)) {
             // An early return leaves the work half done, whatever severity it was given.
             step.report(Diagnostic { severity: crate::Severity::Error, ..error });
@@ -72,6 +78,22 @@ impl Step {
     /// Reports a warning, or an error without stopping, so that several can be told at once.
     pub fn report(&mut self, diagnostic: Diagnostic) {
         self.report.diagnostics.push(diagnostic);
+    }
+
+    /// Notes a broken rule for reports and metrics, where the rule only audits or `exception` allows it.
+    pub fn audit(&mut self, diagnostic: Diagnostic, exception: Option<Exception>) {
+        self.report.audits.push(Audit { diagnostic, exception });
+    }
+
+    /// The time of this render, in RFC 3339. Only a policy is told, since what the other steps make must not
+    /// change by itself.
+    pub fn now(&self) -> Option<&str> {
+        self.now.as_deref()
+    }
+
+    /// Has the operator render the Function again at `time`, in RFC 3339, since the result changes then.
+    pub fn render_again_at(&mut self, time: impl Into<String>) {
+        self.report.expires.push(time.into());
     }
 
     /// Has the operator leave this Function's children as they are, and says why.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Diagnostic, Lookup, Plugin, Resource, Severity, Step, plugin::prepare, step::Call};
+use crate::{Audit, Diagnostic, Lookup, Plugin, Resource, Severity, Step, plugin::prepare, step::Context};
 
 /// The input of one step.
 #[derive(Clone, Debug)]
@@ -11,12 +11,13 @@ pub struct Test {
     config: Value,
     resources: Vec<Value>,
     objects: Vec<Value>,
+    now: Option<String>,
 }
 
 impl Test {
     /// This Function, with no resources yet.
     pub fn new(function: Value) -> Self {
-        Self { function, config: json!({}), resources: Vec::new(), objects: Vec::new() }
+        Self { function, config: json!({}), resources: Vec::new(), objects: Vec::new(), now: None }
     }
 
     /// The OpenFaaS Function `openfaas-fn/echo`, and a small Deployment for it.
@@ -64,21 +65,30 @@ impl Test {
         self
     }
 
+    /// Sets what [`Step::now`] gives.
+    #[must_use]
+    pub fn now(mut self, time: &str) -> Self {
+        self.now = Some(time.into());
+        self
+    }
+
     /// Prepares the config and runs the step.
     pub fn run<P: Plugin>(self) -> Output {
-        self.call::<P>(Call::Run)
+        self.call::<P>(false)
     }
 
     /// Prepares the config and has the step [recheck](Plugin::recheck) the resources.
     pub fn recheck<P: Plugin>(self) -> Output {
-        self.call::<P>(Call::Recheck)
+        self.call::<P>(true)
     }
 
-    fn call<P: Plugin>(self, call: Call) -> Output {
-        let Self { function, config, resources, objects } = self;
+    fn call<P: Plugin>(self, is_recheck: bool) -> Output {
+        let Self { function, config, resources, objects, now } = self;
         let prepared = match prepare::<P>(&config) {
             Ok(prepared) => prepared,
-            Err(error) => return Output { resources, diagnostics: vec![error] },
+            Err(error) => {
+                return Output { resources, diagnostics: vec![error], audits: Vec::new(), expires: Vec::new() };
+            }
         };
         let host = move |wanted: [&str; 4]| {
             let found = objects.iter().find(|object| {
@@ -91,8 +101,14 @@ impl Test {
         let received = (0..).zip(resources).map(|(index, resource): (u32, Value)| {
             Resource::received(index, resource["kind"].as_str().unwrap_or_default().into(), resource.to_string())
         });
-        let (resources, report) = Step::run::<P>(call, &prepared, function, received.collect(), Box::new(host));
-        Output { resources: resources.iter().map(|r| Value::clone(r)).collect(), diagnostics: report.diagnostics }
+        let context = Context { is_recheck, now };
+        let (resources, report) = Step::run::<P>(context, &prepared, function, received.collect(), Box::new(host));
+        Output {
+            resources: resources.iter().map(|r| Value::clone(r)).collect(),
+            diagnostics: report.diagnostics,
+            audits: report.audits,
+            expires: report.expires,
+        }
     }
 }
 
@@ -104,6 +120,10 @@ pub struct Output {
     pub resources: Vec<Value>,
     /// Its warnings and errors.
     pub diagnostics: Vec<Diagnostic>,
+    /// What it has [audited](Step::audit).
+    pub audits: Vec<Audit>,
+    /// When it wants to be [rendered again](Step::render_again_at).
+    pub expires: Vec<String>,
 }
 
 impl Output {
