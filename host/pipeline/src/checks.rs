@@ -22,16 +22,28 @@ const DEFAULT_KINDS: [(&str, &str); 7] = [
 
 /// The kinds that plugins may make.
 #[derive(Clone, Debug)]
-pub struct AllowedKinds(Vec<GroupKind>);
+pub struct AllowedKinds {
+    listed: Vec<GroupKind>,
+    allows_any: bool,
+}
 
 impl AllowedKinds {
     pub fn with(extra: &[GroupKind]) -> Self {
         let defaults = DEFAULT_KINDS.iter().map(|(api_version, kind)| GroupKind::new(api_version, kind));
-        Self(defaults.chain(extra.iter().cloned()).collect())
+        Self { listed: defaults.chain(extra.iter().cloned()).collect(), allows_any: false }
+    }
+
+    /// For a command that neither writes nor prints resources.
+    pub fn any() -> Self {
+        Self { allows_any: true, ..Self::with(&[]) }
+    }
+
+    pub fn allows(&self, kind: &GroupKind) -> bool {
+        self.allows_any || self.listed.contains(kind)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &GroupKind> {
-        self.0.iter()
+        self.listed.iter()
     }
 }
 
@@ -73,7 +85,7 @@ pub(crate) fn admit(json: &str, namespace: &str, allowed: &AllowedKinds) -> Resu
     }
     let Header { api_version, kind, metadata } = serde_json::from_str(json).map_err(|error| invalid(&error))?;
     let name = Name { kind: GroupKind::new(&api_version, &kind), name: metadata.name };
-    if !allowed.0.contains(&name.kind) {
+    if !allowed.allows(&name.kind) {
         let error = Diagnostic::error(format!("{name} is of a kind that is not allowed"));
         return Err(error.help(format!("to allow it, pass `--allow-kind {}`", name.kind)));
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use fnsmith_object::{Reason, printable};
-use fnsmith_sdk::{Diagnostic, Severity};
+use fnsmith_sdk::{Diagnostic, Exception, Severity};
 
 /// Conditions and events take no longer reason.
 const MAX_REASON_BYTES: usize = 64;
@@ -13,6 +13,14 @@ const MAX_REASON_BYTES: usize = 64;
 pub struct Finding {
     pub plugin: Option<String>,
     pub diagnostic: Diagnostic,
+}
+
+/// A broken rule that has no effect on the Function.
+#[derive(Clone, Debug)]
+pub struct Audit {
+    pub finding: Finding,
+    /// What allows it, if it is not only audited.
+    pub exception: Option<Exception>,
 }
 
 impl Finding {

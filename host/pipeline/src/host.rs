@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fnsmith_sandbox::{Called, Sandbox};
+use jiff::Timestamp;
 
 use crate::{catalogue::Catalogue, checks::AllowedKinds};
 
@@ -14,6 +15,8 @@ pub struct Host {
     pub catalogue: &'static Catalogue,
     pub allowed: AllowedKinds,
     pub observer: Option<CallObserver>,
+    /// Tells policies the time.
+    pub clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
 }
 
 impl Host {

@@ -8,6 +8,7 @@
 //! It knows no Function kind and no built-in plugin. The [`Catalogue`] names the built-ins, and a
 //! [`Family`] holds what render plugins say about their kind.
 
+mod blame;
 mod catalogue;
 mod checks;
 mod entry;
@@ -26,17 +27,19 @@ mod plugin_set;
 mod render;
 mod rendered;
 mod review;
+mod ruling;
 mod scaling;
 mod settings;
 mod source;
 mod step;
 
+pub use blame::without_blame;
 pub use catalogue::{Builtin, Catalogue, Crds, DefaultStep};
 pub use checks::AllowedKinds;
 pub use entry::Entry;
 pub use family::Family;
 pub use fault::{Doubt, Fault};
-pub use finding::Finding;
+pub use finding::{Audit, Finding};
 pub use gzip::{gunzip, gzip, gzip_quickly};
 pub use host::{CallObserver, Host};
 pub use lookup::{Resolver, for_plugins};
@@ -44,6 +47,7 @@ pub use module_name::ModuleName;
 pub use pipeline::Pipeline;
 pub use plugin_set::{Fetcher, PluginSet};
 pub use rendered::{PluginLog, Rendered, Snapshot};
+pub use ruling::{Ruling, Verdict};
 pub use settings::Settings;
 pub use source::{
     MODULE_KEY, ModuleBytes, PACKED_MODULE_KEY, PLUGIN_LABEL, PLUGIN_SELECTOR, SETTINGS_KEY, Source, is_plugin,

@@ -80,7 +80,7 @@ pub(crate) fn rejections(resource: &Value) -> Vec<(Vec<Path>, Diagnostic)> {
 }
 
 /// The same path with merge keys, by which earlier steps' output can be searched.
-fn keyed(path: &Path, root: &Value) -> Path {
+pub(crate) fn keyed(path: &Path, root: &Value) -> Path {
     path.0.iter().fold(Path::default(), |so_far, segment| match segment {
         Segment::Item { index: Some(index), .. } => {
             let item = so_far.get(root).map_or(&Value::Null, |list| &list[index]);

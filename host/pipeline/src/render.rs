@@ -6,11 +6,12 @@ use fnsmith_object::{Object, Reason, path::Path};
 use fnsmith_sandbox::{Called, Document, Outcome, Slot};
 use fnsmith_sdk::{Diagnostic, Report, Role, Severity};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
+    blame,
     checks::{self, Name},
-    finding::{Finding, because},
+    finding::{Audit, Finding, because},
     host::Host,
     lookup::{self, Record, Resolver},
     output,
@@ -45,14 +46,14 @@ pub(crate) fn run(
     let (makers, policies) = steps.split_at(steps.partition_point(|step| step.role() != Role::Policy));
     for step in makers {
         if !run.rendered.is_refused() {
-            run.step(*step);
+            run.step(*step, "{}");
         }
     }
     if !run.rendered.is_refused() {
         run.recheck();
         // Policies do not depend on each other, so all of them have their say.
         for step in policies {
-            run.step(*step);
+            run.step(*step, &json!({"now": (host.clock)()}).to_string());
         }
         run.finish();
         run.rendered.is_denied = run.rendered.is_refused() && run.rendered.findings.iter().all(is_warning_or_denial);
@@ -92,9 +93,9 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn step(&mut self, step: Step<'a>) {
+    fn step(&mut self, step: Step<'a>, context: &str) {
         let entry = step.entry;
-        let called = self.call(step, "{}");
+        let called = self.call(step, context);
         if called.cpu_time > self.host.sandbox.limits().time / 2 {
             self.rendered.slow_plugin = Some(entry.name.clone());
         }
@@ -138,13 +139,14 @@ impl<'a> Run<'a> {
     }
 
     fn accept(&mut self, step: Step<'a>, outcome: Outcome) -> Vec<Diagnostic> {
-        let Report { mut diagnostics, suspend, recheck, .. } = match serde_json::from_str(&outcome.report) {
-            Ok(report) => report,
-            Err(error) => {
-                let error = Diagnostic::error(format!("the plugin's report is invalid: {error}"));
-                return vec![because(Reason::OutputRefused, error)];
-            }
-        };
+        let Report { mut diagnostics, suspend, recheck, audits, expires, .. } =
+            match serde_json::from_str(&outcome.report) {
+                Ok(report) => report,
+                Err(error) => {
+                    let error = Diagnostic::error(format!("the plugin's report is invalid: {error}"));
+                    return vec![because(Reason::OutputRefused, error)];
+                }
+            };
         self.rendered.suspend = self.rendered.suspend.take().or(suspend);
         if diagnostics.len() > MAX_DIAGNOSTICS {
             diagnostics.sort_by_key(|diagnostic| diagnostic.severity != Severity::Error);
@@ -152,6 +154,16 @@ impl<'a> Run<'a> {
         }
         for diagnostic in &mut diagnostics {
             self.rendered.name_author(diagnostic);
+            blame::add(diagnostic, &self.rendered);
+        }
+        if step.role() == Role::Policy {
+            // A policy that names no rules is one rule.
+            for diagnostic in diagnostics.iter_mut().filter(|_| step.loaded.rules().is_empty()) {
+                diagnostic.rule.get_or_insert_with(|| step.entry.name.as_str().into());
+            }
+            self.take_audits(step, audits);
+            let times = expires.iter().filter_map(|time| time.parse().ok());
+            self.rendered.expires = times.chain(self.rendered.expires).min();
         }
         let has_errors = diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error);
         if !has_errors && let Err(error) = self.take_resources(step, outcome.resources) {
@@ -161,6 +173,15 @@ impl<'a> Run<'a> {
             self.to_recheck.push((step, self.rendered.trace.len()));
         }
         diagnostics
+    }
+
+    fn take_audits(&mut self, step: Step<'_>, audits: Vec<fnsmith_sdk::Audit>) {
+        for fnsmith_sdk::Audit { mut diagnostic, exception, .. } in audits.into_iter().take(MAX_DIAGNOSTICS) {
+            diagnostic.severity = Severity::Warning;
+            blame::add(&mut diagnostic, &self.rendered);
+            let finding = Finding { plugin: Some(step.entry.name.clone()), diagnostic };
+            self.rendered.audits.push(Audit { finding, exception });
+        }
     }
 
     fn take_resources(&mut self, step: Step<'_>, slots: Vec<Slot>) -> Result<(), Diagnostic> {

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use fnsmith_object::{Cause, Object, ObjectRef, Reason, path::Path};
-use fnsmith_sdk::Diagnostic;
+use fnsmith_sdk::{Diagnostic, ResourceField};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
     checks::Name,
-    finding::{Finding, because},
+    finding::{Audit, Finding, because},
+    output::keyed,
 };
 
 /// A condition's message has little room.
@@ -38,7 +40,11 @@ impl Snapshot {
         self.value(&Name { kind: resource.group_kind(), name: resource.name().into() })
     }
 
-    fn value(&self, name: &Name) -> Value {
+    pub(crate) fn name_of(&self, field: &ResourceField) -> Option<&Name> {
+        self.resources.iter().map(|(name, _)| name).find(|name| name.kind.kind == field.kind && name.name == field.name)
+    }
+
+    pub(crate) fn value(&self, name: &Name) -> Value {
         self.json(name).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 }
@@ -51,6 +57,9 @@ pub struct Rendered {
     /// What Kubernetes 1.34 would refuse. These do not refuse the Function: a cluster has a server to ask, which may
     /// be of another version or have webhooks.
     pub rejections: Vec<Finding>,
+    pub audits: Vec<Audit>,
+    /// When a policy's answer changes by itself, as at the end of an exception.
+    pub expires: Option<Timestamp>,
     pub logs: Vec<PluginLog>,
     /// Every object that a step asked for, whether it was found or not.
     pub lookups: Vec<ObjectRef>,
@@ -132,17 +141,21 @@ impl Rendered {
 
     /// The last plugin to change one of `paths`. The first may be missing, which is the doing of whoever made its place.
     pub(crate) fn last_to_touch(&self, name: &Name, paths: &[Path]) -> Option<&str> {
+        Some(&self.trace[self.last_touch(name, paths)?].plugin)
+    }
+
+    /// The same, as a position in the trace.
+    pub(crate) fn last_touch(&self, name: &Name, paths: &[Path]) -> Option<usize> {
         let made = self.last_step(name, paths.first()?, |before, after| before.depth() != after.depth());
-        let position = paths.iter().filter_map(|path| self.last_change(name, path)).chain(made).max()?;
-        Some(&self.trace[position].plugin)
+        paths.iter().filter_map(|path| self.last_change(name, path)).chain(made).max()
     }
 
     /// Ends a diagnostic that is about a field with who has set it so far, and gives that step's position in the trace.
     pub(crate) fn name_author(&self, diagnostic: &mut Diagnostic) -> Option<usize> {
         let about = diagnostic.about.take()?;
-        let mut names = self.trace.last()?.resources.iter().map(|(name, _)| name);
-        let name = names.find(|name| name.kind.kind == about.kind && name.name == about.name)?;
-        let position = self.last_change(name, &about.path.parse().ok()?)?;
+        let last = self.trace.last()?;
+        let name = last.name_of(&about)?;
+        let position = self.last_change(name, &keyed(&about.path.parse().ok()?, &last.value(name)))?;
         diagnostic.message += &format!(", set by the plugin `{}`", self.trace[position].plugin);
         Some(position)
     }

@@ -7,7 +7,7 @@ use fnsmith_object::{
     suggestion,
 };
 use fnsmith_sandbox::{Called, Module, Sandbox};
-use fnsmith_sdk::{Description, Diagnostic, Review, Role, names};
+use fnsmith_sdk::{Description, Diagnostic, Review, Role, Rule, names};
 use jsonschema::{error::ValidationErrorKind, paths::LocationSegment};
 use serde_json::{Value, json};
 
@@ -77,6 +77,11 @@ impl Loaded {
             None => Arc::default(),
         };
         Ok(Self { description, log, module, prepared, grants, review })
+    }
+
+    /// The rules that it has named, if it is a policy.
+    pub fn rules(&self) -> &[Rule] {
+        &self.review.rules
     }
 
     pub(crate) fn serves(&self, api_version: &str, kind: &str) -> bool {

@@ -106,5 +106,5 @@ impl<'a> Run<'a> {
 
 fn scope(step: &Step, target: usize, container: Option<ContainerPlace>) -> Scope<'_> {
     let resource = &*step.resources[target];
-    Scope { step, resource: Some(resource), container: container.map(|place| place.get(resource)) }
+    Scope { step, resource: Some(resource), container: container.map(|place| place.get(resource)), given: &[] }
 }

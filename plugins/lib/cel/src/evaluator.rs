@@ -6,12 +6,15 @@ use cel::{Context, Env, ExecutionError, IdedExpr};
 use fnsmith_sdk::{Diagnostic, Lookup, Resource, Result, Step, Value, json, merge, pod_template};
 
 use crate::{
+    causes::{self, Origin, Part, Place},
     convert,
-    expression::{Expression, Program},
+    expression::{Compiled, Expression, Program},
     library::{self, Answers, Library, Wanted},
     tree,
     usage::Usage,
 };
+
+const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 
 /// What the names in an expression stand for.
 #[derive(Clone, Copy)]
@@ -19,11 +22,13 @@ pub struct Scope<'a> {
     pub step: &'a Step,
     pub resource: Option<&'a Value>,
     pub container: Option<&'a Value>,
+    /// Further names. They may also take the place of the step's own, such as `object`.
+    pub given: &'a [(&'a str, &'a Value)],
 }
 
 impl<'a> From<&'a Step> for Scope<'a> {
     fn from(step: &'a Step) -> Self {
-        Self { step, resource: None, container: None }
+        Self { step, resource: None, container: None, given: &[] }
     }
 }
 
@@ -43,14 +48,8 @@ impl Evaluator {
         let Expression::Compiled(compiled) = expression else {
             return Err(Diagnostic::error("an expression was not compiled"));
         };
-        let Program { ops, used, libraries } = serde_json::from_str(&compiled.program).unwrap_or_default();
-        self.load(libraries);
-        let mut context = Context::with_env(self.env.clone());
-        for (name, usage) in used {
-            let value = self.named(&name, &usage, scope)?;
-            context.add_variable_as_val(name, value);
-        }
-        self.resolve(&tree::build(ops), &context, scope.step)?.map_err(|error| {
+        let (tree, context) = self.set_up(compiled, scope)?;
+        self.resolve(&tree, &context, scope.step)?.map_err(|error| {
             let failure = Diagnostic::error(format!("`{}` failed: {}", compiled.source, library::cause(&error)));
             match error {
                 ExecutionError::NoSuchKey(_) => {
@@ -67,6 +66,30 @@ impl Evaluator {
             Some(other) => Err(Diagnostic::error(format!("a condition gave `{other}`")).help("make it true or false")),
             None => Err(Diagnostic::error("a condition gave no value").help("end it with `.orValue(false)`")),
         }
+    }
+
+    /// The fields of `object` and `resources` that have decided the result of an expression that has been evaluated.
+    pub fn causes(&mut self, expression: &Expression, scope: Scope<'_>) -> Vec<Place> {
+        let Expression::Compiled(compiled) = expression else { return Vec::new() };
+        let Ok((tree, context)) = self.set_up(compiled, scope) else { return Vec::new() };
+        let whole = |name: &str| (name.to_owned(), Origin::field(vec![Part::Key(name.into())]));
+        let containers = container_places(scope.step).into_iter().map(Origin::field).collect();
+        let names = vec![whole("object"), whole("resources"), ("containers".into(), Origin::list(containers))];
+        let places = causes::find(&tree, &context, names);
+        // It may have come by a lookup that the result does not depend on.
+        self.answers.take_wanted();
+        places
+    }
+
+    fn set_up(&mut self, compiled: &Compiled, scope: Scope<'_>) -> Result<(IdedExpr, Context<'static, 'static>)> {
+        let Program { ops, used, libraries } = serde_json::from_str(&compiled.program).unwrap_or_default();
+        self.load(libraries);
+        let mut context = Context::with_env(self.env.clone());
+        for (name, usage) in used {
+            let value = self.named(&name, &usage, scope)?;
+            context.add_variable_as_val(name, value);
+        }
+        Ok((tree::build(ops), context))
     }
 
     /// Reports the objects that the host could not tell of.
@@ -118,6 +141,9 @@ impl Evaluator {
     }
 
     fn named(&mut self, name: &str, usage: &Usage, scope: Scope<'_>) -> Result<convert::Boxed> {
+        if let Some((_, value)) = scope.given.iter().find(|(given, _)| *given == name) {
+            return Ok(convert::used(value, usage));
+        }
         let resources = scope.step.resources.iter();
         let one = match name {
             "resources" => return Ok(convert::used_items(resources.map(|resource| &**resource), usage)),
@@ -131,7 +157,8 @@ impl Evaluator {
         Ok(convert::used(one.ok_or_else(lacking)?, usage))
     }
 
-    fn namespace(&mut self, step: &Step) -> Result<&Value> {
+    /// What `namespaceObject` stands for.
+    pub fn namespace(&mut self, step: &Step) -> Result<&Value> {
         if let Some(known) = self.namespace.take() {
             return Ok(self.namespace.insert(known));
         }
@@ -159,7 +186,24 @@ impl Evaluator {
 
 fn containers(resource: &Resource) -> impl Iterator<Item = &Value> {
     let pod = pod_template(resource).map_or(&Value::Null, |template| &template["spec"]);
-    ["containers", "initContainers"].into_iter().filter_map(|list| pod[list].as_array()).flatten()
+    CONTAINER_LISTS.into_iter().filter_map(|list| pod[list].as_array()).flatten()
+}
+
+/// Where each of `containers` is in `resources`.
+fn container_places(step: &Step) -> Vec<Place> {
+    let keys = |path: &[&str]| path.iter().map(|key| Part::Key((*key).into())).collect::<Place>();
+    let mut places = Vec::new();
+    for (position, resource) in step.resources.iter().enumerate() {
+        let Some(template) = pod_template(resource) else { continue };
+        let job = if resource.kind() == "CronJob" { keys(&["spec", "jobTemplate"]) } else { Vec::new() };
+        let workload = [keys(&["resources"]), vec![Part::Index(position)], job].concat();
+        for list in CONTAINER_LISTS {
+            let place = [workload.clone(), keys(&["spec", "template", "spec", list])].concat();
+            let count = template["spec"][list].as_array().map_or(0, Vec::len);
+            places.extend((0..count).map(|index| [place.clone(), vec![Part::Index(index)]].concat()));
+        }
+    }
+    places
 }
 
 /// Instances end with the call, so taking the environment apart would only cost time.

@@ -2,8 +2,10 @@
 //!
 //! The `cel` crate parses and evaluates, and brings the functions that cel-go has. `library` adds those of
 //! Kubernetes and of fnsmith. Parsing costs more than all the rest of a call, so a [`Compiler`] parses each
-//! [`Expression`] at load, and the expression then serializes as its syntax tree. An [`Evaluator`] runs it.
+//! [`Expression`] at load, and the expression then serializes as its syntax tree. An [`Evaluator`] runs it,
+//! and can tell which fields have decided its result.
 
+mod causes;
 mod compiler;
 mod convert;
 mod evaluator;
@@ -19,6 +21,7 @@ mod tree;
 mod usage;
 mod variables;
 
+pub use causes::{Part, Place};
 pub use compiler::Compiler;
 pub use evaluator::{Evaluator, Scope};
 pub use expression::Expression;
