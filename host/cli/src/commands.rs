@@ -6,6 +6,7 @@ mod doctor;
 mod krm;
 mod operator;
 mod plugin;
+mod policy;
 mod render;
 mod rollout;
 
@@ -50,6 +51,9 @@ enum Command {
     /// Write, test and ship plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// See how the Functions stand with the policies' rules
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// See and steer how a plugin change reaches the Functions
     #[command(subcommand)]
     Rollout(rollout::Command),
@@ -68,6 +72,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Diff(args) => diff::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Plugin(command) => plugin::run(&command),
+        Command::Policy(policy::Command::Report(args)) => policy::report(&args),
         Command::Rollout(command) => rollout::run(&command),
         Command::Krm(args) => krm::run(&args),
         Command::Crds(args) => crds::run(&args),

@@ -8,6 +8,7 @@ use fnsmith_cluster::{Api, Caller};
 use fnsmith_object::GroupKind;
 use fnsmith_pipeline::{AllowedKinds, CallObserver, Host};
 use fnsmith_sandbox::{Bytes, Limits, MAX_CONCURRENT_CALLS, Sandbox};
+use jiff::Timestamp;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plugin limits")]
@@ -41,6 +42,16 @@ pub(crate) struct HostOptions {
 impl HostOptions {
     /// Also sizes the threads that call plugins, so it comes before any parallel work.
     pub(crate) fn start(&self, observer: Option<CallObserver>) -> anyhow::Result<Arc<Host>> {
+        Ok(self.host(observer)?.into())
+    }
+
+    /// The same, for a command that can be told the date. Its clock stands still.
+    pub(crate) fn start_on(&self, date: &DateOption) -> anyhow::Result<Host> {
+        let now = date.date.unwrap_or_else(Timestamp::now);
+        Ok(Host { clock: Box::new(move || now), ..self.host(None)? })
+    }
+
+    fn host(&self, observer: Option<CallObserver>) -> anyhow::Result<Host> {
         let limits = Limits {
             time: self.plugin_time_limit,
             memory: self.plugin_memory_limit,
@@ -57,8 +68,21 @@ impl HostOptions {
             threads.stack_size(limits.thread_stack()).build_global()?;
         }
         let sandbox = Sandbox::new(limits, cache_dir().as_deref(), PRECOMPILED).context("the plugin sandbox")?;
-        Ok(Arc::new(Host { sandbox, catalogue: &CATALOGUE, allowed: AllowedKinds::with(&self.allow_kind), observer }))
+        let allowed = AllowedKinds::with(&self.allow_kind);
+        Ok(Host { sandbox, catalogue: &CATALOGUE, allowed, observer, clock: Box::new(Timestamp::now) })
     }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct DateOption {
+    /// Judge exceptions as on this day, such as 2027-02-01 [default: now]
+    #[arg(long, value_name = "DATE", value_parser = date)]
+    date: Option<Timestamp>,
+}
+
+fn date(text: &str) -> Result<Timestamp, &'static str> {
+    let parsed = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse());
+    parsed.map_err(|_| "write a date such as `2027-02-01`, or a time such as `2027-02-01T12:00:00Z`")
 }
 
 /// Holds compiled and pulled modules. Everything works without it, only slower.

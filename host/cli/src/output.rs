@@ -5,4 +5,5 @@ pub(crate) mod explain;
 pub(crate) mod format;
 pub(crate) mod message;
 pub(crate) mod reporter;
+mod sarif;
 pub(crate) mod table;

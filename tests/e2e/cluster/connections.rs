@@ -104,7 +104,10 @@ fn a_spec_that_only_a_broken_watch_still_has_is_not_applied() {
     eventually(|| world.proxy().calls(|call| call.fault.is_some()).len(), |count| *count > 0);
     world.apply(&[function("f", json!({}))]);
     world.kubectl("delete deploy/f");
-    eventually(|| world.proxy().calls(|call| call.method == "GET" && call.has("/functions/f")).len(), |count| *count > 0);
+    eventually(
+        || world.proxy().calls(|call| call.method == "GET" && call.has("/functions/f")).len(),
+        |count| *count > 0,
+    );
     linger();
     assert_eq!(world.get("deploy/f"), Value::Null);
     world.proxy().heal();

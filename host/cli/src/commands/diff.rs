@@ -10,8 +10,6 @@ use fnsmith_object::Object;
 use fnsmith_pipeline::{Host, Pipeline, Resolver, for_plugins};
 use fnsmith_plan::rollout::{LookupRollout, Phase};
 use fnsmith_sdk::Diagnostic;
-use indicatif::{ProgressBar, ProgressStyle};
-use rayon::prelude::*;
 use serde_json::Value;
 
 use self::outlook::{Forecaster, FunctionOutlook, Outlook};
@@ -24,15 +22,12 @@ use crate::{
         manifest::Manifest,
         parse::read_manifests,
         plugins,
-        remote::{Remote, RemoteLookups},
+        remote::{Remote, RemoteLookups, for_each_function},
         rollouts,
     },
     options::{self, ClusterOptions, HostOptions},
     output::{console::print, message::Message, reporter::Reporter},
 };
-
-/// More than this, and the API server gets slower, not faster.
-const REQUESTS_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -148,12 +143,6 @@ fn forecast_all(
     forecaster: &Forecaster<'_>,
     functions: &[Value],
 ) -> anyhow::Result<Vec<FunctionOutlook>> {
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} Functions, {eta} left")?;
-    let progress = ProgressBar::new(functions.len() as u64).with_style(style);
-    let threads = rayon::ThreadPoolBuilder::new()
-        .num_threads(REQUESTS_AT_ONCE)
-        .stack_size(host.sandbox.limits().thread_stack())
-        .build()?;
     let resolver: Arc<dyn Resolver> = lookups.clone();
     let forecast_one = |function: &Value| {
         let rendered = pipeline.render(&for_plugins(function.clone()), &resolver);
@@ -162,10 +151,7 @@ fn forecast_all(
                 Err(error) if error.is_server_error() => Outlook::Unanswered(error.to_string()),
                 outlook => outlook?,
             };
-        progress.inc(1);
         Ok(FunctionOutlook { function: function.id(), outlook })
     };
-    let outlooks = threads.install(|| functions.par_iter().map(forecast_one).collect());
-    progress.finish_and_clear();
-    outlooks
+    for_each_function(host, functions, forecast_one)
 }

@@ -68,8 +68,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     for message in reporter.collected.iter().flatten() {
         // kustomize shows only stderr.
         message.print();
-        fnsmith_sdk::list(&mut answer["results"])
-            .push(json!({"severity": message.diagnostic.severity, "message": message.one_line()}));
+        let severity = if message.is_note { "info" } else { message.level() };
+        fnsmith_sdk::list(&mut answer["results"]).push(json!({"severity": severity, "message": message.one_line()}));
     }
     print(&yaml::to_string(&answer))?;
     Ok(reporter.exit)

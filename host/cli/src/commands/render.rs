@@ -3,6 +3,7 @@
 use std::{
     io::{self, Write},
     path::PathBuf,
+    sync::Arc,
 };
 
 use fnsmith_object::{path::Path, yaml};
@@ -12,7 +13,7 @@ use fnsmith_sdk::Diagnostic;
 use crate::{
     exit::Exit,
     input::{fleet::Fleet, parse::read_manifests, plugins},
-    options::{self, HostOptions},
+    options::{self, DateOption, HostOptions},
     output::{explain, format::Output, reporter::Reporter},
 };
 
@@ -42,14 +43,21 @@ pub(crate) struct Args {
     #[arg(long, requires = "explain")]
     path: Option<Path>,
     #[command(flatten)]
+    date: DateOption,
+    #[command(flatten)]
     reporter: Reporter,
     #[command(flatten)]
     host: HostOptions,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let host = args.host.start(None)?;
-    let reporter = &mut args.reporter.fresh();
+    let mut reporter = args.reporter.fresh();
+    let ended = render(args, &mut reporter);
+    reporter.finish(ended)
+}
+
+fn render(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Exit> {
+    let host = Arc::new(args.host.start_on(&args.date)?);
     let sources = plugins::read(&args.plugins, &host, reporter);
     let Some(pipeline) = plugins::pipeline(sources, &host, reporter) else { return Ok(reporter.exit) };
     let manifests = read_manifests(&args.paths, reporter);

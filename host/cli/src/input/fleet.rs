@@ -6,7 +6,7 @@ use std::{
 };
 
 use fnsmith_object::{GroupKind, Object, ObjectRef};
-use fnsmith_pipeline::{Finding, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_plugin};
+use fnsmith_pipeline::{Audit, Finding, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_plugin};
 use fnsmith_sdk::{Diagnostic, names};
 use rayon::prelude::*;
 use serde_json::Value;
@@ -34,6 +34,7 @@ struct Summary<T> {
     /// `NAMESPACE/NAME`.
     function: String,
     findings: Vec<Finding>,
+    audits: Vec<Audit>,
     logs: Vec<PluginLog>,
     /// The kind and name of each resource.
     made: Vec<Box<str>>,
@@ -116,8 +117,9 @@ impl<'a> Fleet<'a> {
                 for log in &summary.logs {
                     reporter.log(&summary.function, &log.plugin, &log.text);
                 }
-                for finding in summary.findings {
-                    let message = Message { function: Some(summary.function.clone()), ..finding.into() };
+                let audits = summary.audits.into_iter().map(Message::from);
+                for message in summary.findings.into_iter().map(Message::from).chain(audits) {
+                    let message = Message { function: Some(summary.function.clone()), ..message };
                     reporter.report(&locator.place(manifest, message), Exit::Refused);
                 }
                 if let Some(output) = summary.output {
@@ -150,6 +152,7 @@ impl<'a> Fleet<'a> {
             made: rendered.resources.iter().map(name).collect(),
             output: (!rendered.is_refused()).then(|| format(manifest, &rendered)),
             findings: rendered.findings,
+            audits: rendered.audits,
             logs: rendered.logs,
         }
     }

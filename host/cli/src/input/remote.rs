@@ -10,11 +10,33 @@ use fnsmith_cluster::{Api, ApiError, Collection, Filter, RevisionKey};
 use fnsmith_object::{Object, ObjectRef};
 use fnsmith_pipeline::{Host, PLUGIN_SELECTOR, Pipeline, Resolver, Source};
 use fnsmith_sandbox::{Answer, Bytes};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::lookups::{Known, Lookups};
 use crate::options::{self, ClusterOptions};
+
+/// More than this, and the API server gets slower, not faster.
+const REQUESTS_AT_ONCE: usize = 8;
+
+/// Does `work`, which may call plugins and the server, for several Functions at once, and shows the progress.
+pub(crate) fn for_each_function<T: Send>(
+    host: &Host,
+    functions: &[Value],
+    work: impl Fn(&Value) -> anyhow::Result<T> + Sync,
+) -> anyhow::Result<Vec<T>> {
+    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} Functions, {eta} left")?;
+    let progress = ProgressBar::new(functions.len() as u64).with_style(style);
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(REQUESTS_AT_ONCE)
+        .stack_size(host.sandbox.limits().thread_stack())
+        .build()?;
+    let results = threads.install(|| functions.par_iter().map(&work).inspect(|_| progress.inc(1)).collect());
+    progress.finish_and_clear();
+    results
+}
 
 #[derive(Clone)]
 pub(crate) struct Remote {
@@ -134,6 +156,15 @@ impl RemoteLookups {
     pub(crate) fn failure(&self, lookups: &[ObjectRef]) -> Option<ApiError> {
         let failures = self.failures.lock().ok()?;
         lookups.iter().find_map(|wanted| failures.get(wanted).cloned())
+    }
+
+    /// Why one of these lookups has got no answer, be it for want of rights.
+    pub(crate) fn refusal(&self, lookups: &[ObjectRef]) -> Option<String> {
+        let answers = self.answers.lock().ok()?;
+        lookups.iter().find_map(|wanted| match &answers.get(wanted)?.answer {
+            Answer::Denied(why) => Some(why.clone()),
+            _ => None,
+        })
     }
 
     fn fetch(&self, wanted: &ObjectRef) -> Known {

@@ -1,4 +1,4 @@
-//! The values of `--output` and `--diagnostics`.
+//! The values of `--output` and `--log-format`.
 
 use fnsmith_object::yaml;
 use serde_json::Value;

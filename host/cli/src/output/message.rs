@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use fnsmith_object::printable;
-use fnsmith_pipeline::{Doubt, Fault, Finding, SETTINGS_KEY};
-use fnsmith_sdk::{Diagnostic, Severity};
+use fnsmith_pipeline::{Audit, Doubt, Fault, Finding, SETTINGS_KEY};
+use fnsmith_sdk::{Diagnostic, Exception, Severity};
 use serde::Serialize;
 
 use super::console::note;
@@ -24,13 +24,19 @@ pub(crate) struct Message {
     pub(crate) plugin: Option<String>,
     #[serde(flatten)]
     pub(crate) place: Option<Box<Place>>,
+    /// It is less than a warning: a broken rule that has no effect.
+    #[serde(skip)]
+    pub(crate) is_note: bool,
+    /// What allows the rule to be broken.
+    #[serde(skip)]
+    pub(crate) exception: Option<Box<Exception>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Place {
-    file: String,
-    line: usize,
-    column: usize,
+    pub(super) file: String,
+    pub(super) line: usize,
+    pub(super) column: usize,
     #[serde(skip)]
     excerpt: Option<(String, Range<usize>)>,
 }
@@ -63,7 +69,13 @@ impl Place {
 
 impl From<Finding> for Message {
     fn from(Finding { plugin, diagnostic }: Finding) -> Self {
-        Self { diagnostic, function: None, plugin, place: None }
+        Self { diagnostic, function: None, plugin, place: None, is_note: false, exception: None }
+    }
+}
+
+impl From<Audit> for Message {
+    fn from(Audit { finding, exception }: Audit) -> Self {
+        Self { is_note: true, exception: exception.map(Into::into), ..finding.into() }
     }
 }
 
@@ -109,18 +121,27 @@ impl Message {
         self.diagnostic.severity == Severity::Error
     }
 
+    pub(crate) fn level(&self) -> &'static str {
+        match (self.is_error(), self.is_note) {
+            (true, _) => "error",
+            (false, false) => "warning",
+            (false, true) => "note",
+        }
+    }
+
     /// Without its place, which would tie a saved message to a file's layout.
     pub(crate) fn one_line(&self) -> String {
         let subject = self.function.iter().map(|function| format!("{}: ", printable(function))).collect::<String>();
         let finding = Finding { plugin: self.plugin.clone(), diagnostic: self.diagnostic.clone() };
-        format!("{}: {subject}{finding}", if self.is_error() { "error" } else { "warning" })
+        format!("{}: {subject}{finding}", self.level())
     }
 
     pub(crate) fn print(&self) {
         let Diagnostic { message, field, help, .. } = &self.diagnostic;
         let subject = self.function.iter().map(|function| format!("Function {function}: ")).collect::<String>();
         let title = printable(&format!("{subject}{message}"));
-        let level = if self.is_error() { Level::ERROR } else { Level::WARNING };
+        let mild = if self.is_note { Level::NOTE } else { Level::WARNING };
+        let level = if self.is_error() { Level::ERROR } else { mild };
         let field = field.as_deref().map(printable);
         let mut group = annotate_snippets::Group::with_title(level.primary_title(title));
         match self.place.as_deref() {

@@ -1,9 +1,20 @@
 //! Where warnings and errors go, and what they do to the exit code.
 
 use fnsmith_object::printable;
+use serde_json::json;
 
-use super::{console::note, format::Format, message::Message};
+use super::{console::note, message::Message, sarif::Sarif};
 use crate::exit::Exit;
+
+#[derive(Clone, Copy, Default, Eq, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Human,
+    /// One object a line
+    Json,
+    /// One document, for code scanning
+    Sarif,
+}
 
 /// Prints messages, and keeps the worst outcome so far.
 #[derive(clap::Args, Default)]
@@ -19,11 +30,13 @@ pub(crate) struct Reporter {
     /// If set, messages go here instead.
     #[arg(skip)]
     pub(crate) collected: Option<Vec<Message>>,
+    #[arg(skip)]
+    sarif: Sarif,
 }
 
 impl Reporter {
     pub(crate) fn fresh(&self) -> Self {
-        Self { exit: Exit::Done, collected: None, ..*self }
+        Self { exit: Exit::Done, collected: None, sarif: Sarif::default(), ..*self }
     }
 
     pub(crate) fn collecting() -> Self {
@@ -34,27 +47,51 @@ impl Reporter {
     pub(crate) fn report(&mut self, message: &Message, failure: Exit) {
         let outcome = match message.is_error() {
             true => failure,
-            false if self.strict => Exit::Refused,
+            false if self.strict && !message.is_note => Exit::Refused,
             false => Exit::Done,
         };
         self.exit = self.exit.max(outcome);
         match (&mut self.collected, self.diagnostics) {
+            (None, Format::Sarif) => self.sarif.add(message),
+            // Code scanning shows it as dismissed. Elsewhere it would be noise.
+            _ if message.exception.is_some() => {}
             (Some(collected), _) => collected.push(message.clone()),
             (None, Format::Human) => message.print(),
-            (None, Format::Json) => note(&serde_json::json!(message).to_string()),
+            (None, Format::Json) => {
+                let mut line = json!(message);
+                line["severity"] = message.level().into();
+                note(&line.to_string());
+            }
         }
     }
 
+    /// Prints what has had to wait for the command's end. Its error becomes part of that, so that stderr stays one
+    /// document.
+    pub(crate) fn finish(mut self, ended: anyhow::Result<Exit>) -> anyhow::Result<Exit> {
+        if self.diagnostics != Format::Sarif {
+            return ended;
+        }
+        if let Err(error) = ended.map_err(|error| Message::error(format!("{error:#}"))) {
+            self.report(&error, Exit::Unusable);
+        }
+        note(&format!("{:#}", self.sarif.into_document(self.exit < Exit::Unusable)));
+        Ok(self.exit)
+    }
+
     /// What a plugin printed.
-    pub(crate) fn log(&self, function: &str, plugin: &str, log: &str) {
+    pub(crate) fn log(&mut self, function: &str, plugin: &str, log: &str) {
         for line in log.lines().filter(|line| !line.trim().is_empty()) {
-            note(&match self.diagnostics {
-                Format::Human => printable(&format!("[{plugin}] {function}: {line}")),
+            let text = printable(&format!("[{plugin}] {function}: {line}"));
+            match self.diagnostics {
+                Format::Human => note(&text),
                 Format::Json => {
-                    serde_json::json!({"severity": "log", "function": function, "plugin": plugin, "message": line})
-                        .to_string()
+                    note(
+                        &json!({"severity": "log", "function": function, "plugin": plugin, "message": line})
+                            .to_string(),
+                    );
                 }
-            });
+                Format::Sarif => self.sarif.log(&text),
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{fs, path::Path, sync::Arc};
 use anyhow::Context;
 use clap::builder::styling::AnsiColor;
 use fnsmith_object::{printable, yaml};
-use fnsmith_pipeline::{Host, Source};
+use fnsmith_pipeline::{Host, Source, without_blame};
 
 use crate::{
     exit::Exit,
@@ -30,11 +30,13 @@ pub(super) fn check(case: &Path, under_test: &[Source], host: &Arc<Host>, update
         print(&format!("FAILED  {name}\n"))?;
         return Ok(false);
     }
-    let lines = messages.iter().map(|message| format!("{}\n", message.one_line())).collect();
+    let lines = |line: fn(&Message) -> String| messages.iter().map(|message| line(message) + "\n").collect::<String>();
     let mut differences = String::new();
-    for (file, actual) in [(EXPECTED, rendered), (MESSAGES, lines)] {
+    for (file, actual) in [(EXPECTED, rendered), (MESSAGES, lines(Message::one_line))] {
         let expected = read_expected(case, file)?;
-        if expected.trim_end() == actual.trim_end() {
+        // A case need not say who has set the fields that a rule reads.
+        let is_without_blame = file == MESSAGES && expected.trim_end() == lines(line_without_blame).trim_end();
+        if expected.trim_end() == actual.trim_end() || is_without_blame && !update {
             continue;
         }
         differences += &difference(file, &expected, &actual);
@@ -49,6 +51,10 @@ pub(super) fn check(case: &Path, under_test: &[Source], host: &Arc<Host>, update
         (false, false) => format!("FAILED  {name}\n{differences}"),
     })?;
     Ok(update || differences.is_empty())
+}
+
+fn line_without_blame(message: &Message) -> String {
+    Message { diagnostic: without_blame(&message.diagnostic), ..message.clone() }.one_line()
 }
 
 /// A case's own plugin of the same name gives way to the one under test.

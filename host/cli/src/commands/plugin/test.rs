@@ -3,6 +3,7 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::ensure;
@@ -15,6 +16,7 @@ use super::{
 use crate::{
     exit::Exit,
     input::plugins,
+    options::DateOption,
     output::{console::print, reporter::Reporter},
     project::folder::Project,
     text_file::TextFile,
@@ -32,6 +34,8 @@ pub(crate) struct Args {
     /// Further plugins for every case
     #[arg(long, value_name = "PATH")]
     plugins: Vec<PathBuf>,
+    #[command(flatten)]
+    date: DateOption,
     #[command(flatten)]
     folder: Folder,
 }
@@ -61,7 +65,7 @@ fn plugins_in(dir: &Path) -> anyhow::Result<Vec<PathBuf>> {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let dir = &args.folder.dir;
-    let host = args.folder.host.start(None)?;
+    let host = Arc::new(args.folder.host.start_on(&args.date)?);
     let is_one_case = dir.join(INPUT).is_file();
     let cases = if is_one_case { vec![dir.clone()] } else { cases_in(dir) };
     let own_plugins = if is_one_case { Vec::new() } else { plugins_in(dir)? };
