@@ -9,6 +9,17 @@ pub(crate) use coverage::Coverage;
 pub(crate) use objects::Drawer;
 pub(crate) use server::Server;
 
+/// The fields of a pod that admission judges by what the cluster has.
+pub(crate) const CLUSTER_MATTERS: [&str; 7] = [
+    "serviceAccount",
+    "serviceAccountName",
+    "priority",
+    "priorityClassName",
+    "preemptionPolicy",
+    "runtimeClassName",
+    "overhead",
+];
+
 /// A number from the environment, for a longer or another run.
 pub(crate) fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())

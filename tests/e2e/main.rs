@@ -2,9 +2,11 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod cluster {
+    mod admission;
     mod authoring;
     mod cel;
     mod connections;
+    mod defaults;
     mod diff;
     mod doctor;
     mod drift;

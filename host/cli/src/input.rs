@@ -1,5 +1,6 @@
 //! What commands read: manifests as people have them, plugins, and a cluster.
 
+mod admission;
 mod document;
 mod files;
 pub(crate) mod fleet;

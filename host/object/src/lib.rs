@@ -10,7 +10,6 @@ mod ids;
 mod json;
 pub mod path;
 mod reason;
-pub mod selector;
 pub mod shape;
 pub mod validation;
 mod wording;
@@ -18,6 +17,7 @@ mod workload;
 pub mod yaml;
 
 pub use accessors::{Object, Owner};
+pub use fnsmith_selector as selector;
 pub use hash::{LocalHash, sha256};
 pub use ids::{GroupKind, ObjectKey, ObjectRef};
 pub use json::{items, text};

@@ -45,6 +45,9 @@ fn lack<'a>(read: &FieldRead, functions: impl FnOnce() -> &'a Vec<Shape>) -> Opt
         Subject::Workload => lack_in_all(WORKLOADS.into_iter().filter_map(Shape::named), path),
         // A field of the spec itself may be that of a custom kind.
         Subject::Resource => lack_in_all(Shape::all_standard(), path).filter(|lack| lack.depth > 1),
+        Subject::Kind(kind) if kind == "Pod" && path.first()? == "spec" => {
+            Shape::named("Deployment")?.at(&CONTAINER[..2])?.lack(path)
+        }
         Subject::Kind(kind) => Shape::named(kind)?.lack(path),
         _ => None,
     }

@@ -7,7 +7,7 @@ use fnsmith_object::{
     suggestion,
 };
 use fnsmith_sandbox::{Called, Module, Sandbox};
-use fnsmith_sdk::{Description, Diagnostic, Review, Role, Rule, names};
+use fnsmith_sdk::{Description, Diagnostic, LookupRule, Review, Role, Rule, names};
 use jsonschema::{error::ValidationErrorKind, paths::LocationSegment};
 use serde_json::{Value, json};
 
@@ -64,19 +64,18 @@ impl Loaded {
         let Called { result, log, .. } = module.prepare(&config.to_string());
         let prepared = result.map_err(failed)?.map_err(|refusal| entry.fault(in_config(read_refusal(&refusal))))?;
         let described = if entry.is_default { None } else { module.describe_config(&config.to_string()) };
-        let review = match described {
+        let review: Review = match described {
             Some(called) => serde_json::from_str(&called.result.map_err(failed)?).map_err(|error| {
                 entry.fault(Diagnostic::error(format!("the module's description of its config is invalid: {error}")))
             })?,
             None => Review::default(),
         };
         // Choosing a built-in, whose lookups are documented, is the grant.
-        let grants = match &entry.settings.lookups {
-            Some(grants) => grants.as_slice().into(),
-            None if entry.settings.names_builtin() => description.lookups.iter().map(Grant::from).collect(),
-            None => Arc::default(),
-        };
-        Ok(Self { description, log, module, prepared, grants, review })
+        let is_builtin = entry.settings.names_builtin();
+        let of_builtin = |wanted: &[LookupRule]| wanted.iter().filter(|_| is_builtin).map(Grant::from).collect();
+        let mut grants: Vec<_> = entry.settings.lookups.clone().unwrap_or_else(|| of_builtin(&description.lookups));
+        grants.extend(of_builtin(&review.lookups));
+        Ok(Self { description, log, module, prepared, grants: grants.into(), review })
     }
 
     /// The rules that it has named, if it is a policy.

@@ -8,7 +8,7 @@ use fnsmith_object::{Object, shape::Shape, validation::violations};
 use serde_json::{Value, json};
 
 use crate::{
-    drawing::{Dice, Drawer, Server, setting},
+    drawing::{CLUSTER_MATTERS, Dice, Drawer, Server, setting},
     support::*,
 };
 
@@ -25,17 +25,6 @@ const KINDS: [&str; 10] = [
     "ConfigMap",
 ];
 const MUTANTS_OF_EACH: u64 = 25;
-
-/// What admission would judge, by what the cluster has.
-const CLUSTER_MATTERS: [&str; 7] = [
-    "serviceAccount",
-    "serviceAccountName",
-    "priority",
-    "priorityClassName",
-    "preemptionPolicy",
-    "runtimeClassName",
-    "overhead",
-];
 
 /// The server's refusal of the object, or else of the pod that it would make.
 fn refusal(server: &Server, object: &Value) -> Option<String> {

@@ -46,7 +46,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let (manifests, messages) = parse(&[file]);
     messages.iter().for_each(|message| reporter.report(message, Exit::Unusable));
     let config_maps = items(&list["items"]).iter().chain([&list["functionConfig"]]).filter(|item| is_plugin(item));
-    let embedded =
+    let embedded: Vec<_> =
         config_maps.map(|config_map| Source::from_config_map(config_map, host.sandbox.limits().module)).collect();
     let sources = plugins::overlaid(embedded, plugins::read(&args.plugins, &host, &mut reporter));
 

@@ -28,7 +28,7 @@ pub(crate) struct Args {
     /// Files, folders or - for stdin. Documents that are not Functions answer lookups
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    /// Plugin ConfigMaps, a folder of them, or a plugin's project folder
+    /// Plugin ConfigMaps or ValidatingAdmissionPolicies, a folder of them, or a plugin's project folder
     #[arg(long, value_name = "PATH")]
     plugins: Vec<PathBuf>,
     /// For Functions that name none [default: openfaas-fn for OpenFaaS, else default]

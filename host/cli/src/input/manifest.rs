@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::text_file::TextFile;
 
+#[derive(Clone)]
 pub(crate) struct Manifest {
     pub(crate) id: ObjectRef,
     /// As text it takes a tenth of the memory.
@@ -21,6 +22,7 @@ pub(crate) struct Manifest {
 }
 
 /// Where an object lies in its document.
+#[derive(Clone)]
 pub(super) enum Origin {
     At(Path),
     /// It was made from this entry of a stack file.

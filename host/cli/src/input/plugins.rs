@@ -1,4 +1,4 @@
-//! `--plugins`: plugins from ConfigMap files and project folders.
+//! `--plugins`: plugins from ConfigMap files, admission policies and project folders.
 
 use std::{
     path::{Path, PathBuf},
@@ -10,6 +10,7 @@ use fnsmith_registry::Puller;
 use fnsmith_sdk::Diagnostic;
 
 use super::{
+    admission::AdmissionFiles,
     locator::Locator,
     parse::{Inputs, read_inputs},
 };
@@ -20,11 +21,25 @@ use crate::{
     project::folder::Project,
 };
 
+#[derive(Clone, Default)]
+pub(crate) struct Plugins {
+    pub(crate) sources: Vec<Source>,
+    /// What one of `sources` was made of.
+    admission: AdmissionFiles,
+}
+
+impl From<Vec<Source>> for Plugins {
+    fn from(sources: Vec<Source>) -> Self {
+        Self { sources, ..Self::default() }
+    }
+}
+
 /// `base`, with `top` added or put in place of plugins of the same name.
-pub(crate) fn overlaid(mut base: Vec<Source>, top: Vec<Source>) -> Vec<Source> {
-    base.retain(|source| top.iter().all(|other| other.name != source.name));
-    base.extend(top);
-    base
+pub(crate) fn overlaid(base: impl Into<Plugins>, top: Plugins) -> Plugins {
+    let Plugins { mut sources, admission } = base.into();
+    sources.retain(|source| top.sources.iter().all(|other| other.name != source.name));
+    sources.extend(top.sources);
+    Plugins { sources, admission: if top.admission.is_empty() { admission } else { top.admission } }
 }
 
 pub(crate) fn resolve(sources: Vec<Source>, host: &Host) -> PluginSet {
@@ -33,22 +48,29 @@ pub(crate) fn resolve(sources: Vec<Source>, host: &Host) -> PluginSet {
 }
 
 /// Reads the plugins at `paths`. What cannot be read is reported.
-pub(crate) fn read(paths: &[PathBuf], host: &Host, reporter: &mut Reporter) -> Vec<Source> {
+pub(crate) fn read(paths: &[PathBuf], host: &Host, reporter: &mut Reporter) -> Plugins {
     let mut sources = Vec::new();
+    let mut files = Vec::new();
     for path in paths {
         match build_project(path) {
             Ok(Some(source)) => sources.push(source),
-            Ok(None) => sources.extend(read_config_maps(path, host, reporter)),
+            Ok(None) => files.push((path, read_inputs(std::slice::from_ref(path)))),
             Err(error) => reporter.report(&Message::error(format!("{error:#}")), Exit::Unusable),
         }
     }
+    // A policy's bindings and params may be at other paths.
+    let admission = AdmissionFiles::among(files.iter().flat_map(|(_, inputs)| &inputs.manifests));
+    for (path, inputs) in files {
+        sources.extend(read_config_maps(path, inputs, &admission, host, reporter));
+    }
+    sources.extend(admission.source());
     for (index, source) in sources.iter().enumerate() {
         if sources[..index].iter().any(|earlier| earlier.name == source.name) {
             let error = Diagnostic::error(format!("two plugins are named `{}`", source.name));
             reporter.report(&error.help("rename or remove one").into(), Exit::Unusable);
         }
     }
-    sources
+    Plugins { sources, admission }
 }
 
 /// `None` if `path` is no project.
@@ -56,15 +78,24 @@ fn build_project(path: &Path) -> anyhow::Result<Option<Source>> {
     Project::find(path)?.map(|project| project.source()).transpose()
 }
 
-fn read_config_maps(path: &Path, host: &Host, reporter: &mut Reporter) -> Vec<Source> {
-    let Inputs { manifests, mut messages, has_files } = read_inputs(&[path.into()]);
+fn read_config_maps(
+    path: &Path,
+    inputs: Inputs,
+    admission: &AdmissionFiles,
+    host: &Host,
+    reporter: &mut Reporter,
+) -> Vec<Source> {
+    let Inputs { manifests, mut messages, has_files } = inputs;
     let mut sources = Vec::new();
+    let mut has_policies = false;
     let mut locator = Locator::default();
-    for manifest in manifests.iter().filter(|manifest| manifest.id.kind == "ConfigMap") {
+    for manifest in manifests.iter().filter(|manifest| manifest.id.kind == "ConfigMap" || admission.has(manifest)) {
         let config_map = manifest.value();
         let mut diagnostics = manifest.diagnostics.clone();
         if is_plugin(&config_map) {
             sources.push(Source::from_config_map(&config_map, host.sandbox.limits().module));
+        } else if admission.has(manifest) {
+            has_policies = true;
         } else if config_map["data"].get(SETTINGS_KEY).or(config_map.get("binaryData")).is_some() {
             let error = Diagnostic::error(format!("the operator would ignore the ConfigMap `{}`", manifest.id.name));
             diagnostics.push(error.help(format!("give it the label `{PLUGIN_LABEL}: \"true\"`")));
@@ -74,8 +105,10 @@ fn read_config_maps(path: &Path, host: &Host, reporter: &mut Reporter) -> Vec<So
         messages.extend(diagnostics.into_iter().map(|diagnostic| locator.place(manifest, diagnostic.into())));
     }
     let is_empty_folder = path.is_dir() && !has_files;
-    if sources.is_empty() && !is_empty_folder && !messages.iter().any(Message::is_error) {
-        let help = format!("give a ConfigMap with the label `{PLUGIN_LABEL}: \"true\"`, or a plugin's project folder");
+    if sources.is_empty() && !has_policies && !is_empty_folder && !messages.iter().any(Message::is_error) {
+        let help = format!(
+            "give a ConfigMap with the label `{PLUGIN_LABEL}: \"true\"`, a ValidatingAdmissionPolicy, or a plugin's project folder"
+        );
         messages.push(Diagnostic::error(format!("{} holds no plugin", path.display())).help(help).into());
     }
     for message in &messages {
@@ -84,17 +117,18 @@ fn read_config_maps(path: &Path, host: &Host, reporter: &mut Reporter) -> Vec<So
     sources
 }
 
-/// The pipeline of `sources`, unless they or anything before them failed: a step is never skipped.
-pub(crate) fn pipeline(sources: Vec<Source>, host: &Arc<Host>, reporter: &mut Reporter) -> Option<Pipeline> {
+/// The pipeline of `plugins`, unless they or anything before them failed: a step is never skipped.
+pub(crate) fn pipeline(plugins: impl Into<Plugins>, host: &Arc<Host>, reporter: &mut Reporter) -> Option<Pipeline> {
+    let Plugins { sources, admission } = plugins.into();
     let pipeline = Pipeline::new(host.clone(), resolve(sources, host));
     for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
         match loaded {
             Ok(loaded) => reporter.log("at load", &entry.name, &loaded.log),
-            Err(fault) => reporter.report(&Message::from(fault), Exit::Unusable),
+            Err(fault) => reporter.report(&admission.placed(fault).unwrap_or_else(|| fault.into()), Exit::Unusable),
         }
     }
     for doubt in pipeline.doubts() {
-        reporter.report(&Message::from(&doubt), Exit::Unusable);
+        reporter.report(&admission.placed(&doubt.0).unwrap_or_else(|| Message::from(&doubt)), Exit::Unusable);
     }
     (reporter.exit < Exit::Unusable).then_some(pipeline)
 }

@@ -30,7 +30,11 @@ pub(crate) fn telling(places: &[Place]) -> impl Iterator<Item = &Place> {
 }
 
 pub(crate) fn path(parts: &[Part]) -> String {
-    parts.iter().fold(String::new(), |path, part| match part {
+    path_from(String::new(), parts)
+}
+
+pub(crate) fn path_from(start: String, parts: &[Part]) -> String {
+    parts.iter().fold(start, |path, part| match part {
         Part::Key(key) => field(&path, key),
         Part::Index(index) => format!("{path}[{index}]"),
     })

@@ -8,7 +8,9 @@ use fnsmith_sdk::{Diagnostic, Result, Review, Subject, json};
 use crate::{
     expression::{Compiled, Expression, Program},
     library::{Libraries, Library},
-    literals, mixups, reads, rewrite,
+    literals, mixups,
+    reads::{self, Subjects},
+    rewrite,
     tree::{self, Op},
     usage::Usage,
     variables::{self, Definitions, Variable},
@@ -20,8 +22,10 @@ pub struct Compiler {
     names: &'static [&'static str],
     libraries: Libraries,
     definitions: Definitions,
-    /// What `resource` is, in the expressions that come next.
-    resource: Subject,
+    /// What `object` and `resource` are, in the expressions that come next.
+    subjects: Subjects,
+    /// What those may not read, each with the reason: a name, or a field of one such as `a.b`.
+    refused: Vec<(&'static str, &'static str)>,
     review: Review,
 }
 
@@ -31,20 +35,38 @@ impl Compiler {
             names,
             libraries: Libraries::new(),
             definitions: Definitions::default(),
-            resource: Subject::Resource,
+            subjects: Subjects { object: Subject::Function, resource: Subject::Resource },
+            refused: Vec::new(),
             review: Review::default(),
         };
-        for (index, Variable { name, expression }) in variables.iter().enumerate() {
-            compiler.definitions.check_name(name).map_err(|error| error.at(format!("variables[{index}].name")))?;
-            let at = format!("variables[{index}].expression");
-            compiler.compile(&mut Expression::Source(expression.clone()), &at)?;
-            compiler.definitions.add(name, compiler.parse(expression)?)?;
-        }
+        compiler.define(variables, "variables")?;
         Ok(compiler)
     }
 
+    /// Puts `variables`, which are at the place `at` of the config, in the place of those before.
+    pub fn define(&mut self, variables: &[Variable], at: &str) -> Result<()> {
+        self.definitions = Definitions::default();
+        for (index, Variable { name, expression }) in variables.iter().enumerate() {
+            self.definitions.check_name(name).map_err(|error| error.at(format!("{at}[{index}].name")))?;
+            let at = format!("{at}[{index}].expression");
+            let tree = self.parse(expression).map_err(|error| error.at(&*at))?;
+            self.compile_parsed(expression, tree.clone(), &at)?;
+            self.definitions.add(name, tree)?;
+        }
+        Ok(())
+    }
+
+    pub fn set_object(&mut self, object: Subject) {
+        self.subjects.object = object;
+    }
+
     pub fn set_resource(&mut self, resource: Subject) {
-        self.resource = resource;
+        self.subjects.resource = resource;
+    }
+
+    /// Refuses these names and fields from now on, each for its reason.
+    pub fn set_refused(&mut self, refused: &[(&'static str, &'static str)]) {
+        self.refused = refused.into();
     }
 
     /// What is doubtful in the expressions so far, and which fields they read.
@@ -55,16 +77,20 @@ impl Compiler {
     /// Parses `expression`, which is at the place `at` of the config, and checks all that it names.
     pub fn compile(&mut self, expression: &mut Expression, at: &str) -> Result<()> {
         let Expression::Source(source) = expression else { return Ok(()) };
+        let tree = self.parse(source.trim()).map_err(|error| error.at(at))?;
+        *expression = Expression::Compiled(self.compile_parsed(source, tree, at)?);
+        Ok(())
+    }
+
+    fn compile_parsed(&mut self, source: &str, tree: IdedExpr, at: &str) -> Result<Compiled> {
         let source = source.trim().to_owned();
-        let tree = self.parse(&source).map_err(|error| error.at(at))?;
         let quoting = |mut finding: Diagnostic| {
             finding.message = format!("{}, in `{source}`", finding.message);
             finding.at(at)
         };
         let (program, warnings) = self.check(tree, at).map_err(quoting)?;
         self.review.warnings.extend(warnings.into_iter().map(quoting));
-        *expression = Expression::Compiled(Compiled { program: json!(program).to_string(), source });
-        Ok(())
+        Ok(Compiled { program: json!(program).to_string(), source })
     }
 
     fn env(&self) -> &Arc<Env> {
@@ -82,9 +108,12 @@ impl Compiler {
     }
 
     fn check(&mut self, tree: IdedExpr, at: &str) -> Result<(Program, Vec<Diagnostic>)> {
+        if let Some((name, why)) = self.refused.iter().find(|(name, _)| reads::names(&tree, name)) {
+            return Err(Diagnostic::error(format!("`{name}` cannot be used")).help(*why));
+        }
         let mut warnings = literals::check(&tree, self.env())?;
         let mut tree = self.definitions.enclose(tree)?;
-        let found = reads::find(&tree, &self.resource, at);
+        let found = reads::find(&tree, &self.subjects, at);
         warnings.extend(found.warnings);
         warnings.extend(mixups::find(&tree, self.names));
         self.review.reads.extend(found.reads);

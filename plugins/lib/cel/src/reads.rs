@@ -45,16 +45,31 @@ impl Place {
     }
 }
 
-/// `resource` is what that name stands for, and `at` the expression's place in the config.
-pub(crate) fn find(tree: &IdedExpr, resource: &Subject, at: &str) -> Review {
-    let mut finder = Finder { resource, at, bound: Vec::new(), review: Review::default(), is_in_variable: false };
+/// What the names stand for that differ from one expression to the next.
+pub(crate) struct Subjects {
+    pub(crate) object: Subject,
+    pub(crate) resource: Subject,
+}
+
+/// Whether `tree` reads `path`, which is a name, or a field of one such as `a.b`.
+pub(crate) fn names(tree: &IdedExpr, path: &str) -> bool {
+    let is_it = match path.split_once('.') {
+        Some((root, key)) => variables::access(tree, root).is_some_and(|(read, _)| read == key),
+        None => matches!(&tree.expr, Expr::Ident(name) if name == path),
+    };
+    is_it || tree::children(tree).into_iter().any(|child| names(child, path))
+}
+
+/// `at` is the expression's place in the config.
+pub(crate) fn find(tree: &IdedExpr, subjects: &Subjects, at: &str) -> Review {
+    let mut finder = Finder { subjects, at, bound: Vec::new(), review: Review::default(), is_in_variable: false };
     let result = finder.follow(tree);
     finder.take_values(&[result]);
     finder.review
 }
 
 struct Finder<'a> {
-    resource: &'a Subject,
+    subjects: &'a Subjects,
     at: &'a str,
     /// The names of loops and variables, innermost last.
     bound: Vec<(String, Option<Place>)>,
@@ -104,9 +119,9 @@ impl Finder<'_> {
             return place.clone();
         }
         Some(match name {
-            "object" => Place::root(Subject::Function, false),
+            "object" => Place::root(self.subjects.object.clone(), false),
             "namespaceObject" => Place::root(Subject::Kind("Namespace".into()), false),
-            "resource" => Place::root(self.resource.clone(), false),
+            "resource" => Place::root(self.subjects.resource.clone(), false),
             "resources" => Place::root(Subject::Resource, true),
             "container" => Place::root(Subject::Container, false),
             "containers" => Place::root(Subject::Container, true),

@@ -93,8 +93,8 @@ impl Definitions {
             self.link(&mut each.iter_range, needs)?;
             return self.link(&mut each.accu_init, needs);
         }
-        let Some((name, access)) = access(tree) else {
-            if is_root(tree) {
+        let Some((name, access)) = access(tree, NAME) else {
+            if matches!(&tree.expr, Expr::Ident(name) if name == NAME) {
                 return Err(Diagnostic::error("`variables` cannot be read as a whole").help("write `variables.NAME`"));
             }
             return tree::children_mut(tree).into_iter().try_for_each(|child| self.link(child, needs));
@@ -121,19 +121,16 @@ impl Definitions {
     }
 }
 
-enum Access {
+pub(crate) enum Access {
     Plain,
     Optional,
     /// `has(variables.NAME)`.
     Test,
 }
 
-fn is_root(tree: &IdedExpr) -> bool {
-    matches!(&tree.expr, Expr::Ident(name) if name == NAME)
-}
-
-/// The variable that `tree` reads, and how.
-fn access(tree: &IdedExpr) -> Option<(&str, Access)> {
+/// The field that `tree` reads of what has the name `of`, and how.
+pub(crate) fn access<'a>(tree: &'a IdedExpr, of: &str) -> Option<(&'a str, Access)> {
+    let is_root = |tree: &IdedExpr| matches!(&tree.expr, Expr::Ident(name) if name == of);
     match &tree.expr {
         Expr::Select(select) if is_root(&select.operand) => {
             Some((&select.field, if select.test { Access::Test } else { Access::Plain }))

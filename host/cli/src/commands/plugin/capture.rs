@@ -71,7 +71,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     if !config_maps.is_empty() {
         write(PLUGINS, &config_maps)?;
     }
-    Ok(if check(&dir, &[], &host, true)? { Exit::Done } else { Exit::Refused })
+    Ok(if check(&dir, &Default::default(), &host, true)? { Exit::Done } else { Exit::Refused })
 }
 
 /// A Secret's revision is no field of the object.

@@ -5,11 +5,15 @@ use std::{fs, path::Path, sync::Arc};
 use anyhow::Context;
 use clap::builder::styling::AnsiColor;
 use fnsmith_object::{printable, yaml};
-use fnsmith_pipeline::{Host, Source, without_blame};
+use fnsmith_pipeline::{Host, without_blame};
 
 use crate::{
     exit::Exit,
-    input::{fleet::Fleet, parse::read_manifests, plugins},
+    input::{
+        fleet::Fleet,
+        parse::read_manifests,
+        plugins::{self, Plugins},
+    },
     output::{console::print, message::Message, reporter::Reporter},
     text_file::TextFile,
 };
@@ -20,7 +24,7 @@ const EXPECTED: &str = "expected.yaml";
 const MESSAGES: &str = "messages.txt";
 
 /// Whether the case passes. With `update`, what differs is saved as the expected result.
-pub(super) fn check(case: &Path, under_test: &[Source], host: &Arc<Host>, update: bool) -> anyhow::Result<bool> {
+pub(super) fn check(case: &Path, under_test: &Plugins, host: &Arc<Host>, update: bool) -> anyhow::Result<bool> {
     let name = printable(&case.display().to_string());
     let mut reporter = Reporter::collecting();
     let rendered = render(case, under_test, host, &mut reporter)?;
@@ -58,9 +62,9 @@ fn line_without_blame(message: &Message) -> String {
 }
 
 /// A case's own plugin of the same name gives way to the one under test.
-fn render(case: &Path, under_test: &[Source], host: &Arc<Host>, reporter: &mut Reporter) -> anyhow::Result<String> {
+fn render(case: &Path, under_test: &Plugins, host: &Arc<Host>, reporter: &mut Reporter) -> anyhow::Result<String> {
     let own = Some(case.join(PLUGINS)).filter(|path| path.is_file());
-    let sources = plugins::overlaid(plugins::read(own.as_slice(), host, reporter), under_test.to_vec());
+    let sources = plugins::overlaid(plugins::read(own.as_slice(), host, reporter), under_test.clone());
     let Some(pipeline) = plugins::pipeline(sources, host, reporter) else { return Ok(String::new()) };
     let manifests = read_manifests(&[case.join(INPUT)], reporter);
     let fleet = Fleet::new(&pipeline, &manifests, None);

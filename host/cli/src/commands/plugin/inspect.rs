@@ -39,7 +39,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         };
         vec![Source { name, settings: String::new(), module: Ok(Some(Arc::new(bytes.into()))) }]
     } else {
-        plugins::read(&[name.into()], &host, &mut reporter)
+        plugins::read(&[name.into()], &host, &mut reporter).sources
     };
     let mut documents = Vec::new();
     for entry in plugins::resolve(sources, &host).0.iter().filter(|entry| !entry.is_default) {

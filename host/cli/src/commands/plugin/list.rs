@@ -39,7 +39,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let is_remote = args.cluster || args.access.kubeconfig.is_some() || args.access.context.is_some();
     let installed =
         if is_remote { Remote::connect(&args.access, &host)?.plugins(&args.namespace)? } else { Vec::new() };
-    let sources = plugins::overlaid(installed, plugins::read(&args.plugins, &host, &mut reporter));
+    let sources = plugins::overlaid(installed, plugins::read(&args.plugins, &host, &mut reporter)).sources;
     let pipeline = Pipeline::new(host.clone(), plugins::resolve(sources, &host));
     let mut steps = pipeline.load_steps(|_| true);
     steps.retain(|(entry, _)| !is_replaced_everywhere(&pipeline, entry));

@@ -60,6 +60,11 @@ impl Selector {
         Ok(())
     }
 
+    /// The labels that it looks at.
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
+        self.match_labels.keys().chain(self.match_expressions.iter().map(|requirement| &requirement.key))
+    }
+
     pub fn matches(&self, labels: &Value) -> bool {
         self.match_labels.iter().all(|(key, value)| labels[key] == *value)
             && self.match_expressions.iter().all(|Requirement { key, operator, values }| match operator {
