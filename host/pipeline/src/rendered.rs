@@ -53,6 +53,8 @@ impl Snapshot {
 pub struct Rendered {
     /// Empty after any error.
     pub resources: Vec<Value>,
+    /// What `resources` would be, if it [is denied](Self::is_denied).
+    pub withheld: Vec<Value>,
     pub findings: Vec<Finding>,
     /// What Kubernetes 1.34 would refuse. These do not refuse the Function: a cluster has a server to ask, which may
     /// be of another version or have webhooks.
@@ -155,7 +157,7 @@ impl Rendered {
         let about = diagnostic.about.take()?;
         let last = self.trace.last()?;
         let name = last.name_of(&about)?;
-        let position = self.last_change(name, &keyed(&about.path.parse().ok()?, &last.value(name)))?;
+        let position = self.last_touch(name, &[keyed(&about.path.parse().ok()?, &last.value(name))])?;
         diagnostic.message += &format!(", set by the plugin `{}`", self.trace[position].plugin);
         Some(position)
     }

@@ -4,6 +4,7 @@ use fnsmith_sdk::{Description, Diagnostic, Plugin, Result, Step, Workload, json}
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+const STANDARD: &str = "Pod Security `restricted`";
 const DEFAULT_USER: u32 = 12000;
 
 #[derive(Deserialize, JsonSchema, Serialize)]
@@ -48,7 +49,7 @@ impl Plugin for Hardening {
     fn run(config: &Config, step: &mut Step) -> Result<()> {
         let mut errors = Vec::new();
         for mut workload in step.workloads() {
-            errors.extend(fnsmith_pod_security::restrict(&mut workload, "Pod Security `restricted`"));
+            errors.extend(fnsmith_pod_security::restrict(&mut workload, STANDARD));
             let context = &mut workload.pod_spec()["securityContext"];
             if let Some(user) = config.run_as_user.filter(|_| context.get("runAsUser").is_none()) {
                 context["runAsUser"] = json!(user);
@@ -58,6 +59,15 @@ impl Plugin for Hardening {
             }
         }
         errors.into_iter().for_each(|error| step.report(error));
+        step.ask_to_recheck();
+        Ok(())
+    }
+
+    fn recheck(_: &Config, step: &mut Step) -> Result<()> {
+        let resources = step.resources.iter();
+        let warnings: Vec<_> =
+            resources.flat_map(|resource| fnsmith_pod_security::recheck(resource, STANDARD)).collect();
+        warnings.into_iter().for_each(|warning| step.report(warning));
         Ok(())
     }
 }
