@@ -44,6 +44,8 @@ plugins: {}
 
 # repair or report.
 drift: repair
+# Let a Function's owner stop its repair, with fnsmith.dev/suspend and fnsmith.dev/drift.
+ownerOverrides: true
 rollout:
   staging: true
   # Functions that may be updated and not yet healthy: a share, or a count.

@@ -25,6 +25,7 @@ mod cluster {
     mod monitoring;
     mod ownership;
     mod pod_security;
+    mod policy;
     mod proof;
     mod quiet;
     mod random;
@@ -52,6 +53,7 @@ mod offline {
     mod layout;
     mod mesh_command;
     mod package;
+    mod policy;
     mod prepare_step;
     mod render;
     mod standards;

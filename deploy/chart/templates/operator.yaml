@@ -55,6 +55,10 @@ spec:
         - --rollout-soak={{ . }}
         {{- end }}
         - --drift={{ $.Values.drift }}
+        {{- /* An upgrade with --reuse-values has none, which is not false. */}}
+        {{- if eq (toString $.Values.ownerOverrides) "false" }}
+        - --no-owner-overrides
+        {{- end }}
         - --log-format={{ $.Values.logFormat }}
         - --listen=:{{ $.Values.metrics.port }}
         {{- range $.Values.extraArgs }}

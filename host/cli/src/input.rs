@@ -4,6 +4,7 @@ mod admission;
 mod document;
 mod files;
 pub(crate) mod fleet;
+pub(crate) mod installed;
 pub(crate) mod locator;
 pub(crate) mod lookups;
 pub(crate) mod manifest;

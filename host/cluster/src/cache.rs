@@ -17,7 +17,10 @@ use std::{
 };
 
 use fnsmith_pipeline::PLUGIN_SELECTOR;
-use fnsmith_plan::rollout::{BLOB_LABEL, LOOKUP_LABEL, STATE_SELECTOR};
+use fnsmith_plan::{
+    ACCEPTED_LABEL,
+    rollout::{BLOB_LABEL, LOOKUP_LABEL, STATE_SELECTOR},
+};
 use parking_lot::Mutex;
 use tokio::{
     runtime::Handle,
@@ -105,6 +108,7 @@ impl Cache {
             Purpose::Rollout => Some(STATE_SELECTOR.into()),
             Purpose::Blob => Some(BLOB_LABEL.into()),
             Purpose::Record => Some(LOOKUP_LABEL.into()),
+            Purpose::Accepted => Some(ACCEPTED_LABEL.into()),
             Purpose::Child | Purpose::Lookup | Purpose::Lease | Purpose::Definition => None,
         };
         let follower = Follower::new(watch.clone(), self.api.clone(), selector, self.rediscover.clone());

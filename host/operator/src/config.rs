@@ -3,7 +3,8 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use fnsmith_object::GroupKind;
-use fnsmith_plan::{DriftMode, Instance, rollout::Pace};
+use fnsmith_plan::{DriftMode, Instance, remove_overrides, rollout::Pace};
+use serde_json::Value;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -24,6 +25,8 @@ pub struct Config {
     pub pace: Option<Pace>,
     pub editors: Vec<String>,
     pub secret_access: bool,
+    /// Whether a Function's own annotations may stop its repair.
+    pub owner_overrides: bool,
     pub cache_dir: Option<PathBuf>,
 }
 
@@ -31,6 +34,11 @@ impl Config {
     /// What this operator marks its children with.
     pub(crate) fn identity(&self) -> String {
         format!("{}/{}", self.namespace, self.instance)
+    }
+
+    /// Takes from a Function the annotations that are not to count, and gives a warning for each.
+    pub(crate) fn drop_overrides(&self, function: &mut Value) -> Vec<String> {
+        if self.owner_overrides { Vec::new() } else { remove_overrides(function) }
     }
 
     /// The namespaces to watch, `""` standing for all.

@@ -9,6 +9,7 @@ use fnsmith_cluster::{
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{
+    accepted::note_of,
     interests::Interests,
     queue::{Key, Priority, Queue},
     rollout::placement::Placements,
@@ -58,6 +59,11 @@ impl Dispatcher {
             Purpose::Rollout => self.signals.rollout_changed.notify_one(),
             Purpose::Blob if change.new.is_none() => self.signals.note_blob_deletion(),
             Purpose::Record => self.signals.note_record_change(),
+            // Its Function saves it again.
+            Purpose::Accepted if change.new.is_none() => {
+                let function = note_of(object).and_then(|note| self.watches.key_of(&note.function));
+                self.queue.push_all(Vec::from_iter(function));
+            }
             Purpose::Lease => self.lease.notify_changed(),
             // The first list shows the CRDs that discovery has just shown too.
             Purpose::Definition if !change.is_from_list || self.signals.is_ready() => {

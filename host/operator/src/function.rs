@@ -19,6 +19,8 @@ pub(crate) struct Function {
     /// Part of it is nested too deeply to read, and is missing from `object`.
     pub(crate) is_partial: bool,
     pub(crate) content_hash: LocalHash,
+    /// A warning for each annotation that the operator does not let count. These are missing from `object`.
+    pub(crate) ignored_overrides: Vec<String>,
     /// As plugins see it.
     pub(crate) input: Arc<Value>,
 }
@@ -31,9 +33,18 @@ impl Function {
         let cached = watch.get(&key.namespace, &key.name)?;
         let decoded = cached.decode();
         let is_partial = decoded.is_err();
-        let object = decoded.unwrap_or_else(|partial| partial);
+        let mut object = decoded.unwrap_or_else(|partial| partial);
+        let ignored_overrides = watches.config.drop_overrides(&mut object);
         let input = Arc::new(for_plugins(object.clone()));
-        Some(Self { key: key.clone(), resource, object, is_partial, content_hash: cached.content_hash, input })
+        Some(Self {
+            key: key.clone(),
+            resource,
+            object,
+            is_partial,
+            content_hash: cached.content_hash,
+            ignored_overrides,
+            input,
+        })
     }
 
     /// Whether no operator has written its status yet. The CRD may give it one, with a generation of -1.

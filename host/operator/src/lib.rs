@@ -8,6 +8,7 @@
 //! What to write for a Function, and when, is decided in `fnsmith-plan`; this crate gathers the facts and
 //! carries the decisions out. `wiring.rs` shows which part uses which.
 
+mod accepted;
 mod answers;
 mod compute;
 mod config;

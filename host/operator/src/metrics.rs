@@ -1,8 +1,11 @@
 //! Prometheus metrics. No label holds a Function's name or an error's text.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
 
-use fnsmith_pipeline::CallObserver;
+use fnsmith_pipeline::{CallObserver, Verdict};
 use fnsmith_plan::rollout::{Phase, State};
 use parking_lot::Mutex;
 use prometheus_client::{
@@ -16,8 +19,12 @@ use prometheus_client::{
 };
 use strum::VariantArray;
 
+use crate::memory::Breach;
+
 /// Plugins past this number are counted together.
 const MAX_PLUGIN_LABELS: usize = 100;
+/// The same for rules.
+const MAX_RULE_LABELS: usize = 500;
 
 type By<M> = Family<[(&'static str, &'static str); 1], M>;
 type ByPlugin<M, C = fn() -> M> = Family<[(&'static str, String); 1], M, C>;
@@ -33,6 +40,7 @@ pub struct Metrics {
     pub(crate) functions_unavailable: Gauge,
     pub(crate) leader: Gauge,
     pub(crate) invalid_plugins: Gauge,
+    policy_functions: Family<[(&'static str, String); 3], Gauge>,
     rollout_phase: By<Gauge>,
     rollout_functions: By<Gauge>,
     plugin_calls: ByPlugin<Counter>,
@@ -69,6 +77,11 @@ impl Metrics {
             ),
             leader: add!("leader", "1 while this replica holds the Lease", Gauge::default()),
             invalid_plugins: add!("plugins_invalid", "Plugin ConfigMaps that do not load", Gauge::default()),
+            policy_functions: add!(
+                "policy_functions",
+                "Functions that break a rule, by what follows, on the leader",
+                Family::<_, Gauge>::default()
+            ),
             rollout_phase: add!("rollout_phase", "1 for the rollout's phase, on the leader", By::<Gauge>::default()),
             rollout_functions: add!(
                 "rollout_functions",
@@ -103,6 +116,29 @@ impl Metrics {
             metrics.plugin_failures.get_or_create(&label).inc_by(failed.into());
             metrics.plugin_seconds.get_or_create(&label).observe(time.as_secs_f64());
         })
+    }
+
+    /// Each of `rules` is a plugin and one of its rules, and is shown even if nothing breaks it.
+    pub(crate) fn show_rules<'a>(
+        &self,
+        rules: impl Iterator<Item = (&'a str, &'a str)>,
+        counts: &'a HashMap<Breach, usize>,
+    ) {
+        let broken = counts.keys().map(|breach| (&*breach.plugin, &*breach.rule));
+        let all: BTreeSet<_> = rules.chain(broken).collect();
+        let shown: BTreeSet<_> = all.into_iter().take(MAX_RULE_LABELS).collect();
+        let gauge = |(plugin, rule): (&str, &str), verdict: Verdict| {
+            let labels = [("plugin", plugin), ("rule", rule), ("result", verdict.into())];
+            self.policy_functions.get_or_create_owned(&labels.map(|(name, value)| (name, value.to_owned())))
+        };
+        self.policy_functions.clear();
+        for &rule in &shown {
+            Verdict::VARIANTS.iter().for_each(|&verdict| drop(gauge(rule, verdict)));
+        }
+        for (Breach { plugin, rule, verdict }, count) in counts {
+            let rule = shown.get(&(&**plugin, &**rule)).copied().unwrap_or(("(other)", "(other)"));
+            gauge(rule, *verdict).inc_by(*count as i64);
+        }
     }
 
     /// `None` on a standby.

@@ -34,6 +34,8 @@ pub(crate) struct Latest {
     pub(crate) fingerprint: String,
     pub(crate) faults: Vec<Fault>,
     pub(crate) doubts: Vec<Doubt>,
+    /// Each policy plugin with each of its rules.
+    pub(crate) rules: Vec<(String, String)>,
     /// Without their data.
     pub(crate) config_maps: Vec<Value>,
 }
@@ -101,7 +103,7 @@ impl PluginLoader {
         let mut latest = compute(move || loader.read(config_maps)).await;
         latest.faults = self.kinds.prepare(&latest.revision.pipeline).await;
         let pipeline = latest.revision.pipeline.clone();
-        latest.doubts = compute(move || pipeline.doubts()).await;
+        (latest.doubts, latest.rules) = compute(move || (pipeline.doubts(), rules_of(&pipeline))).await;
         if let Some(revision) = Arc::get_mut(&mut latest.revision).filter(|_| !latest.faults.is_empty()) {
             revision.id = None;
         }
@@ -118,7 +120,14 @@ impl PluginLoader {
         for config_map in config_maps.iter_mut().filter_map(Value::as_object_mut) {
             config_map.retain(|key, _| key != "data" && key != "binaryData");
         }
-        Latest { revision: revision.into(), fingerprint, faults: Vec::new(), doubts: Vec::new(), config_maps }
+        Latest {
+            revision: revision.into(),
+            fingerprint,
+            faults: Vec::new(),
+            doubts: Vec::new(),
+            rules: Vec::new(),
+            config_maps,
+        }
     }
 
     /// A module that some revision in memory has is not pulled again, so an outage of its registry does no harm.
@@ -138,4 +147,13 @@ impl PluginLoader {
         let found = self.api.fetch(Resource::assumed("v1", "Secret").within(namespace).get(name)).await?;
         found.with_context(|| format!("there is no Secret `{namespace}/{name}`")).map(Some)
     }
+}
+
+fn rules_of(pipeline: &Pipeline) -> Vec<(String, String)> {
+    let mut rules = Vec::new();
+    for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
+        let described = loaded.iter().flat_map(|loaded| loaded.rules());
+        rules.extend(described.map(|rule| (entry.name.clone(), rule.name.clone())));
+    }
+    rules
 }

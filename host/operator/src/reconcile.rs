@@ -3,24 +3,31 @@
 pub(crate) mod apply;
 pub(crate) mod converge;
 pub(crate) mod health;
+pub(crate) mod hold;
 pub(crate) mod status;
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Cause, Object, Reason, Workload, printable};
-use fnsmith_pipeline::{Pipeline, PluginLog, Rendered};
+use fnsmith_pipeline::{Pipeline, PluginLog, Rendered, Ruling};
 use fnsmith_plan::{Failure, Outcome, rollout::Delivery, server::Outage, suspension};
+use jiff::Timestamp;
 use serde_json::json;
+use tokio::task::AbortHandle;
 
 use self::{
     converge::{Converged, Converger},
+    hold::Holder,
     status::Reporter,
 };
 use crate::{
     function::Function,
     interests::Interests,
-    memory::{Memories, Memory},
+    memory::{Breach, Memories, Memory},
     metrics::Metrics,
     queue::{Key, Priority, Queue},
     renderer::{Answered, Renderer},
@@ -34,6 +41,10 @@ use crate::{
 };
 
 const FROZEN: &str = "its last good revision or lookup is lost, so nothing of it is written until its turn; see `fnsmith rollout status`";
+
+/// A timer does not follow the clock, which may be set, or stand still with its machine.
+const LONGEST_WAIT_FOR_DATE: Duration = Duration::from_secs(3600);
+const CLEAN_UP_RETRY: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(crate) struct Reconciled {
@@ -52,13 +63,14 @@ pub(crate) struct Reconciler {
     pub(crate) writer: Writer,
     pub(crate) renderer: Renderer,
     pub(crate) converger: Converger,
+    pub(crate) holder: Holder,
     pub(crate) reporter: Reporter,
 }
 
 impl Reconciler {
     pub(crate) async fn reconcile(&self, key: &Key) -> Reconciled {
         let Some(mut function) = Function::read(&self.watches, key).await else {
-            self.forget(key);
+            self.forget(key).await;
             return Reconciled::default();
         };
         // Every Function is queued again once the leader knows its revision.
@@ -109,7 +121,7 @@ impl Reconciler {
     }
 
     /// For a Function that is not in the cache. If that is only for want of a watch, it keeps its revision.
-    fn forget(&self, key: &Key) {
+    async fn forget(&self, key: &Key) {
         self.interests.clear(key);
         self.memories.forget(key);
         self.placements.visited(key);
@@ -117,6 +129,13 @@ impl Reconciler {
             self.placements.forget(key);
             self.renderer.answers.forget(key);
             self.takeovers.forget(key);
+            if let Err(error) = self.holder.store.delete_if_gone(key).await {
+                tracing::debug!(
+                    error = printable(&error.to_string()),
+                    "what was last accepted of {key} is not deleted yet"
+                );
+                self.queue_later(key, CLEAN_UP_RETRY);
+            }
         }
     }
 
@@ -138,13 +157,19 @@ impl Reconciler {
             *answered = self.renderer.render_to_deploy(&revision.pipeline, function).await?;
             let Answered { rendered, used } = answered;
             log_plugin_output(&function.key, rendered);
+            note_rulings(rendered, memory);
+            // Some renderers let an owner suspend a Function too, which must be no way around a rule.
+            if rendered.is_denied && !self.watches.config.owner_overrides {
+                rendered.suspend = None;
+            }
             match undeployable(rendered, memory) {
                 Some(outcome) => outcome.into(),
                 None if assignment.is_frozen => Outcome::Waiting(Cause::new(Reason::RolloutPending, FROZEN)).into(),
                 None => self.converger.converge(function, rendered, &assignment.orders(used), memory).await?,
             }
         };
-        let rendered = &answered.rendered;
+        let rendered = &mut answered.rendered;
+        self.holder.hold(&self.converger, function, &converged, rendered, memory).await;
         if let Outcome::Failed(cause) = &mut converged.outcome {
             rendered.explain(cause);
         }
@@ -214,12 +239,16 @@ impl Reconciler {
             timer.abort();
         }
         let Some(delay) = memory.history.backoff.take_retry() else { return };
+        memory.retry_timer = Some(self.queue_later(key, delay));
+    }
+
+    fn queue_later(&self, key: &Key, delay: Duration) -> AbortHandle {
         let (queue, key) = (self.queue.clone(), key.clone());
         let timer = tokio::spawn(async move {
             tokio::time::sleep(delay).await;
             queue.push(key, Priority::Background);
         });
-        memory.retry_timer = Some(timer.abort_handle());
+        timer.abort_handle()
     }
 
     /// With the old controller gone, its finalizer would block deletion for good.
@@ -281,6 +310,18 @@ fn undeployable(rendered: &Rendered, memory: &mut Memory) -> Option<Outcome> {
         memory.history.backoff.fail(Failure::Mendable, Instant::now());
     }
     Some(Outcome::Failed(cause))
+}
+
+/// For the metrics, and so that the Function is rendered again when an exception ends.
+fn note_rulings(rendered: &Rendered, memory: &mut Memory) {
+    let breach =
+        |Ruling { plugin, rule, verdict, .. }: Ruling<'_>| Breach { plugin: plugin.into(), rule: rule.into(), verdict };
+    memory.breaches = rendered.rulings().into_iter().map(breach).collect();
+    if let Some(expires) = rendered.expires {
+        // A plugin that names a time in the past must not keep a worker busy.
+        let left = Duration::try_from(Timestamp::now().duration_until(expires)).unwrap_or_default();
+        memory.history.backoff.look_again_in(left.clamp(Duration::from_secs(1), LONGEST_WAIT_FOR_DATE));
+    }
 }
 
 fn log_plugin_output(function: &Key, rendered: &Rendered) {

@@ -90,6 +90,12 @@ async fn campaign(lease: Arc<Lease>, rollout: Arc<Context>) {
     lease.campaign(&rollout.watches.leases()).await;
 }
 
+/// Has the workers look at the Functions that have gone while no operator ran. Never returns.
+async fn clean_up(reconciler: &Reconciler) {
+    reconciler.queue.push_all(reconciler.holder.store.left_behind().await);
+    std::future::pending().await
+}
+
 /// Works whenever this replica holds the Lease. Returns once told to stop, or with the panic of a worker.
 async fn lead(
     lease: Arc<Lease>,
@@ -106,6 +112,7 @@ async fn lead(
         let mut reconciles = JoinSet::new();
         tokio::select! {
             () = driver::run(rollout.clone()) => return Ok(()),
+            () = clean_up(&reconciler) => {}
             () = lease.lost() => tracing::warn!("lost the Lease; writing nothing until it is ours again"),
             ended = workers::run(&reconciler, &mut reconciles, stopping.clone()) => return ended,
         }

@@ -10,7 +10,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use strum::VariantArray;
 use tokio::net::TcpListener;
 
-use crate::{memory::Memories, metrics::Metrics, queue::Queue, signals::Signals};
+use crate::{memory::Memories, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -21,6 +21,7 @@ pub(crate) struct Server {
     pub(crate) lease: Arc<Lease>,
     pub(crate) queue: Arc<Queue>,
     pub(crate) memories: Arc<Memories>,
+    pub(crate) plugins: LatestPlugins,
 }
 
 impl Server {
@@ -61,6 +62,9 @@ impl Server {
             self.metrics.functions.get_or_create(&[("state", state.into())]).set(count as i64);
         }
         self.metrics.functions_unavailable.set(self.memories.count(|memory| memory.is_unavailable) as i64);
+        let latest = self.plugins.borrow().clone();
+        let rules = latest.iter().flat_map(|latest| &latest.rules).map(|(plugin, rule)| (&**plugin, &**rule));
+        self.metrics.show_rules(rules, &self.memories.breaches());
         self.metrics.encode()
     }
 }

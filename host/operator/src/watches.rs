@@ -47,6 +47,10 @@ impl Watches {
         self.cache.watch(Target::new(Purpose::Record, "v1", "ConfigMap", &self.config.namespace))
     }
 
+    pub(crate) fn accepted(&self) -> Arc<Watch> {
+        self.cache.watch(Target::new(Purpose::Accepted, "v1", "ConfigMap", &self.config.namespace))
+    }
+
     pub(crate) fn definitions(&self) -> Arc<Watch> {
         self.cache.watch(Target::new(Purpose::Definition, "apiextensions.k8s.io/v1", "CustomResourceDefinition", ""))
     }
@@ -71,6 +75,13 @@ impl Watches {
     pub(crate) fn has_children_of_kind(&self, functions: &Target) -> bool {
         let children = self.cache.watches(Purpose::Child);
         children.iter().any(|watch| watch.target.namespace == functions.namespace && watch.has_children_of(functions))
+    }
+
+    /// The Function at the version that is watched. `None` if its kind or its namespace is not served.
+    pub(crate) fn key_of(&self, function: &ObjectRef) -> Option<Key> {
+        let watches = self.cache.watches(Purpose::Function);
+        let watch = watches.iter().find(|watch| watch.target.group_kind() == function.group_kind())?;
+        self.config.serves(&function.namespace).then(|| watch.target.id(&function.namespace, &function.name).into())
     }
 
     pub(crate) fn functions(&self) -> Vec<Key> {

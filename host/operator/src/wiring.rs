@@ -11,6 +11,7 @@ use fnsmith_plan::Schedule;
 use tokio::sync::{mpsc, watch};
 
 use crate::{
+    accepted::AcceptedStore,
     answers::Answers,
     config::Config,
     dispatch::Dispatcher,
@@ -22,7 +23,7 @@ use crate::{
     metrics::Metrics,
     plugins::PluginLoader,
     queue::Queue,
-    reconcile::{Reconciler, apply::Applier, converge::Converger, health::Examiner, status::Reporter},
+    reconcile::{Reconciler, apply::Applier, converge::Converger, health::Examiner, hold::Holder, status::Reporter},
     renderer::Renderer,
     revision_key::KeyKeeper,
     rollout::{context::Context, placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers},
@@ -90,6 +91,8 @@ pub(crate) fn wire(
         forecaster: forecaster.clone(),
         applier,
     };
+    let store = AcceptedStore { watches: watches.clone(), writer: writer.clone() };
+    let holder = Holder { store, allowed: host.allowed.clone() };
     let reporter = Reporter {
         examiner: Examiner { api: api.clone(), watches: watches.clone() },
         writer: writer.clone(),
@@ -109,6 +112,7 @@ pub(crate) fn wire(
         writer: writer.clone(),
         renderer: renderer.clone(),
         converger,
+        holder,
         reporter,
     });
 
@@ -148,6 +152,7 @@ pub(crate) fn wire(
         lease: lease.clone(),
         queue: queue.clone(),
         memories,
+        plugins: rollout.plugins.clone(),
     };
     let dispatcher = Dispatcher { watches, queue, interests, placements, signals, lease: lease.clone() };
     Parts { kinds, notices, dispatcher, resender, server, plugin_loader, reconciler, rollout }

@@ -11,6 +11,7 @@ use crate::metrics::Metrics;
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Operation {
     Absorb,
+    Accepted,
     Apply,
     Delete,
     DryRun,

@@ -210,10 +210,10 @@ impl Pipeline {
     }
 
     /// The Function's status, or null for none.
-    pub fn status(&self, observed: &Observed, resolver: &dyn Resolver) -> Result<Value, Finding> {
+    pub fn status(&self, observed: &Observed, resolver: &dyn Resolver) -> Result<Value, Box<Finding>> {
         let Some(step) = self.renderer(&observed.function, resolver) else { return Ok(Value::Null) };
         self.call_status(step, observed)
-            .map_err(|diagnostic| Finding { plugin: Some(step.entry.name.clone()), diagnostic })
+            .map_err(|diagnostic| Finding { plugin: Some(step.entry.name.clone()), diagnostic }.into())
     }
 
     fn call_status(&self, Step { entry, loaded }: Step<'_>, observed: &Observed) -> Result<Value, Diagnostic> {

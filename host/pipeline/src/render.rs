@@ -58,7 +58,9 @@ pub(crate) fn run(
         run.finish();
         run.rendered.is_denied = run.rendered.is_refused() && run.rendered.findings.iter().all(is_warning_or_denial);
     }
-    if run.rendered.is_refused() {
+    if run.rendered.is_denied {
+        run.rendered.withheld = std::mem::take(&mut run.rendered.resources);
+    } else if run.rendered.is_refused() {
         run.rendered.resources.clear();
     }
     run.rendered.lookups = std::mem::take(&mut run.record.lock().asked);

@@ -84,6 +84,21 @@ impl History {
         stored.is_some() && stored == child.live_hash
     }
 
+    /// Takes each child for written if the plan gives it the hash that it has in `hashes`, so that its loss is told
+    /// as a repair.
+    pub fn recall(&mut self, plan: &Plan<'_>, hashes: &[String]) {
+        for step in plan.steps().filter(|step| hashes.iter().any(|hash| hash == applied_hash(&step.change.body))) {
+            if self.applied(step.child).is_none() {
+                self.note(Applied { child: step.child.id.key(), rendered: step.rendered_hash(), stored: None });
+            }
+        }
+    }
+
+    /// Whether the API server has refused the last writes that were decided.
+    pub fn was_refused(&self) -> bool {
+        self.refused.is_some()
+    }
+
     pub fn decide<'a>(&mut self, plan: &'a Plan<'_>, facts: &Facts<'_>) -> Decision<'a> {
         self.note_unchanged(plan);
         let mut steps = Vec::new();

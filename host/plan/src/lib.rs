@@ -10,6 +10,7 @@
 //! ```
 
 mod absorb;
+mod accepted;
 mod addresses;
 mod backoff;
 mod change;
@@ -46,6 +47,7 @@ mod services;
 mod update_quirks;
 
 pub use absorb::without_our_fields;
+pub use accepted::{ACCEPTED_LABEL, Accepted, Note};
 pub use backoff::{Backoff, Failure};
 pub use change::{Action, Change};
 pub use claim::{Claim, editors};
@@ -56,7 +58,7 @@ pub use instance::Instance;
 pub use marks::{FIELD_MANAGER, OPERATOR_ANNOTATION};
 pub use missing::MissingObject;
 pub use outcome::{Obstacle, Outcome};
-pub use owner_annotations::{DriftMode, STAGING_ANNOTATION, is_active, suspension};
+pub use owner_annotations::{DriftMode, STAGING_ANNOTATION, is_active, remove_overrides, suspension};
 pub use plan::{Child, Plan, PruneHolds, Step};
 pub use refusal::{blames_whole_spec, refusal};
 pub use report::{Announced, Event, FunctionState, Level, Report};

@@ -16,6 +16,21 @@ pub fn suspension(function: &Value) -> Option<Cause> {
     Some(Cause::new(Reason::Suspended, message))
 }
 
+/// Takes away the annotations by which an owner could stop repairs, and gives a warning for each.
+pub fn remove_overrides(function: &mut Value) -> Vec<String> {
+    let overrides = [
+        (SUSPEND_ANNOTATION, suspension(function).is_some()),
+        (DRIFT_ANNOTATION, function.annotation(DRIFT_ANNOTATION).is_some()),
+    ];
+    let Some(Value::Object(annotations)) = function.pointer_mut("/metadata/annotations") else { return Vec::new() };
+    let mut warnings = Vec::new();
+    for (key, _) in overrides.into_iter().filter(|(_, is_set)| *is_set) {
+        annotations.remove(key);
+        warnings.push(format!("{key} is ignored, since the operator runs with --no-owner-overrides"));
+    }
+    warnings
+}
+
 /// Whether the Function is neither suspended nor being deleted.
 pub fn is_active(function: &Value) -> bool {
     !function.is_being_deleted() && suspension(function).is_none()

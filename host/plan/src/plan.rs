@@ -98,8 +98,8 @@ pub struct PruneHolds {
 /// A Function's children in their rendered order, each with the change that it needs, if any.
 pub struct Plan<'a> {
     children: Vec<(Child<'a>, Option<Change>)>,
-    /// A workload that is no longer rendered has to serve for now.
-    pub(crate) awaits_successor: bool,
+    /// Nothing is pruned, as while a workload that is no longer rendered has to serve.
+    pub(crate) keeps_dropped: bool,
     pub(crate) holds: PruneHolds,
 }
 
@@ -110,7 +110,7 @@ impl<'a> Plan<'a> {
             let change = change::needed(child.rendered, child.live.as_ref(), claim)?;
             planned.push((child, change));
         }
-        Ok(Self { children: planned, awaits_successor: false, holds: PruneHolds::default() })
+        Ok(Self { children: planned, keeps_dropped: false, holds: PruneHolds::default() })
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Child<'a>> {
@@ -185,6 +185,21 @@ impl<'a> Plan<'a> {
         self.was_written() && !owned.iter().any(|child| self.prunes(child))
     }
 
+    /// The applied hash that each child has once the plan is carried out.
+    pub fn applied_hashes(&self) -> Vec<String> {
+        let objects = self
+            .children
+            .iter()
+            .map(|(child, change)| change.as_ref().map(|change| &change.body).or(child.live.as_ref()));
+        objects.map(|object| object.map_or("", change::applied_hash).to_owned()).collect()
+    }
+
+    /// For a Function that is refused: nothing is deleted, and no pod restarts but to undo somebody's change.
+    pub fn only_repair(&mut self) {
+        self.keeps_dropped = true;
+        self.defer_corrections();
+    }
+
     pub fn creates_workload(&self) -> bool {
         self.steps().any(|step| step.change.action == Action::Create && step.child.is_workload())
     }
@@ -241,6 +256,6 @@ impl<'a> Plan<'a> {
 
     /// The plan of a Function that is to have no children.
     pub fn empty() -> Self {
-        Self { children: Vec::new(), awaits_successor: false, holds: PruneHolds::default() }
+        Self { children: Vec::new(), keeps_dropped: false, holds: PruneHolds::default() }
     }
 }

@@ -34,7 +34,7 @@ impl Plan<'_> {
         }
         let reaches = |service: &Value| serving.iter().any(|workload| selects(service, *workload));
         self.skip(|step| step.child.live.as_ref().is_some_and(reaches) && !reaches(&step.change.body));
-        self.awaits_successor = true;
+        self.keeps_dropped = true;
     }
 
     pub fn hold_pruning(&mut self, holds: PruneHolds) {
@@ -45,7 +45,7 @@ impl Plan<'_> {
     pub fn prunes(&self, owned: &Value) -> bool {
         let holds = self.holds;
         let is_claim = owned.api_version() == "v1" && owned.kind() == "PersistentVolumeClaim";
-        if !self.drops(owned) || self.awaits_successor || is_claim && holds.keeps_claims {
+        if !self.drops(owned) || self.keeps_dropped || is_claim && holds.keeps_claims {
             return false;
         }
         let is_serving = self.live_workloads().any(|workload| workload.pods().available > 0);

@@ -8,8 +8,12 @@ use crate::{
     plan::Child,
 };
 
-/// Names the plugin that set a path of a rendered resource.
-pub(crate) type Authors<'a> = &'a dyn Fn(&Value, &Path) -> String;
+/// Names the plugin that set a path of a rendered resource. None is known for resources that were saved.
+pub(crate) type Authors<'a> = &'a dyn Fn(&Value, &Path) -> Option<String>;
+
+fn wanted_by(author: Option<String>) -> String {
+    author.map_or("wanted by what was last accepted".into(), |plugin| format!("wanted by plugin {plugin}"))
+}
 
 #[derive(Clone)]
 pub(crate) struct Repair {
@@ -23,7 +27,7 @@ impl Repair {
     pub(crate) fn of_fields(child: &Child<'_>, drifts: &[Drift], authors: Authors<'_>) -> Self {
         let describe = |drift: &Drift| match drift.difference {
             Difference::Added => format!("{drift} (no plugin wants it)"),
-            _ => format!("{drift} (wanted by plugin {})", authors(child.rendered, &drift.path)),
+            _ => format!("{drift} ({})", wanted_by(authors(child.rendered, &drift.path))),
         };
         let mut parts: Vec<_> = drifts.iter().take(MAX_DRIFTS_NAMED).map(describe).collect();
         if drifts.len() > MAX_DRIFTS_NAMED {
@@ -45,8 +49,8 @@ impl Repair {
             Some(_) if managers.is_empty() => "overwritten".into(),
             Some(_) => format!("overwritten by {}", managers.join(", ")),
         };
-        let author = authors(child.rendered, &Path::default());
-        let description = format!("{} {} was {fate} (wanted by plugin {author})", child.id.kind, child.id.name);
+        let wanted = wanted_by(authors(child.rendered, &Path::default()));
+        let description = format!("{} {} was {fate} ({wanted})", child.id.kind, child.id.name);
         Self { child: child.id.key(), fields: vec![LocalHash::of(child.id.key())], description }
     }
 }

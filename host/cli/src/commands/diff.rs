@@ -17,6 +17,7 @@ use crate::{
     exit::Exit,
     input::{
         fleet::Fleet,
+        installed::drop_ignored_overrides,
         locator::Locator,
         lookups::Lookups,
         manifest::Manifest,
@@ -87,6 +88,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     for manifest in fleet.functions.iter().filter(|manifest| manifest.is_sound()) {
         functions.push(as_applied(&remote, &fleet, manifest)?);
     }
+    drop_ignored_overrides(&remote, &args.operator_namespace, &mut functions);
 
     let forecaster = Forecaster::new(&remote, &host.allowed, &args.editor, &functions)?;
     for (kind, error) in &forecaster.unlisted {

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use self::{report::Report, subject::Subject};
 use crate::{
     exit::Exit,
-    input::{plugins, remote::Remote},
+    input::{installed::drop_ignored_overrides, plugins, remote::Remote},
     options::{self, ClusterOptions, HostOptions},
     output::format::Output,
 };
@@ -70,10 +70,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let host = args.host.start(None)?;
     let remote = Remote::connect(&args.cluster, &host)?;
     let pipeline = Pipeline::new(host.clone(), plugins::resolve(remote.plugins(&args.operator_namespace)?, &host));
-    let functions = match &args.function {
+    let mut functions = match &args.function {
         Some(name) => vec![remote.function(&pipeline, name, args.namespace.as_deref())?],
         None => remote.functions(&pipeline, args.namespace.as_deref().unwrap_or_default(), None)?,
     };
+    drop_ignored_overrides(&remote, &args.operator_namespace, &mut functions);
     let mut kinds = Vec::new();
     for kind in pipeline.function_kinds() {
         kinds.extend(remote.wait(remote.api.resource(&kind.api_version, &kind.kind))?);

@@ -46,6 +46,9 @@ pub(crate) struct Args {
     /// What to do about changes to children by others
     #[arg(long, value_enum, default_value = "repair")]
     drift: Drift,
+    /// Ignore fnsmith.dev/suspend and fnsmith.dev/drift on Functions
+    #[arg(long)]
+    no_owner_overrides: bool,
     /// Also undo what this field manager adds, as for kubectl; a trailing * matches any ending
     #[arg(long, value_name = "MANAGER", value_delimiter = ',')]
     editor: Vec<String>,
@@ -133,6 +136,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         }),
         editors: editors(&args.editor),
         secret_access: !args.no_secret_access,
+        owner_overrides: !args.no_owner_overrides,
         cache_dir: options::cache_dir(),
     };
     let metrics = Metrics::new();

@@ -60,7 +60,7 @@ pub(super) fn source_path(entry: &Path, field: &Path) -> Path {
 pub(super) fn read(source: &Document<'_>) -> Vec<Read> {
     let text = match substitute::variables(source.text(), &|name| std::env::var(name).ok()) {
         Ok(text) => text,
-        Err((at, error)) => return vec![Err(source.error(at..at + 2, error))],
+        Err((at, error)) => return vec![Err(source.error(at..at + 2, *error))],
     };
     // Blank lines in place of earlier documents keep the line numbers.
     let padding = "\n".repeat(source.file.line_number(source.range.start) - 1);

@@ -169,7 +169,7 @@ impl Follower {
     fn give_up(&self, state: WatchState, error: &ApiError) {
         let Target { purpose, kind, api_version, namespace, .. } = &*self.watch.target;
         match (purpose, &state) {
-            (Purpose::Child | Purpose::Blob | Purpose::Record | Purpose::Definition, _) => {
+            (Purpose::Child | Purpose::Blob | Purpose::Record | Purpose::Accepted | Purpose::Definition, _) => {
                 tracing::debug!(kind, namespace, %error, "not watched")
             }
             (_, WatchState::Missing) => {
@@ -200,6 +200,7 @@ impl Follower {
                     | Purpose::Rollout
                     | Purpose::Blob
                     | Purpose::Record
+                    | Purpose::Accepted
             );
         // A rollout waits for any kind that could be watched before.
         let is_needed = is_needed || !is_missing && self.watch.has_worked();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fnsmith_object::{GroupKind, LocalHash};
 use fnsmith_pipeline::for_plugins;
-use fnsmith_plan::{OPERATOR_ANNOTATION, STAGING_ANNOTATION};
+use fnsmith_plan::{ACCEPTED_LABEL, OPERATOR_ANNOTATION, STAGING_ANNOTATION};
 use serde::Deserialize;
 use serde_json::{
     Value,
@@ -91,6 +91,9 @@ impl Cached {
             secret_digest: None,
             is_staged: field::<&str>(&annotations, STAGING_ANNOTATION) != Some("false"),
         };
+        if target.purpose == Purpose::Accepted {
+            cached.json = field(&annotations, ACCEPTED_LABEL);
+        }
         if target.purpose.needs_only_metadata() || target.purpose == Purpose::Child && !is_ours {
             return Some(cached);
         }

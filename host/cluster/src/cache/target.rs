@@ -17,13 +17,15 @@ pub enum Purpose {
     Blob,
     /// The ConfigMaps that hold the saved versions of looked-up objects. It matters only that one has changed.
     Record,
+    /// The ConfigMaps that hold what was last accepted of each Function. Only the note of each is kept.
+    Accepted,
     /// CRDs. It matters only that one changed.
     Definition,
 }
 
 impl Purpose {
     pub(super) fn needs_only_metadata(self) -> bool {
-        matches!(self, Self::Blob | Self::Record | Self::Definition)
+        matches!(self, Self::Blob | Self::Record | Self::Accepted | Self::Definition)
     }
 }
 

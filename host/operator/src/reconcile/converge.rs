@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError, cache::Purpose};
 use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::{Rendered, for_plugins};
-use fnsmith_plan::{Decision, DriftMode, Facts, History, Outcome, Plan, reload};
+use fnsmith_plan::{Accepted, Decision, DriftMode, Facts, History, Outcome, Plan, reload};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -31,11 +31,20 @@ pub(crate) struct Converged {
     pub(crate) outcome: Outcome,
     /// The children of another operator, while they wait to be taken over. The status counts their pods.
     pub(crate) inherited: Vec<Value>,
+    /// The applied hash of each child, if they have what was rendered.
+    pub(crate) written: Option<Vec<String>>,
+}
+
+/// What came of a repair toward what was last accepted.
+pub(super) enum Restored {
+    Tried(Outcome),
+    /// The children do not come from that.
+    Unknown,
 }
 
 impl From<Outcome> for Converged {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, inherited: Vec::new() }
+        Self { outcome, inherited: Vec::new(), written: None }
     }
 }
 
@@ -93,7 +102,7 @@ impl Converger {
     ) -> Result<Converged, ApiError> {
         let is_new = !memory.announced.has_reported() && function.has_no_status();
         let history = &mut memory.history;
-        let mut forecast = match self.forecast(function, rendered, reading, history).await {
+        let mut forecast = match self.forecast(function, &rendered.resources, reading, history).await {
             Ok(forecast) => forecast,
             Err(error) => return self.stop(function, error, history).await.map(Into::into),
         };
@@ -121,17 +130,63 @@ impl Converger {
             Decision::Hold(outcome) => outcome,
             Decision::Write(writes) => self.applier.carry_out(function, &forecast, writes, guard, history).await?,
         };
-        Ok(outcome.into())
+        let is_written = !history.was_refused() && outcome != Outcome::Gone;
+        Ok(Converged { written: is_written.then(|| forecast.plan.applied_hashes()), ..outcome.into() })
+    }
+
+    /// Repairs the children of a refused Function toward `accepted`.
+    pub(super) async fn restore(
+        &self,
+        function: &Function,
+        accepted: &Accepted,
+        history: &mut History,
+    ) -> Result<Restored, ApiError> {
+        let mut result = self.try_to_restore(function, accepted, history, Reading::Cache, Guard::Version).await;
+        for guard in CONFLICT_RETRIES {
+            if result.as_ref().is_err_and(|error| error.is(409)) {
+                result = self.try_to_restore(function, accepted, history, Reading::Server, guard).await;
+            }
+        }
+        result
+    }
+
+    async fn try_to_restore(
+        &self,
+        function: &Function,
+        accepted: &Accepted,
+        history: &mut History,
+        reading: Reading,
+        guard: Guard,
+    ) -> Result<Restored, ApiError> {
+        let mut forecast = match self.forecast(function, &accepted.resources, reading, history).await {
+            Ok(forecast) => forecast,
+            Err(error) => return self.stop(function, error, history).await.map(Restored::Tried),
+        };
+        if accepted.is_outdated(&forecast.plan) {
+            return Ok(Restored::Unknown);
+        }
+        if forecast.plan.looks_like_deletion(false) && self.is_deleted_on_server(function).await? {
+            return Ok(Restored::Tried(Outcome::Gone));
+        }
+        forecast.plan.only_repair();
+        history.recall(&forecast.plan, &accepted.hashes);
+        let drift_mode = self.drift_mode(function);
+        let facts = || Facts { drift_mode, is_new_in_backlog: false, authors: &|_, _| None, now: Instant::now() };
+        let decision = history.decide(&forecast.plan, &facts());
+        Ok(Restored::Tried(match decision {
+            Decision::Hold(outcome) => outcome,
+            Decision::Write(writes) => self.applier.carry_out(function, &forecast, writes, guard, history).await?,
+        }))
     }
 
     async fn forecast<'a>(
         &self,
         function: &Function,
-        rendered: &'a Rendered,
+        resources: &'a [Value],
         reading: Reading,
         history: &History,
     ) -> Result<Forecast<'a>, ForecastError> {
-        let mut forecast = self.forecaster.forecast(function, rendered, reading).await?;
+        let mut forecast = self.forecaster.forecast(function, resources, reading).await?;
         forecast.plan.skip_repairs(|child| history.is_as_written(child));
         forecast.confirm_leftovers(&self.api).await?;
         Ok(forecast)
@@ -147,7 +202,7 @@ impl Converger {
         let facts = Facts {
             drift_mode: self.drift_mode(function),
             is_new_in_backlog: self.queue.depth() > BACKLOG && !self.watches.has_children(function.object.uid()),
-            authors: &|resource, path| rendered.author(resource, path).unwrap_or("fnsmith").into(),
+            authors: &|resource, path| Some(rendered.author(resource, path).unwrap_or("fnsmith").into()),
             now: Instant::now(),
         };
         history.decide(plan, &facts)
@@ -194,14 +249,22 @@ impl Converger {
         }
         // Were refused ones let in, they would all restart together when the cause is mended.
         if let Err(error) = forecast.dry_run(&self.api, &inherited).await {
-            return Ok(Some(Converged { outcome: self.stop(function, error, history).await?, inherited }));
+            return Ok(Some(Converged {
+                outcome: self.stop(function, error, history).await?,
+                inherited,
+                written: None,
+            }));
         }
         if self.takeovers.ask(function, Some(&inherited)) {
             return Ok(None);
         }
         let message =
             "it waits for its turn to be taken over, and its workload is untouched; see `fnsmith rollout status`";
-        Ok(Some(Converged { outcome: Outcome::Waiting(Cause::new(Reason::TakeoverPending, message)), inherited }))
+        Ok(Some(Converged {
+            outcome: Outcome::Waiting(Cause::new(Reason::TakeoverPending, message)),
+            inherited,
+            written: None,
+        }))
     }
 
     /// After a restore of etcd, the children's watch may be back before the Function's, whose cached spec is then lost.

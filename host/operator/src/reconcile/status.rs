@@ -53,7 +53,7 @@ impl Reporter {
         converged: Converged,
         memory: &mut Memory,
     ) -> Result<(), ApiError> {
-        let Converged { outcome, inherited } = converged;
+        let Converged { outcome, inherited, .. } = converged;
         let children = if inherited.is_empty() { self.watches.children_of(function.object.uid()) } else { inherited };
         memory.is_unavailable = Workload::counting_pods(&children).any(Workload::lacks_all_pods);
         let (rendered, lookups) = (&answered.rendered, answered.found());
@@ -70,7 +70,8 @@ impl Reporter {
         // The server has taken the children, so it may be their pods that it refuses.
         let foreseen = rendered.rejections.iter().filter(|_| outcome.leaves_it_to_pods());
         let warnings = warnings.chain(foreseen.map(|rejection| format!("Kubernetes 1.34 would refuse {rejection}")));
-        let warnings = warnings.chain(DriftMode::misspelling(&function.object));
+        let warnings =
+            warnings.chain(DriftMode::misspelling(&function.object)).chain(function.ignored_overrides.clone());
         let Some(Report { state, mut observed, mut events }) = Report::of(&outcome, workloads.as_ref(), warnings)
         else {
             if let Outcome::OtherOperator(cause) = outcome {

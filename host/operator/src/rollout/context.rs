@@ -35,7 +35,8 @@ impl Context {
     /// From the caches. `None` if they do not have the Function.
     pub(super) fn view(&self, function: &ObjectRef) -> Option<View> {
         let cached = self.watches.covering(Purpose::Function, function).get(&function.namespace, &function.name)?;
-        let object = cached.value();
+        let mut object = cached.value();
+        self.watches.config.drop_overrides(&mut object);
         Some(View::new(&object, cached.content_hash, &self.watches.children_of(object.uid())))
     }
 

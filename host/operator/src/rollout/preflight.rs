@@ -248,7 +248,7 @@ impl Preflight {
     }
 
     async fn dry_run(&self, function: &Function, rendered: &Rendered) -> Result<Verdict, ForecastError> {
-        let mut forecast = self.forecaster.forecast(function, rendered, Reading::Cache).await?;
+        let mut forecast = self.forecaster.forecast(function, &rendered.resources, Reading::Cache).await?;
         // A takeover has waves of its own.
         if forecast.plan.takes_over_workload() {
             return Ok(Verdict::Unchanged);

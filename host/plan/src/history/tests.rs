@@ -11,7 +11,7 @@ use crate::{
 };
 
 fn facts(now: Instant) -> Facts<'static> {
-    Facts { drift_mode: DriftMode::Repair, is_new_in_backlog: false, authors: &|_, _| "maker".into(), now }
+    Facts { drift_mode: DriftMode::Repair, is_new_in_backlog: false, authors: &|_, _| Some("maker".into()), now }
 }
 
 /// What a reconcile did, on a server that takes every write.

@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 
 use fnsmith_cluster::Resource;
-use fnsmith_object::{GroupKind, Object, items, text};
-use serde_json::{Value, json};
+use fnsmith_object::{GroupKind, Object};
+use serde_json::json;
 
-use super::{
-    report::Report,
-    subject::{Subject, own_selector},
-};
+use super::{report::Report, subject::Subject};
+use crate::input::installed::{Installed, own_selector};
 
 const READ: &[&str] = &["list", "watch"];
 const DIAGNOSE: &[&str] = &["list"];
@@ -35,26 +33,7 @@ impl Need {
     }
 }
 
-/// An operator, as its Deployment shows it.
-struct Installed {
-    account: String,
-    arguments: Vec<String>,
-}
-
 impl Installed {
-    fn from_deployment(deployment: &Value) -> Self {
-        let pod = deployment.spec()["template"].spec();
-        let words = items(&pod["containers"][0]["args"]).iter().flat_map(|argument| text(argument).splitn(2, '='));
-        Self {
-            account: pod["serviceAccountName"].as_str().unwrap_or("default").into(),
-            arguments: words.map(String::from).collect(),
-        }
-    }
-
-    fn values(&self, flag: &str) -> Vec<&str> {
-        self.arguments.windows(2).filter(|pair| pair[0] == flag).flat_map(|pair| pair[1].split(',')).collect()
-    }
-
     fn needs(&self, subject: &Subject<'_>) -> anyhow::Result<BTreeSet<Need>> {
         let remote = subject.remote;
         let mut needs = BTreeSet::new();
@@ -84,7 +63,7 @@ impl Installed {
             need(namespace, "", "services", MANAGE);
             need(namespace, "apps", "deployments", MANAGE);
         }
-        let reads_secrets = !self.arguments.iter().any(|argument| argument == "--no-secret-access");
+        let reads_secrets = !self.has("--no-secret-access");
         for (function, rendered) in subject.renders() {
             let namespace = function.namespace();
             if !(namespaces.is_empty() || namespaces.contains(&namespace)) || !serves(function.group_kind()) {
@@ -113,11 +92,7 @@ impl Installed {
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let Subject { remote, operator_namespace, .. } = subject;
-    let mut operators: Vec<_> = remote
-        .list("apps/v1", "Deployment", operator_namespace, Some(&own_selector()))?
-        .iter()
-        .map(Installed::from_deployment)
-        .collect();
+    let mut operators = Installed::all(remote, operator_namespace)?;
     let account = Resource::assumed("v1", "ServiceAccount").within(operator_namespace).get("fnsmith");
     if operators.is_empty() && remote.wait(remote.api.fetch(account))?.is_some() {
         // Its flags are unknown, so it is taken to serve the namespaces that have Functions.

@@ -5,11 +5,11 @@ use fnsmith_cluster::{LeaseRecord, Request, Resource};
 use fnsmith_object::{Object, ObjectRef, items, text};
 use fnsmith_plan::rollout::{Phase, State};
 
-use super::{
-    report::Report,
-    subject::{Subject, own_selector},
+use super::{report::Report, subject::Subject};
+use crate::input::{
+    installed::own_selector,
+    rollouts::{self, Rollout},
 };
-use crate::input::rollouts::{self, Rollout};
 
 const OLDEST_MINOR: u32 = 29;
 

@@ -1,16 +1,11 @@
 //! What the checks look at.
 
-use fnsmith_cluster::{OWN_LABEL, Resource};
+use fnsmith_cluster::Resource;
 use fnsmith_object::{Cause, Object};
 use fnsmith_pipeline::{Pipeline, Rendered, Resolver};
 use serde_json::Value;
 
 use crate::input::remote::Remote;
-
-/// Selects the operator's own Deployment and Lease.
-pub(super) fn own_selector() -> String {
-    format!("{}={}", OWN_LABEL.0, OWN_LABEL.1)
-}
 
 pub(super) struct Subject<'a> {
     pub(super) remote: &'a Remote,

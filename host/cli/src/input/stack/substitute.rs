@@ -7,11 +7,11 @@ const MAX_NESTING: usize = 32;
 type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// An error comes with its offset in `text`.
-pub(super) fn variables(text: &str, environment: Environment<'_>) -> Result<String, (usize, Diagnostic)> {
+pub(super) fn variables(text: &str, environment: Environment<'_>) -> Result<String, (usize, Box<Diagnostic>)> {
     expand(text, environment, 0)
 }
 
-fn expand(text: &str, environment: Environment<'_>, depth: usize) -> Result<String, (usize, Diagnostic)> {
+fn expand(text: &str, environment: Environment<'_>, depth: usize) -> Result<String, (usize, Box<Diagnostic>)> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some(dollar) = rest.find('$') {
@@ -20,10 +20,15 @@ fn expand(text: &str, environment: Environment<'_>, depth: usize) -> Result<Stri
         let at = text.len() - rest.len();
         if let Some(inner) = rest.strip_prefix("${") {
             let unclosed = || {
-                (at, Diagnostic::error("this `${` is not closed").help("add the `}`, or write `$$` for a plain `$`"))
+                (
+                    at,
+                    Diagnostic::error("this `${` is not closed")
+                        .help("add the `}`, or write `$$` for a plain `$`")
+                        .into(),
+                )
             };
             let end = closing_brace(inner).ok_or_else(unclosed)?;
-            expanded.push_str(&evaluate(&inner[..end], environment, depth).map_err(|error| (at, error))?);
+            expanded.push_str(&evaluate(&inner[..end], environment, depth).map_err(|error| (at, error.into()))?);
             rest = &inner[end + 1..];
         } else {
             expanded.push('$');
@@ -68,7 +73,7 @@ fn evaluate(expression: &str, environment: Environment<'_>, depth: usize) -> Res
         None => (value, operation),
     };
     let (sign, word) = operation.split_at_checked(1).ok_or_else(unknown)?;
-    let word = || expand(word, environment, depth + 1).map_err(|(_, error)| error);
+    let word = || expand(word, environment, depth + 1).map_err(|(_, error)| *error);
     match (sign, value) {
         ("-" | "=" | "?", Some(value)) => Ok(value),
         ("-" | "=", None) | ("+", Some(_)) => word(),

@@ -1,0 +1,155 @@
+//! Keeps what was last accepted of a Function, and repairs its children toward that while it is refused.
+//!
+//! Nothing that goes wrong here fails the reconcile, whose own outcome must still be told. It becomes a warning.
+
+use std::time::{Duration, Instant};
+
+use fnsmith_cluster::ApiError;
+use fnsmith_object::Object;
+use fnsmith_pipeline::{AllowedKinds, Rendered};
+use fnsmith_plan::{Accepted, Failure, Outcome};
+use fnsmith_sdk::Diagnostic;
+
+use super::converge::{Converged, Converger, Restored};
+use crate::{
+    accepted::AcceptedStore,
+    function::Function,
+    memory::{Held, Memory},
+};
+
+/// After a refusal to save. Each change of a child's status would otherwise be another try.
+const SAVE_RETRY: Duration = Duration::from_secs(60);
+const UNREPAIRED: &str = "its children are not repaired while it is refused";
+
+pub(crate) struct Holder {
+    pub(crate) store: AcceptedStore,
+    pub(crate) allowed: AllowedKinds,
+}
+
+impl Holder {
+    /// Comes after the Function's own converge, or in its place. It adds its warnings to `rendered`.
+    pub(super) async fn hold(
+        &self,
+        converger: &Converger,
+        function: &Function,
+        converged: &Converged,
+        rendered: &mut Rendered,
+        memory: &mut Memory,
+    ) {
+        let mut held = memory.held.take().unwrap_or_default();
+        let mut warnings = Vec::new();
+        if let Some(hashes) = &converged.written {
+            self.accept(function, rendered, hashes, &mut held).await;
+        } else if converged.outcome.is_refusal() {
+            let repaired = self.repair(converger, function, rendered, &mut held).await;
+            warnings.extend(repaired.unwrap_or_else(|error| trouble(&error, UNREPAIRED, &mut held)));
+        }
+        let is_saved = self.save(function, &mut held).await;
+        warnings.extend(held.refused_save.as_ref().map(|(warning, _)| warning.clone()));
+        rendered.findings.extend(warnings.into_iter().map(|warning| Diagnostic::warning(warning).into()));
+        held.history.backoff.succeed();
+        if let Some(delay) = held.history.backoff.take_retry() {
+            memory.history.backoff.look_again_in(delay);
+        }
+        let is_needed = !is_saved || converged.written.is_none() && converged.outcome.is_refusal();
+        memory.held = is_needed.then_some(held);
+    }
+
+    /// It copies the resources only if they have to be saved.
+    async fn accept(&self, function: &Function, rendered: &Rendered, hashes: &[String], held: &mut Held) {
+        let note = self.store.note(&function.key).await.ok().flatten();
+        let is_saved = note.is_some_and(|note| note.digest == Accepted::digest(hashes));
+        held.accepted = (!is_saved).then(|| Accepted {
+            uid: function.object.uid().into(),
+            resources: rendered.resources.clone(),
+            hashes: hashes.into(),
+        });
+    }
+
+    /// Gives a warning, if the children are not as they should be.
+    async fn repair(
+        &self,
+        converger: &Converger,
+        function: &Function,
+        rendered: &Rendered,
+        held: &mut Held,
+    ) -> Result<Option<String>, ApiError> {
+        if held.accepted.is_none() {
+            held.accepted = self.store.load(&function.key).await?.filter(|saved| self.is_usable(saved, function));
+        }
+        let restored = match &held.accepted {
+            // The server refuses the repair itself, and the Function's own outcome says so.
+            Some(accepted) if accepted.resources == rendered.resources => return Ok(None),
+            Some(accepted) => converger.restore(function, accepted, &mut held.history).await?,
+            None => Restored::Unknown,
+        };
+        let outcome = match restored {
+            Restored::Tried(outcome) => outcome,
+            Restored::Unknown => return self.start_from_render(converger, function, rendered, held).await,
+        };
+        Ok(match outcome {
+            Outcome::Failed(cause) => Some(format!("what was last accepted cannot be restored: {}", cause.message)),
+            Outcome::Drifted(cause) => Some(cause.message),
+            _ => None,
+        })
+    }
+
+    /// With nothing saved, as after an upgrade, a render that is only denied will do if the children come from it.
+    async fn start_from_render(
+        &self,
+        converger: &Converger,
+        function: &Function,
+        rendered: &Rendered,
+        held: &mut Held,
+    ) -> Result<Option<String>, ApiError> {
+        if !converger.watches.has_children(function.object.uid()) {
+            return Ok(None);
+        }
+        let resources = rendered.withheld.clone();
+        let Some(hashes) = converger.forecaster.written_hashes(function, &resources).await? else {
+            return Ok(Some(format!("{UNREPAIRED}, since what was last accepted is not saved")));
+        };
+        let accepted = Accepted { uid: function.object.uid().into(), resources, hashes };
+        if held.accepted.replace(accepted.clone()) != Some(accepted) {
+            held.history.backoff.look_again_in(Duration::ZERO);
+        }
+        Ok(None)
+    }
+
+    /// What is saved gets the checks of a plugin's output, since the allowed kinds may have changed.
+    fn is_usable(&self, saved: &Accepted, function: &Function) -> bool {
+        let is_allowed = |resource: &serde_json::Value| {
+            resource.namespace() == function.key.namespace && self.allowed.allows(&resource.group_kind())
+        };
+        saved.uid == function.object.uid() && saved.resources.iter().all(is_allowed)
+    }
+
+    /// Says whether nothing is left to save.
+    async fn save(&self, function: &Function, held: &mut Held) -> bool {
+        let Some(accepted) = &held.accepted else {
+            held.refused_save = None;
+            return true;
+        };
+        let wait = held.refused_save.as_ref().and_then(|(_, time)| SAVE_RETRY.checked_sub(time.elapsed()));
+        if let Some(wait) = wait {
+            held.history.backoff.look_again_in(wait);
+            return false;
+        }
+        let saved = match self.store.note(&function.key).await {
+            Ok(Some(note)) if note.digest == Accepted::digest(&accepted.hashes) => Ok(()),
+            Ok(_) => self.store.save(&function.key, accepted).await,
+            Err(error) => Err(error),
+        };
+        let effect = "what was accepted is not saved, so a refusal would end its repairs once the operator restarts";
+        let warning = saved.as_ref().err().and_then(|error| trouble(error, effect, held));
+        held.refused_save = warning.map(|warning| (warning, Instant::now()));
+        saved.is_ok()
+    }
+}
+
+/// Asks for another try, and gives a warning unless the error may pass.
+fn trouble(error: &ApiError, effect: &str, held: &mut Held) -> Option<String> {
+    held.history.backoff.fail(Failure::Refused, Instant::now());
+    let may_pass = error.is_passing() || error.is(409) || matches!(error, ApiError::NotLeader);
+    (!may_pass).then(|| format!("{effect}: {error}"))
+}
