@@ -323,7 +323,7 @@ metadata:
     app.kubernetes.io/name: fnsmith
     app.kubernetes.io/instance: "fnsmith"
 rules:
-# Plugins are read here, and the rollout's state and saved revisions kept.
+# Plugins are read here, and the rollout's state, saved revisions and what was last accepted kept.
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
