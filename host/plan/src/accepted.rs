@@ -38,9 +38,10 @@ impl Accepted {
     /// Whether fnsmith has since written something else to a child of `plan`, which is a plan of these resources.
     /// A repair would then take it back to an older state.
     pub fn is_outdated(&self, plan: &Plan<'_>) -> bool {
-        let live = plan.children().map(|child| child.live.as_ref());
-        let is_newer = |live: &Value, hash: &str| applied_hash(live) != hash && fields::apply_is_complete(live);
-        live.zip(&self.hashes).any(|(live, hash)| live.is_some_and(|live| is_newer(live, hash)))
+        // The plan's hash differs from the saved one once another shard has the Function.
+        let known = [&self.hashes[..], &plan.applied_hashes()].concat();
+        let mut live = plan.children().filter_map(|child| child.live.as_ref());
+        live.any(|live| fields::apply_is_complete(live) && !known.iter().any(|hash| hash == applied_hash(live)))
     }
 }
 
@@ -72,6 +73,12 @@ mod tests {
         ] {
             assert_eq!(accepted.is_outdated(&plan(&accepted.resources, &live)), is_outdated, "{live:?}");
         }
+    }
+
+    #[test]
+    fn a_write_of_the_same_resources_under_other_marks_does_not() {
+        let accepted = Accepted { hashes: vec!["of another shard".into(); 2], ..accepted() };
+        assert!(!accepted.is_outdated(&plan(&accepted.resources, &[applied(&accepted.resources[0])])));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::{
     claim::Claim,
+    fields,
     marks::{OPERATOR_ANNOTATION, SHARD_ANNOTATION},
     outcome::Obstacle,
     owner_annotations::ADOPT_ANNOTATION,
@@ -52,13 +53,19 @@ pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obst
         }
     }
     let Some(operator) = operator else { return Ok(Standing::Inherited) };
-    if operator == identity || has_let_go(operator, live, claim) {
+    if operator == identity || is_forged(live) || has_let_go(operator, live, claim) {
         return Ok(if live.controller().is_some() { Standing::Managed } else { Standing::Orphaned });
     }
     let message = format!(
         "{id} is managed by the fnsmith `{operator}`, so `{identity}` leaves it alone; to move it, stop that one from watching the Function and annotate it with {OPERATOR_ANNOTATION}={our_namespace}"
     );
     Err(Obstacle::OtherOperator(Cause::new(Reason::OtherOperator, message)))
+}
+
+/// Whether somebody has changed the name of the operator by hand. That is drift, and must not end all repairs.
+fn is_forged(live: &Value) -> bool {
+    let annotations = &fields::ours(live)["f:metadata"]["f:annotations"];
+    fields::apply_is_complete(live) && annotations.get(format!("f:{OPERATOR_ANNOTATION}")).is_none()
 }
 
 /// The namespace of an operator, which its shards share.

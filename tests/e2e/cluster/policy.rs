@@ -110,6 +110,7 @@ fn a_rule_goes_from_audit_through_an_exception_to_enforcement() {
     world.kubectl("delete functions.openfaas.com/new");
     world.install(&memory_cap("deny", until(Timestamp::now() + SignedDuration::from_hours(6 * 24))));
     world.event(&["Warning", "embed", "the exception from the rule `memory-cap` lasts only until"]);
+    assert_holds(&world.policy_report("").ok(), &["  ending  "]);
 
     // Nothing but the clock ends it.
     let soon = Timestamp::now() + SignedDuration::from_secs(20);
@@ -166,6 +167,48 @@ fn any_refusal_keeps_the_repairs_going() {
 }
 
 #[test]
+fn no_edit_of_a_child_ends_its_repairs_in_silence() {
+    let world = World::new("evasions");
+    world.install(&memory_cap("deny", json!([])));
+    let _operator = world.operator("");
+    for name in ["accepted", "renamed", "held", "orphan"] {
+        world.deploy(&with_memory(name, "1Gi"));
+        if name != "accepted" {
+            world.apply(&[with_memory(name, "4Gi")]);
+            world.status(name, "PolicyDenied");
+        }
+    }
+    for name in ["accepted", "renamed"] {
+        world.kubectl(&format!("annotate deploy/{name} --overwrite fnsmith.dev/operator=other/fnsmith"));
+        world.repairs_image(name);
+    }
+    world.patch("deploy/held", json!({"metadata": {"finalizers": ["example.com/keep"]}}));
+    world.kubectl("delete deploy/held --wait=false");
+    world.event(&["held", "its children are not repaired", "is being deleted"]);
+    world.kubectl("delete functions.openfaas.com/orphan --cascade=orphan");
+    world.apply(&[with_memory("orphan", "4Gi")]);
+    world.event(&["orphan", "its children are not repaired"]);
+}
+
+#[test]
+fn repairs_go_on_in_each_shard_that_a_refused_function_moves_to() {
+    let world = World::new("moving");
+    let first = world.operator("--shard a");
+    world.deploy(&function("f", json!({})));
+    world.apply(&[function("f", json!({"secrets": ["missing"]}))]);
+    world.status("f", "SecretMissing");
+    first.stop();
+    for shard in ["b", "c"] {
+        let operator = world.operator(&format!("--shard {shard}"));
+        let is_its_own =
+            |child: &Value| child.annotation("fnsmith.dev/operator") == Some(&format!("moving-home/fnsmith-{shard}"));
+        world.until("deploy/f", is_its_own);
+        world.repairs_image("f");
+        operator.stop();
+    }
+}
+
+#[test]
 fn what_was_accepted_is_saved_once_and_lives_as_long_as_its_function() {
     let world = World::new("records");
     let operator = world.operator("");
@@ -173,12 +216,14 @@ fn what_was_accepted_is_saved_once_and_lives_as_long_as_its_function() {
         world.deploy(&with_memory(name, "4Gi"));
     }
     world.settle();
-    let saves = || world.writes().iter().filter(|write| write.contains("fnsmith-accepted-")).count();
+    let saves = || {
+        world.writes().iter().filter(|write| write.starts_with("patch") && write.contains("fnsmith-accepted-")).count()
+    };
     assert_eq!((saves(), world.records().len()), (4, 4));
     world.repairs_image("denied");
     world.kubectl("delete functions.openfaas.com/deleted");
     eventually(|| world.records().len(), |count| *count == 3);
-    assert_eq!(saves(), 5);
+    assert_eq!(saves(), 4);
     world.kubectl(&format!("delete {RECORDS} -n {}", world.home));
     eventually(|| world.records().len(), |count| *count == 3);
 
@@ -201,7 +246,7 @@ fn what_was_accepted_is_saved_once_and_lives_as_long_as_its_function() {
 
 #[test]
 fn a_function_is_deployed_and_told_if_what_was_accepted_cannot_be_saved() {
-    let world = World::new("unsaved").with_proxy();
+    let world = World::new("unaccepted").with_proxy();
     let _operator = world.operator("");
     world.deploy(&function("f", json!({"image": "saved"})));
     world.proxy().fail(usize::MAX, Fault::Answer(403, "exceeded quota"), |call| {
@@ -226,4 +271,18 @@ fn owners_cannot_stop_repairs_where_the_operator_says_so() {
     world.event(&["Warning", "fnsmith.dev/drift is ignored"]);
     world.install(&pod_plugin("class", json!({"enableServiceLinks": true})));
     world.until("deploy/f", |deployment| pod(deployment)["enableServiceLinks"] == true);
+}
+
+#[test]
+fn diff_ignores_what_the_installed_operator_ignores() {
+    let world = World::new("overrides-diff");
+    let suspended = json!({"metadata": {"annotations": {"fnsmith.dev/suspend": "true"}}});
+    world.apply(&[merged(function("f", json!({})), suspended)]);
+    assert_holds(&world.diff("", &[]).stdout, &["suspended"]);
+    let labels = json!({"app.kubernetes.io/name": "fnsmith"});
+    let container = json!({"name": "c", "image": "c", "args": ["operator", "--no-owner-overrides"]});
+    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
+    let spec = json!({"replicas": 0, "selector": {"matchLabels": labels}, "template": template});
+    world.install(&object("apps/v1", "Deployment", "fnsmith", json!({"metadata": {"labels": labels}, "spec": spec})));
+    assert_holds(&world.diff("", &[]).says(1, &[]).stdout, &["+ Deployment"]);
 }

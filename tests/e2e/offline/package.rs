@@ -63,6 +63,10 @@ fn the_chart_grants_no_more_than_its_values_ask_for() {
         &template(json!({"shards": shards})).ok(),
         &["name: fnsmith-a", "--shard=b", "\"--selector=shard in (a)\""],
     );
+    // Null stands for the values of an earlier release, as with --reuse-values.
+    for (value, has_flag) in [(json!(true), false), (json!(null), false), (json!(false), true)] {
+        assert_eq!(template(json!({"ownerOverrides": value})).ok().contains("--no-owner-overrides"), has_flag);
+    }
     template(json!({"watchNamespace": ["a"]})).says(1, &["watchNamespace"]);
     template(json!({"watchNamespaces": []})).says(1, &["clusterWide"]);
 }

@@ -35,11 +35,12 @@ pub(crate) struct Converged {
     pub(crate) written: Option<Vec<String>>,
 }
 
-/// What came of a repair toward what was last accepted.
-pub(super) enum Restored {
-    Tried(Outcome),
-    /// The children do not come from that.
-    Unknown,
+impl Converged {
+    /// For when the writes of `plan` have been decided, and made if they could be.
+    fn after(plan: &Plan<'_>, outcome: Outcome, history: &History) -> Self {
+        let is_written = !history.was_refused() && outcome != Outcome::Gone;
+        Self { written: is_written.then(|| plan.applied_hashes()), ..outcome.into() }
+    }
 }
 
 impl From<Outcome> for Converged {
@@ -130,17 +131,16 @@ impl Converger {
             Decision::Hold(outcome) => outcome,
             Decision::Write(writes) => self.applier.carry_out(function, &forecast, writes, guard, history).await?,
         };
-        let is_written = !history.was_refused() && outcome != Outcome::Gone;
-        Ok(Converged { written: is_written.then(|| forecast.plan.applied_hashes()), ..outcome.into() })
+        Ok(Converged::after(&forecast.plan, outcome, history))
     }
 
-    /// Repairs the children of a refused Function toward `accepted`.
+    /// Repairs the children of a refused Function toward `accepted`. `None` if they do not come from that.
     pub(super) async fn restore(
         &self,
         function: &Function,
         accepted: &Accepted,
         history: &mut History,
-    ) -> Result<Restored, ApiError> {
+    ) -> Result<Option<Converged>, ApiError> {
         let mut result = self.try_to_restore(function, accepted, history, Reading::Cache, Guard::Version).await;
         for guard in CONFLICT_RETRIES {
             if result.as_ref().is_err_and(|error| error.is(409)) {
@@ -157,26 +157,27 @@ impl Converger {
         history: &mut History,
         reading: Reading,
         guard: Guard,
-    ) -> Result<Restored, ApiError> {
+    ) -> Result<Option<Converged>, ApiError> {
         let mut forecast = match self.forecast(function, &accepted.resources, reading, history).await {
             Ok(forecast) => forecast,
-            Err(error) => return self.stop(function, error, history).await.map(Restored::Tried),
+            Err(error) => return self.stop(function, error, history).await.map(|outcome| Some(outcome.into())),
         };
         if accepted.is_outdated(&forecast.plan) {
-            return Ok(Restored::Unknown);
+            return Ok(None);
         }
         if forecast.plan.looks_like_deletion(false) && self.is_deleted_on_server(function).await? {
-            return Ok(Restored::Tried(Outcome::Gone));
+            return Ok(Some(Outcome::Gone.into()));
         }
         forecast.plan.only_repair();
         history.recall(&forecast.plan, &accepted.hashes);
         let drift_mode = self.drift_mode(function);
         let facts = || Facts { drift_mode, is_new_in_backlog: false, authors: &|_, _| None, now: Instant::now() };
         let decision = history.decide(&forecast.plan, &facts());
-        Ok(Restored::Tried(match decision {
+        let outcome = match decision {
             Decision::Hold(outcome) => outcome,
             Decision::Write(writes) => self.applier.carry_out(function, &forecast, writes, guard, history).await?,
-        }))
+        };
+        Ok(Some(Converged::after(&forecast.plan, outcome, history)))
     }
 
     async fn forecast<'a>(

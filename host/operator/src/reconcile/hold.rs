@@ -4,13 +4,14 @@
 
 use std::time::{Duration, Instant};
 
-use fnsmith_cluster::ApiError;
-use fnsmith_object::Object;
+use fnsmith_cluster::{ApiError, cache::Purpose};
+use fnsmith_object::{Object, Reason};
 use fnsmith_pipeline::{AllowedKinds, Rendered};
 use fnsmith_plan::{Accepted, Failure, Outcome};
 use fnsmith_sdk::Diagnostic;
+use serde_json::Value;
 
-use super::converge::{Converged, Converger, Restored};
+use super::converge::{Converged, Converger};
 use crate::{
     accepted::AcceptedStore,
     function::Function,
@@ -81,16 +82,18 @@ impl Holder {
             // The server refuses the repair itself, and the Function's own outcome says so.
             Some(accepted) if accepted.resources == rendered.resources => return Ok(None),
             Some(accepted) => converger.restore(function, accepted, &mut held.history).await?,
-            None => Restored::Unknown,
+            None => None,
         };
-        let outcome = match restored {
-            Restored::Tried(outcome) => outcome,
-            Restored::Unknown => return self.start_from_render(converger, function, rendered, held).await,
+        let Some(Converged { outcome, written, .. }) = restored else {
+            return self.start_from_render(converger, function, rendered, held).await;
         };
+        if let Some((accepted, hashes)) = held.accepted.as_mut().zip(written) {
+            accepted.hashes = hashes;
+        }
         Ok(match outcome {
-            Outcome::Failed(cause) => Some(format!("what was last accepted cannot be restored: {}", cause.message)),
             Outcome::Drifted(cause) => Some(cause.message),
-            _ => None,
+            Outcome::Waiting(cause) if cause.reason == Reason::CorrectionPending => None,
+            other => other.why_not_applied().map(|cause| format!("{UNREPAIRED}: {}", cause.message)),
         })
     }
 
@@ -102,7 +105,12 @@ impl Holder {
         rendered: &Rendered,
         held: &mut Held,
     ) -> Result<Option<String>, ApiError> {
-        if !converger.watches.has_children(function.object.uid()) {
+        let watches = &converger.watches;
+        // As when a Function of this name has left its children behind.
+        let exists = |resource: &Value| {
+            watches.covering(Purpose::Child, &resource.id()).get(resource.namespace(), resource.name()).is_some()
+        };
+        if !watches.has_children(function.object.uid()) && !rendered.withheld.iter().any(exists) {
             return Ok(None);
         }
         let resources = rendered.withheld.clone();
@@ -118,7 +126,7 @@ impl Holder {
 
     /// What is saved gets the checks of a plugin's output, since the allowed kinds may have changed.
     fn is_usable(&self, saved: &Accepted, function: &Function) -> bool {
-        let is_allowed = |resource: &serde_json::Value| {
+        let is_allowed = |resource: &Value| {
             resource.namespace() == function.key.namespace && self.allowed.allows(&resource.group_kind())
         };
         saved.uid == function.object.uid() && saved.resources.iter().all(is_allowed)
