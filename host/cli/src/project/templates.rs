@@ -44,6 +44,7 @@ const SDK: Files = sdk![
     "names",
     "observed",
     "plugin",
+    "policy",
     "quantity",
     "resource",
     "review",
