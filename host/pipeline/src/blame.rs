@@ -54,7 +54,7 @@ impl Cause {
         if is_in_missing_item(&path, &resource) {
             return None;
         }
-        let position = rendered.last_touch(name, std::slice::from_ref(&path))?;
+        let position = rendered.last_to_shape(name, &path)?;
         (field.path, field.plugin) = (path.to_string(), Some(rendered.trace[position].plugin.clone()));
         Some(Self { field, is_set: path.get(&resource).is_some(), is_by_renderer: position == 0 })
     }

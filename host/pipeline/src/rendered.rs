@@ -147,9 +147,17 @@ impl Rendered {
     }
 
     /// The same, as a position in the trace.
-    pub(crate) fn last_touch(&self, name: &Name, paths: &[Path]) -> Option<usize> {
+    fn last_touch(&self, name: &Name, paths: &[Path]) -> Option<usize> {
         let made = self.last_step(name, paths.first()?, |before, after| before.depth() != after.depth());
         paths.iter().filter_map(|path| self.last_change(name, path)).chain(made).max()
+    }
+
+    /// The position of the last step that has changed what a rule sees at `path`. A rule that stops at a map or a list
+    /// asks what it has, so a change further inside does not count.
+    pub(crate) fn last_to_shape(&self, name: &Name, path: &Path) -> Option<usize> {
+        self.last_step(name, path, |before, after| {
+            before.depth() != after.depth() || before.value().map(outline) != after.value().map(outline)
+        })
     }
 
     /// Ends a diagnostic that is about a field with who has set it so far, and gives that step's position in the trace.
@@ -160,6 +168,15 @@ impl Rendered {
         let position = self.last_touch(name, &[keyed(&about.path.parse().ok()?, &last.value(name))])?;
         diagnostic.message += &format!(", set by the plugin `{}`", self.trace[position].plugin);
         Some(position)
+    }
+}
+
+/// A map's keys, the length of a list of maps, and any other value as it is.
+fn outline(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields.keys().cloned().collect(),
+        Value::Array(items) if items.iter().any(Value::is_object) => items.len().into(),
+        other => other.clone(),
     }
 }
 

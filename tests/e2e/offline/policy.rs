@@ -53,6 +53,30 @@ fn a_denial_names_who_set_the_field() {
 }
 
 #[test]
+fn a_later_change_inside_a_list_does_not_take_the_blame_for_it() {
+    let arguments = |how: &str, word: &str| json!([{"containers": {"args": [{"$patch": how}, word]}}]);
+    let rules = [
+        json!({"name": "alone", "expression": "size(resources[0].spec.template.spec.containers) == 1"}),
+        json!({"name": "quiet", "expression": "containers.all(c, !('--debug' in c.args))"}),
+        json!({"name": "fails", "expression": "containers.all(c, c.ports.size() > 0)"}),
+    ];
+    let plugins = [
+        policy(json!({"rules": rules})),
+        mesh_plugin(),
+        patch_plugin("noisy", arguments("append", "--debug")),
+        patch_plugin("other", arguments("prepend", "--other")),
+    ];
+    offline("render", &[function("f", json!({}))], &plugins).says(
+        1,
+        &[
+            "`containers`, set by the plugin `mesh`",
+            "`containers[name=f].args[1]`, set by the plugin `noisy`",
+            "`containers[name=proxy].ports`, left unset by the plugin `mesh`",
+        ],
+    );
+}
+
+#[test]
 fn a_test_case_that_names_no_author_still_passes() {
     let case = tempfile::tempdir().unwrap();
     let image = json!({"name": "image", "expression": "object.spec.image == ''", "message": "no"});
@@ -88,6 +112,9 @@ fn an_admission_policy_file_is_a_plugin_and_its_faults_are_shown_in_it() {
     };
     let denial = "the pod of Deployment `f`: failed expression: !has(object.spec.hostNetwork); because of `hostNetwork`, set by the plugin `mesh`";
     with(POLICY_FILE).says(1, &["has no binding", "policy.yaml:3:", denial]);
+    let selective = POLICY_FILE
+        .replace("  matchConstraints:\n", "  matchConstraints:\n    namespaceSelector: {matchLabels: {a: b}}\n");
+    with(&selective).says(0, &["the admission policy `no-host` may be passed over"]);
     with(&POLICY_FILE.replace("hostNetwork", "hostNetwrk")).says(0, &["a Pod has no field `spec.hostNetwrk`"]);
     with(&POLICY_FILE.replace("object.spec", "authorizer")).says(2, &["`authorizer` cannot be used", "policy.yaml:8:"]);
 }

@@ -33,7 +33,7 @@ impl Sarif {
             self.rules.push(rule.clone());
         }
         // By this, a finding stays the same one when lines move.
-        let identity = json!([rule, message.function, message.diagnostic.field]).to_string();
+        let identity = json!([rule, message.level(), message.function, message.diagnostic.field]).to_string();
         let mut result = json!({
             "ruleId": rule,
             "ruleIndex": index,

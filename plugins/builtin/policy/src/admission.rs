@@ -6,6 +6,7 @@ mod load;
 mod matching;
 mod params;
 mod request;
+mod sources;
 
 use fnsmith_cel::Evaluator;
 use fnsmith_sdk::{Result, Step};

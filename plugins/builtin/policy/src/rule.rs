@@ -73,20 +73,22 @@ impl Rule {
     pub(crate) fn check(&self, evaluator: &mut Evaluator, step: &Step) -> Option<Breach<'_>> {
         let scope = Scope::from(step);
         // A rule that cannot be evaluated has not passed.
-        let finding = match self.passes(evaluator, scope) {
-            Ok(true) => return None,
-            Ok(false) => {
-                let computed = message::computed(self.message_expression.as_ref(), evaluator, scope);
-                let finding = Diagnostic::error(computed.or(self.message.clone()).unwrap_or_default()).reason(DENIED);
-                blame::in_step(finding, &evaluator.causes(&self.expression, scope), step)
-            }
-            Err(error) => Diagnostic::error(error.to_string()).reason(FAILED),
+        let failed = |error: Diagnostic| Diagnostic::error(error.to_string()).reason(FAILED);
+        let (finding, deciding) = match self.when.as_ref().map(|when| (evaluator.holds(when, scope), when)) {
+            Some((Ok(false), _)) => return None,
+            Some((Err(error), when)) => (failed(error), when),
+            Some((Ok(true), _)) | None => match evaluator.holds(&self.expression, scope) {
+                Ok(true) => return None,
+                Ok(false) => (self.denial(evaluator, scope), &self.expression),
+                Err(error) => (failed(error), &self.expression),
+            },
         };
+        let finding = blame::in_step(finding, &evaluator.causes(deciding, scope), step);
         Some(Breach { noun: "rule", name: &self.name, action: self.action.into(), finding })
     }
 
-    fn passes(&self, evaluator: &mut Evaluator, scope: Scope<'_>) -> Result<bool> {
-        let applies = self.when.as_ref().map_or(Ok(true), |when| evaluator.holds(when, scope))?;
-        Ok(!applies || evaluator.holds(&self.expression, scope)?)
+    fn denial(&self, evaluator: &mut Evaluator, scope: Scope<'_>) -> Diagnostic {
+        let computed = message::computed(self.message_expression.as_ref(), evaluator, scope);
+        Diagnostic::error(computed.or(self.message.clone()).unwrap_or_default()).reason(DENIED)
     }
 }

@@ -113,8 +113,8 @@ fn a_faulty_exception_does_not_load() {
 #[test]
 fn a_breach_names_the_fields_that_have_decided_it() {
     let containers = json!([
-        {"name": "a", "image": "good", "securityContext": {"privileged": false}, "args": []},
-        {"name": "b", "image": "bad", "securityContext": {"privileged": true}},
+        {"name": "a", "image": "good", "securityContext": {"privileged": false}, "args": [], "resources": null},
+        {"name": "b", "image": "bad", "securityContext": {"privileged": true}, "args": ["-a", "-b"]},
     ]);
     let pod =
         json!({"hostNetwork": true, "containers": containers, "initContainers": [{"name": "i", "image": "init"}]});
@@ -130,7 +130,6 @@ fn a_breach_names_the_fields_that_have_decided_it() {
             .config(json!({"variables": variables, "rules": [{"name": "r", "expression": expression}]}))
             .run::<Policy>();
         let denial = &output.diagnostics[0];
-        assert_eq!(denial.reason.as_deref(), Some("PolicyDenied"), "{denial}");
         let paths = denial.causes.iter().map(|cause| cause.path.trim_start_matches("spec.template."));
         paths.chain(denial.field.as_deref()).collect::<Vec<_>>().join(" ")
     };
@@ -152,6 +151,20 @@ fn a_breach_names_the_fields_that_have_decided_it() {
         ("containers.filter(c, has(c.securityContext)).all(c, !c.securityContext.privileged)", privileged),
         ("containers.all(c, has(c.resources) && has(c.resources.limits))", "spec.containers[0].resources"),
         ("containers[0].args.exists(a, a == '-v')", "spec.containers[0].args"),
+        ("containers.all(c, !('-b' in c.?args.orValue([])))", "spec.containers[1].args[1]"),
+        ("containers.all(c, c.image in ['good', 'init'])", "spec.containers[1].image"),
+        (
+            "containers.exists_one(c, c.image == 'other')",
+            "spec.containers[0].image spec.containers[1].image spec.initContainers[0].image",
+        ),
+        // These fail.
+        (
+            "containers.all(c, c.securityContext.privileged || true == c.resources.limits.x)",
+            "spec.containers[0].resources",
+        ),
+        ("variables.all.map(c, c['args']).size() > 0", "spec.initContainers[0].args"),
+        ("has(variables.pod.hostNetwork) && variables.pod.hostPID", "spec.hostPID"),
+        ("1 / 0 == 0", ""),
         ("containers.all(c, c.name != 'b')", "spec.containers[1].name"),
         ("'team' in resources[1].spec.template.metadata.labels", "metadata.labels.team"),
         ("resources[1].spec.template.metadata.labels.all(k, v, v != 'x')", r#"metadata.labels["a.b/c"]"#),

@@ -1,6 +1,6 @@
 //! The object that a workload's controller would create first.
 
-use fnsmith_sdk::{Value, json};
+use fnsmith_sdk::{Value, json, pod_template};
 
 use crate::{
     decoding::drop_nulls,
@@ -11,26 +11,28 @@ use crate::{
 const HASH: &str = "5555555555";
 const ENDING: &str = "xxxxx";
 
-/// Its `apiVersion` and kind, where that of the workload is given.
-pub fn kind_made_by(api_version: &str, kind: &str) -> Option<(&'static str, &'static str)> {
-    match (api_version, kind) {
-        ("apps/v1", "Deployment") => Some(("apps/v1", "ReplicaSet")),
-        ("batch/v1", "CronJob") => Some(("batch/v1", "Job")),
-        ("apps/v1", "DaemonSet" | "ReplicaSet" | "StatefulSet") | ("batch/v1", "Job") => Some(("v1", "Pod")),
-        _ => None,
+/// The `apiVersion` and kind of each object on the way from `resource` to its first pod, in order.
+pub fn kinds_made_by(resource: &Value) -> &'static [(&'static str, &'static str)] {
+    const POD: (&str, &str) = ("v1", "Pod");
+    match (text(&resource["apiVersion"]), text(&resource["kind"])) {
+        _ if pod_template(resource).is_none() => &[],
+        ("apps/v1", "Deployment") => &[("apps/v1", "ReplicaSet"), POD],
+        ("batch/v1", "CronJob") => &[("batch/v1", "Job"), POD],
+        // A custom kind with a template makes pods of it too, in one way or another.
+        _ => &[POD],
     }
 }
 
 /// `workload` has its defaults.
 pub(crate) fn made_by(workload: &Value) -> Option<Value> {
     let (kind, name, spec) = (text(&workload["kind"]), text(&workload["metadata"]["name"]), &workload["spec"]);
-    let (api_version, made_kind) = kind_made_by(text(&workload["apiVersion"]), kind)?;
-    let mut made = match kind {
-        "Deployment" => replica_set(name, workload),
-        "CronJob" => from_template(&spec["jobTemplate"], json!({"name": format!("{name}-00000000")})),
-        "StatefulSet" => stateful_pod(name, spec),
+    let (api_version, made_kind) = kinds_made_by(workload).first()?;
+    let mut made = match (kind, *made_kind) {
+        (_, "ReplicaSet") => replica_set(name, workload),
+        (_, "Job") => from_template(&spec["jobTemplate"], json!({"name": format!("{name}-00000000")})),
+        ("StatefulSet", _) => stateful_pod(name, spec),
         _ => from_template(
-            &spec["template"],
+            pod_template(workload)?,
             json!({"generateName": format!("{name}-"), "name": format!("{name}-{ENDING}")}),
         ),
     };

@@ -15,7 +15,7 @@ mod quantity;
 use fnsmith_sdk::{Value, json};
 
 use crate::fill::{UID, fill};
-pub use crate::{controllers::kind_made_by, decoding::drop_nulls};
+pub use crate::{controllers::kinds_made_by, decoding::drop_nulls};
 
 /// The API groups whose defaults are known here.
 const GROUPS: [&str; 6] = ["v1", "apps/v1", "autoscaling/v2", "batch/v1", "networking.k8s.io/v1", "policy/v1"];

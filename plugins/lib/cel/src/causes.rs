@@ -7,7 +7,7 @@ use cel::{
     Context, IdedExpr,
     common::{
         ast::{CallExpr, ComprehensionExpr, Expr, operators},
-        types::{CelBool, CelInt, CelList, CelMap, CelString},
+        types::{CelBool, CelInt, CelList, CelString},
         value::{CowVal, Val},
     },
 };
@@ -76,9 +76,12 @@ impl Origin {
 }
 
 /// `names` has the origin of each name that counts. Of a field and one inside it, only the inner one is given.
+/// For an expression that fails, it gives the first field that is read and is not there.
 pub(crate) fn find(tree: &IdedExpr, context: &Context<'_, '_>, names: Vec<(String, Origin)>) -> Vec<Place> {
-    let origin = Tracer { bound: names, turns: 0 }.trace(tree, context);
-    let places = Origin::computed([origin]).causes;
+    let has_failed = value(tree, context).is_none();
+    let mut tracer = Tracer { bound: names, turns: 0, has_failed, missing: None };
+    let origin = tracer.trace(tree, context);
+    let places = if has_failed { Vec::from_iter(tracer.missing) } else { Origin::computed([origin]).causes };
     let is_deepest = |place: &&Place| !places.iter().any(|other| other.len() > place.len() && other.starts_with(place));
     places.iter().filter(is_deepest).cloned().collect()
 }
@@ -100,6 +103,9 @@ struct Tracer {
     /// Innermost last.
     bound: Vec<(String, Origin)>,
     turns: usize,
+    /// The whole expression has.
+    has_failed: bool,
+    missing: Option<Place>,
 }
 
 impl Tracer {
@@ -113,6 +119,7 @@ impl Tracer {
                 .unwrap_or_default(),
             Expr::Select(select) => {
                 let field = self.trace(&select.operand, context).inner(Part::Key(select.field.clone()));
+                self.note_if_missing(&field, tree, context);
                 if select.test { Origin::computed([field]) } else { field }
             }
             Expr::List(list) if list.optional_indices.is_empty() => Origin::list(self.operands(tree, context)),
@@ -127,6 +134,22 @@ impl Tracer {
             }
             _ => Origin::computed(self.operands(tree, context)),
         }
+    }
+
+    /// `tree` reads `field`. Operands are traced first, so the first that fails is the outermost that is missing.
+    fn note_if_missing(&mut self, field: &Origin, tree: &IdedExpr, context: &Context<'_, '_>) {
+        if self.has_failed && self.missing.is_none() && value(tree, context).is_none() {
+            self.missing.clone_from(&field.place);
+        }
+    }
+
+    /// The value of `tree`. If it has none, that may be why the whole expression has failed.
+    fn needed<'e, 'v>(&mut self, tree: &'e IdedExpr, context: &'e Context<'_, 'v>) -> Option<CowVal<'e, 'v>> {
+        let known = value(tree, context);
+        if known.is_none() && self.has_failed {
+            self.trace(tree, context);
+        }
+        known
     }
 
     fn operands(&mut self, tree: &IdedExpr, context: &Context<'_, '_>) -> Vec<Origin> {
@@ -147,13 +170,10 @@ impl Tracer {
             }
             (operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT, [operand, key]) => {
                 let inner = self.trace(operand, context).inner(part(value(key, context)?.as_ref())?);
+                self.note_if_missing(&inner, tree, context);
                 Some(if inner.place.is_some() { inner } else { Origin::computed([inner, self.trace(key, context)]) })
             }
-            (operators::IN, [key, map]) => {
-                value(map, context)?.downcast_ref::<CelMap<'_>>()?;
-                let entry = self.trace(map, context).inner(part(value(key, context)?.as_ref())?);
-                entry.place.is_some().then(|| Origin::computed([entry]))
-            }
+            (operators::IN, [wanted, among]) => self.membership(wanted, among, context),
             (operators::ADD, [left, right]) => {
                 Some(Origin::list([self.items(left, context)?, self.items(right, context)?].concat()))
             }
@@ -161,6 +181,16 @@ impl Tracer {
             (name, [operand]) if WRAPPERS.contains(&name) => Some(self.trace(operand, context)),
             _ => None,
         }
+    }
+
+    /// Points at the key of a map, or at the item that a list has.
+    fn membership(&mut self, wanted: &IdedExpr, among: &IdedExpr, context: &Context<'_, '_>) -> Option<Origin> {
+        let (sought, collection) = (value(wanted, context)?, value(among, context)?);
+        let part = match collection.downcast_ref::<CelList<'_>>() {
+            Some(list) => Part::Index(list.inner().iter().position(|item| item.equals(sought.as_ref()))?),
+            None => part(sought.as_ref())?,
+        };
+        Some(Origin::computed([self.trace(among, context).inner(part), self.trace(wanted, context)]))
     }
 
     fn choice(&mut self, condition: &IdedExpr, branch: &IdedExpr, context: &Context<'_, '_>) -> Origin {
@@ -186,8 +216,7 @@ impl Tracer {
     fn block(&mut self, slots: &IdedExpr, body: &IdedExpr, context: &Context<'_, '_>) -> Origin {
         let mut inner = context.new_inner_scope();
         for (index, slot) in tree::children(slots).into_iter().enumerate() {
-            // One that fails has not been read, or has decided nothing.
-            let Some(known) = value(slot, &inner).map(CowVal::into_owned) else { continue };
+            let Some(known) = self.needed(slot, &inner).map(CowVal::into_owned) else { continue };
             let origin = self.trace(slot, &inner);
             self.bound.push((variables::slot_name(index), origin));
             inner.add_variable_as_val(variables::slot_name(index), known);
@@ -197,10 +226,10 @@ impl Tracer {
 
     /// `None` if it fails, or takes too long.
     fn comprehension(&mut self, each: &ComprehensionExpr, context: &Context<'_, '_>) -> Option<Origin> {
-        let range = value(&each.iter_range, context)?;
+        let range = self.needed(&each.iter_range, context)?;
         let range_origin = self.trace(&each.iter_range, context);
         let mut inner = context.new_inner_scope();
-        inner.add_variable_as_val(&each.accu_var, value(&each.accu_init, context)?.into_owned());
+        inner.add_variable_as_val(&each.accu_var, self.needed(&each.accu_init, context)?.into_owned());
         let mut so_far = self.trace(&each.accu_init, context);
         let depth = self.bound.len();
         let mut items = range.as_iterable()?.iter();
@@ -211,7 +240,7 @@ impl Tracer {
             self.bound.push((each.accu_var.clone(), so_far.clone()));
             self.bind_item(each, (range.as_ref(), &range_origin), (index, item), &mut inner)?;
             // In `all` and `exists`, a later item may make up for one that fails.
-            if let Some(next) = value(&each.loop_step, &inner).map(CowVal::into_owned) {
+            if let Some(next) = self.needed(&each.loop_step, &inner).map(CowVal::into_owned) {
                 so_far = self.trace(&each.loop_step, &inner);
                 inner.add_variable_as_val(&each.accu_var, next);
             }

@@ -20,9 +20,10 @@ pub(crate) fn used(value: &Value, usage: &Usage) -> Boxed {
     match value {
         Value::Array(items) => used_items(items, usage),
         // A loop over a map sees all its keys.
-        Value::Object(fields) if !usage.whole && !usage.parts.contains_key(ITEMS) => {
-            map(usage.parts.iter().filter_map(|(key, inner)| Some((key, used(fields.get(key)?, inner)))))
-        }
+        Value::Object(fields) if !usage.whole && !usage.parts.contains_key(ITEMS) => map(usage
+            .parts
+            .iter()
+            .filter_map(|(key, inner)| Some((key, used(fields.get(key).filter(|field| !field.is_null())?, inner))))),
         whole => to_cel(whole),
     }
 }
@@ -32,7 +33,7 @@ pub(crate) fn used_items<'a>(items: impl IntoIterator<Item = &'a Value>, usage: 
     list(items.into_iter().map(|item| inner.map_or_else(|| to_cel(item), |inner| used(item, inner))))
 }
 
-/// Whole numbers become `int`, as in Kubernetes's CEL.
+/// As in Kubernetes's CEL, whole numbers become `int`, and a field that is null is not there.
 pub(crate) fn to_cel(value: &Value) -> Boxed {
     match value {
         Value::Null => Box::new(CelNull),
@@ -43,7 +44,9 @@ pub(crate) fn to_cel(value: &Value) -> Boxed {
         },
         Value::String(text) => Box::new(CelString::from(text.clone())),
         Value::Array(items) => list(items.iter().map(to_cel)),
-        Value::Object(fields) => map(fields.iter().map(|(key, value)| (key, to_cel(value)))),
+        Value::Object(fields) => {
+            map(fields.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, to_cel(value))))
+        }
     }
 }
 

@@ -3,9 +3,11 @@
 use fnsmith_object::Object;
 use fnsmith_pipeline::{Pipeline, Rendered, Ruling, Verdict};
 use fnsmith_sdk::{Action, Exception, ResourceField, Role};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use serde_json::Value;
+
+const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Serialize)]
 pub(super) struct Report {
@@ -47,6 +49,8 @@ pub(super) struct Listed {
     #[serde(flatten)]
     pub(super) exception: Exception,
     pub(super) ended: bool,
+    #[serde(skip)]
+    pub(super) is_in_last_week: bool,
     /// How many break the rule under it.
     pub(super) functions: usize,
 }
@@ -89,8 +93,13 @@ impl Report {
             exception.namespace.as_deref().zip(namespace).is_none_or(|(its, wanted)| its == wanted)
         };
         let listed = |exception: &Exception| {
-            let ended = exception.ends.parse().is_ok_and(|ends: Timestamp| ends <= now);
-            Listed { exception: exception.clone(), ended, functions: 0 }
+            let left = exception.ends.parse().map_or(SignedDuration::MAX, |ends| now.duration_until(ends));
+            Listed {
+                exception: exception.clone(),
+                ended: !left.is_positive(),
+                is_in_last_week: left <= WEEK,
+                functions: 0,
+            }
         };
         for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
             let Some(policy) = loaded.ok().filter(|loaded| loaded.description.role == Role::Policy) else { continue };

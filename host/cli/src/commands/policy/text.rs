@@ -52,11 +52,12 @@ fn row(rule: &str, result: &str, finding: &Finding) -> Value {
 }
 
 fn exception_rows(rule: &Rule) -> impl Iterator<Item = Value> {
-    rule.exceptions.iter().map(|Listed { exception, ended, functions }| {
+    rule.exceptions.iter().map(|Listed { exception, ended, is_in_last_week, functions }| {
         let [namespace, name] = [&exception.namespace, &exception.name].map(|part| part.as_deref().unwrap_or("*"));
         let state = match (ended, functions) {
             (true, _) => "ended",
             (false, 0) => "not needed",
+            (false, _) if *is_in_last_week => "ending",
             (false, _) => "in use",
         };
         json!({

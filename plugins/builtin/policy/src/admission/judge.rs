@@ -5,8 +5,9 @@ use fnsmith_sdk::{Action, Diagnostic, Lookup, Result, Step, Value};
 
 use super::{
     document::{Binding, FailurePolicy, NotFoundAction, Policy, Spec},
-    matching::{Fit, MatchResources},
+    matching::Fit,
     request::Request,
+    sources,
 };
 use crate::{
     breach::{Breach, DENIED, FAILED},
@@ -55,7 +56,7 @@ impl<'a> Judge<'a> {
     }
 
     fn binding(&mut self, policy: &Policy, binding: &Binding, request: &Request) -> Result<Findings> {
-        match self.fit([&policy.spec.match_constraints, &binding.match_resources], request)? {
+        match self.fit(policy, binding, request)? {
             Fit::Yes => {}
             Fit::No => return Ok(Vec::new()),
             Fit::OtherVersion => {
@@ -78,15 +79,28 @@ impl<'a> Judge<'a> {
         Ok(findings)
     }
 
-    fn fit(&mut self, matchers: [&MatchResources; 2], request: &Request) -> Result<Fit> {
+    fn fit(&mut self, policy: &Policy, binding: &Binding, request: &Request) -> Result<Fit> {
         let mut fit = Fit::Yes;
-        for matcher in matchers {
+        for matcher in [&policy.spec.match_constraints, &binding.match_resources] {
             if fit != Fit::No {
-                let labels = || Ok(self.evaluator.namespace(self.step)?["metadata"]["labels"].clone());
-                fit = fit.min(matcher.fit(request, labels)?);
+                fit = fit.min(matcher.fit(request, || self.namespace_labels(policy))?);
             }
         }
         Ok(fit)
+    }
+
+    /// `None` if they cannot be known.
+    fn namespace_labels(&mut self, policy: &Policy) -> Result<Option<Value>> {
+        let namespace = self.step.function.namespace();
+        if self.step.lookup("v1", "Namespace", "", namespace)? != Lookup::Unknown {
+            return Ok(Some(self.evaluator.namespace(self.step)?["metadata"]["labels"].clone()));
+        }
+        let cause = format!(
+            "the Namespace `{namespace}` is not among the inputs, so the admission policy `{}` may be passed over: its `namespaceSelector` sees only the name",
+            policy.name
+        );
+        self.warn(Diagnostic::warning(cause).help("give it beside the Function").reason("LookupUnknown"));
+        Ok(None)
     }
 
     fn params(&mut self, policy: &Policy, binding: &Binding) -> Result<Params> {
@@ -140,13 +154,12 @@ impl<'a> Judge<'a> {
                 Ok(true) => continue,
                 Ok(false) => {
                     let computed = message::computed(validation.message_expression.as_ref(), self.evaluator, scope);
-                    let denial = Diagnostic::error(computed.as_deref().unwrap_or(validation.message.trim()));
-                    let causes = self.evaluator.causes(&validation.expression, scope);
-                    request.blame(denial.reason(DENIED), &causes, self.step)
+                    Diagnostic::error(computed.as_deref().unwrap_or(validation.message.trim())).reason(DENIED)
                 }
                 Err(error) => failed(error)?,
             };
-            findings.push((action, finding));
+            let causes = self.evaluator.causes(&validation.expression, scope);
+            findings.push((action, sources::blame(finding, &causes, request, self.step)));
         }
         // Their values are for the server's audit log. One that fails denies, whatever the binding's actions.
         for annotation in &spec.audit_annotations {

@@ -1,6 +1,6 @@
 //! `matchConstraints` and `matchResources`: which requests a policy or a binding is for.
 
-use fnsmith_sdk::{Result, Value};
+use fnsmith_sdk::{Result, Value, json};
 use fnsmith_selector::Selector;
 use serde::{Deserialize, Serialize};
 
@@ -105,8 +105,12 @@ impl MatchResources {
         self.best_fit(self.resource_rules.iter(), api_version, kind)
     }
 
-    /// `namespace_labels` is called only if they matter.
-    pub(super) fn fit(&self, request: &Request, namespace_labels: impl FnOnce() -> Result<Value>) -> Result<Fit> {
+    /// `namespace_labels` is called only if they matter, and gives them if they are known.
+    pub(super) fn fit(
+        &self,
+        request: &Request,
+        namespace_labels: impl FnOnce() -> Result<Option<Value>>,
+    ) -> Result<Fit> {
         let (object, metadata) = (&request.object, &request.object["metadata"]);
         let fit_of = |rules: &[Rule]| {
             let is_for_it = |rule: &&Rule| {
@@ -119,10 +123,9 @@ impl MatchResources {
         if fit == Fit::No || is_excluded || !self.object_selector.matches(&metadata["labels"]) {
             return Ok(Fit::No);
         }
-        let labels = match self.namespace_selector.keys().all(|key| key == NAME_LABEL) {
-            true => fnsmith_sdk::json!({NAME_LABEL: metadata["namespace"]}),
-            false => namespace_labels()?,
-        };
+        let needs_labels = self.namespace_selector.keys().any(|key| key != NAME_LABEL);
+        let labels = if needs_labels { namespace_labels()? } else { None };
+        let labels = labels.unwrap_or_else(|| json!({NAME_LABEL: metadata["namespace"]}));
         Ok(if self.namespace_selector.matches(&labels) { fit } else { Fit::No })
     }
 

@@ -1,10 +1,7 @@
 //! The creations that the API server would be asked for, because of a Function's resources.
 
-use fnsmith_admitted::{creations, kind_made_by};
-use fnsmith_cel::{Part, Place};
-use fnsmith_sdk::{Diagnostic, Step, Value, field, json};
-
-use crate::blame;
+use fnsmith_admitted::{creations, kinds_made_by};
+use fnsmith_sdk::{Step, Value, json};
 
 pub(super) struct Request {
     /// With the server's defaults.
@@ -38,7 +35,7 @@ impl Request {
         let mut requests = Vec::new();
         for (origin, resource) in step.resources.iter().enumerate() {
             let first = (text(&resource["apiVersion"]), resource.kind());
-            let mut kinds = std::iter::successors(Some(first), |(api_version, kind)| kind_made_by(api_version, kind));
+            let mut kinds = [first].into_iter().chain(kinds_made_by(resource).iter().copied());
             if kinds.any(|(api_version, kind)| is_matched(api_version, kind)) {
                 let objects = creations(resource, step.function.namespace());
                 requests.extend(objects.into_iter().map(|object| Self::new(object, origin)));
@@ -78,30 +75,5 @@ impl Request {
             "Pod" => format!("the pod of {own}"),
             kind => format!("the {kind} of {own}"),
         }
-    }
-
-    /// Adds the fields of the resource from which these `places` of `object` come.
-    pub(super) fn blame(&self, finding: Diagnostic, places: &[Place], step: &Step) -> Diagnostic {
-        let resource = &step.resources[self.origin];
-        let prefix = match (resource.kind(), self.kind()) {
-            ("CronJob", "Job") => "spec.jobTemplate.",
-            ("CronJob", "Pod") => "spec.jobTemplate.spec.template.",
-            (own, "Pod") if own != "Pod" => "spec.template.",
-            _ => "",
-        };
-        let inner = blame::telling(places).filter_map(|place| place.get(1..).filter(|inner| !inner.is_empty()));
-        inner.fold(finding, |finding, inner| finding.because_of(resource, format!("{prefix}{}", self.path(inner))))
-    }
-
-    /// A pod's volumes go by their names, since a StatefulSet puts its claims before the template's.
-    fn path(&self, parts: &[Part]) -> String {
-        let [Part::Key(spec), Part::Key(list), Part::Index(index), rest @ ..] = parts else {
-            return blame::path(parts);
-        };
-        if list != "volumes" {
-            return blame::path(parts);
-        }
-        let volume = format!("{}[name={}]", field(spec, list), self.object[spec][list][index]["name"]);
-        blame::path_from(volume, rest)
     }
 }

@@ -125,3 +125,39 @@ fn ignoring_failures_does_not_hide_a_namespace_that_cannot_be_read() {
     let output = Test::sample().config(json!({"admissionPolicies": documents(policy, json!({}))})).run::<Policy>();
     assert_eq!(output.errors(), ["the Namespace `openfaas-fn` is not found"]);
 }
+
+#[test]
+fn any_kind_with_a_pod_template_has_its_pod_judged() {
+    let template = json!({"template": {"spec": {"hostNetwork": true, "containers": [{"name": "c"}]}}});
+    for (api_version, kind, spec, prefix) in [
+        ("batch/v1", "CronJob", json!({"jobTemplate": {"spec": template}}), "spec.jobTemplate."),
+        ("apps/v1", "DaemonSet", template.clone(), ""),
+        ("example.com/v1", "Rollout", template.clone(), ""),
+    ] {
+        let workload = json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "w"}, "spec": spec});
+        let test =
+            Test::sample().resource(workload).config(json!({"admissionPolicies": documents(json!({}), json!({}))}));
+        let denial = test.run::<Policy>().diagnostics.remove(0);
+        assert!(denial.message.ends_with(&format!("the pod of {kind} `w`: no")), "{denial}");
+        assert_eq!(denial.causes[0].path, format!("{prefix}spec.template.spec.hostNetwork"));
+    }
+}
+
+#[test]
+fn what_the_server_derives_is_laid_to_its_source() {
+    let container = json!({"name": "c", "image": "a", "ports": [{"containerPort": 1}], "resources": {"limits": {"cpu": 2, "memory": 2}, "requests": {"cpu": 1}}});
+    let pod = json!({"containers": [container], "hostNetwork": true, "serviceAccount": "admin"});
+    let workload = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "w"}, "spec": {"template": {"spec": pod}}});
+    for (field, source) in [
+        ("containers[0].resources.requests.memory", "containers[0].resources.limits.memory"),
+        ("containers[0].resources.requests.cpu", "containers[0].resources.requests.cpu"),
+        ("containers[0].ports[0].hostPort", "hostNetwork"),
+        ("containers[0].imagePullPolicy", "containers[0].image"),
+        ("serviceAccountName", "serviceAccount"),
+        ("dnsPolicy", "dnsPolicy"),
+    ] {
+        let policies = documents(validating(&format!("!has(object.spec.{field})")), json!({}));
+        let test = Test::new(json!({})).resource(workload.clone()).config(json!({"admissionPolicies": policies}));
+        assert_eq!(test.run::<Policy>().diagnostics[0].causes[0].path, format!("spec.template.spec.{source}"));
+    }
+}
