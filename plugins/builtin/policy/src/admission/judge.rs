@@ -42,14 +42,12 @@ impl<'a> Judge<'a> {
         }
         // A workload and its pod mostly fail alike, and so do several bindings. The strongest is told.
         found.sort_by_key(|(_, action, _)| std::cmp::Reverse(*action));
-        let mut told = Vec::new();
         let mut breaches = Vec::new();
-        for (request, action, mut finding) in found {
-            let identity = (request.origin, finding.message.clone());
-            if !told.contains(&identity) {
-                told.push(identity);
+        for (position, (request, action, finding)) in found.iter().enumerate() {
+            if !found[..position].iter().any(|(earlier, _, told)| repeats((request, finding), (earlier, told))) {
+                let mut finding = finding.clone();
                 finding.message = format!("{}: {}", request.in_words(self.step), finding.message);
-                breaches.push(Breach { noun: "admission policy", name: &policy.name, action, finding });
+                breaches.push(Breach { noun: "admission policy", name: &policy.name, action: *action, finding });
             }
         }
         Ok(breaches)
@@ -182,6 +180,12 @@ enum Params {
     /// They are missing, and the binding then allows everything.
     NotNeeded,
     Missing(Diagnostic),
+}
+
+/// A policy may have other words for a pod than for its workload, so the same fields make the same finding too.
+fn repeats((request, finding): (&Request, &Diagnostic), (earlier, told): (&Request, &Diagnostic)) -> bool {
+    let has_same_fields = request.kind() != earlier.kind() && !told.causes.is_empty() && told.causes == finding.causes;
+    request.origin == earlier.origin && (told.message == finding.message || has_same_fields)
 }
 
 /// The finding for an expression that has failed. An error with a reason is the host's, and ends the step.

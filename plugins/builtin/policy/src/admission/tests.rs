@@ -161,3 +161,13 @@ fn what_the_server_derives_is_laid_to_its_source() {
         assert_eq!(test.run::<Policy>().diagnostics[0].causes[0].path, format!("spec.template.spec.{source}"));
     }
 }
+
+#[test]
+fn a_workload_and_its_pod_share_one_finding() {
+    let mut policy = rule("*", "*", "*", "*");
+    let expression = "has((object.kind == 'Pod' ? object : object.spec.template).spec.hostname)";
+    policy["validations"] = json!([{"expression": expression, "messageExpression": "object.kind"}]);
+    let errors =
+        Test::sample().config(json!({"admissionPolicies": documents(policy, json!({}))})).run::<Policy>().errors();
+    assert_eq!(errors, ["denied by the admission policy `p`: Deployment `echo`: Deployment"]);
+}
