@@ -64,43 +64,31 @@ impl Forecaster {
     }
 
     pub(crate) async fn likeness(&self, function: &Function, rendered: &Rendered) -> Result<Likeness, ApiError> {
-        let Some(plan) = self.written_plan(function, deployable(rendered)).await? else { return Ok(Likeness::Differs) };
+        let Some(plan) = self.written_plan(function, rendered).await? else { return Ok(Likeness::Differs) };
         let has_more = !self.watches.dropped_children(function.object.uid(), &plan).is_empty();
         Ok(if has_more { Likeness::HasMore } else { Likeness::Same })
     }
 
     /// Whether the Function's children were last written from this render, or from one that is the same.
     pub(crate) async fn was_applied(&self, function: &Function, rendered: &Rendered) -> Result<bool, ApiError> {
-        let plan = self.written_plan(function, deployable(rendered)).await?;
+        let plan = self.written_plan(function, rendered).await?;
         Ok(plan.is_some_and(|plan| plan.was_applied(&self.watches.children_of(function.object.uid()))))
     }
 
-    /// The applied hash of each of `resources`, if each child was last written from these.
-    pub(crate) async fn written_hashes(
-        &self,
-        function: &Function,
-        resources: &[Value],
-    ) -> Result<Option<Vec<String>>, ApiError> {
-        let plan = self.written_plan(function, Some(resources).filter(|resources| !resources.is_empty())).await?;
-        Ok(plan.map(|plan| plan.applied_hashes()))
-    }
-
-    /// The plan for `resources`, if there are any and each child was last written from these.
+    /// The plan for a render, if each child in it was last written from that render.
     async fn written_plan<'a>(
         &self,
         function: &Function,
-        resources: Option<&'a [Value]>,
+        rendered: &'a Rendered,
     ) -> Result<Option<Plan<'a>>, ApiError> {
-        let Some(resources) = resources else { return Ok(None) };
-        match self.forecast(function, resources, Reading::Cache).await {
+        if rendered.is_refused() {
+            return Ok(None);
+        }
+        match self.forecast(function, &rendered.resources, Reading::Cache).await {
             Ok(forecast) => Ok(Some(forecast.plan).filter(Plan::was_written)),
             Err(error) => error.into_obstacle().map(|_| None),
         }
     }
-}
-
-fn deployable(rendered: &Rendered) -> Option<&[Value]> {
-    (!rendered.is_refused()).then_some(&rendered.resources)
 }
 
 struct CacheView<'a> {

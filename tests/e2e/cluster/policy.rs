@@ -191,6 +191,25 @@ fn no_edit_of_a_child_ends_its_repairs_in_silence() {
 }
 
 #[test]
+fn a_second_operator_leaves_a_refused_functions_repairs_to_the_first() {
+    let world = World::new("two-holders");
+    let _first = world.operator("--shard a");
+    world.deploy(&function("f", json!({"image": "old"})));
+    let _second = world.operator("--shard b");
+    let refuse = || {
+        world.apply(&[function("f", json!({"secrets": ["missing"]}))]);
+        world.status("f", "SecretMissing");
+    };
+    refuse();
+    world.deploy(&function("f", json!({})));
+    refuse();
+    world.repairs_image("f");
+    world.settle();
+    assert_eq!(world.writes().iter().filter(|write| write.contains("fnsmith-accepted-")).count(), 2);
+    assert!(!world.events().iter().any(|line| line.contains("not repaired")), "{:#?}", world.events());
+}
+
+#[test]
 fn repairs_go_on_in_each_shard_that_a_refused_function_moves_to() {
     let world = World::new("moving");
     let first = world.operator("--shard a");

@@ -4,16 +4,17 @@
 
 use std::time::{Duration, Instant};
 
-use fnsmith_cluster::{ApiError, cache::Purpose};
+use fnsmith_cluster::{ApiError, Forecast, ForecastError, cache::Purpose};
 use fnsmith_object::{Object, Reason};
 use fnsmith_pipeline::{AllowedKinds, Rendered};
-use fnsmith_plan::{Accepted, Failure, Outcome};
+use fnsmith_plan::{Accepted, Failure, Obstacle, Outcome};
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 
 use super::converge::{Converged, Converger};
 use crate::{
     accepted::AcceptedStore,
+    forecaster::Reading,
     function::Function,
     memory::{Held, Memory},
 };
@@ -45,6 +46,7 @@ impl Holder {
             let repaired = self.repair(converger, function, rendered, &mut held).await;
             warnings.extend(repaired.unwrap_or_else(|error| trouble(&error, UNREPAIRED, &mut held)));
         }
+        held.accepted.take_if(|_| matches!(converged.outcome, Outcome::OtherOperator(_)));
         let is_saved = self.save(function, &mut held).await;
         warnings.extend(held.refused_save.as_ref().map(|(warning, _)| warning.clone()));
         rendered.findings.extend(warnings.into_iter().map(|warning| Diagnostic::warning(warning).into()));
@@ -91,6 +93,11 @@ impl Holder {
             accepted.hashes = hashes;
         }
         Ok(match outcome {
+            // That one repairs them, and what it saves must not be overwritten with our copy.
+            Outcome::OtherOperator(_) => {
+                held.accepted = None;
+                None
+            }
             Outcome::Drifted(cause) => Some(cause.message),
             Outcome::Waiting(cause) if cause.reason == Reason::CorrectionPending => None,
             other => other.why_not_applied().map(|cause| format!("{UNREPAIRED}: {}", cause.message)),
@@ -113,11 +120,14 @@ impl Holder {
         if !watches.has_children(function.object.uid()) && !rendered.withheld.iter().any(exists) {
             return Ok(None);
         }
-        let resources = rendered.withheld.clone();
-        let Some(hashes) = converger.forecaster.written_hashes(function, &resources).await? else {
-            return Ok(Some(format!("{UNREPAIRED}, since what was last accepted is not saved")));
+        let forecast = converger.forecaster.forecast(function, &rendered.withheld, Reading::Cache).await;
+        let hashes = match forecast {
+            Ok(Forecast { plan, .. }) if !rendered.withheld.is_empty() && plan.was_written() => plan.applied_hashes(),
+            Err(ForecastError::Api(error)) => return Err(error),
+            Err(ForecastError::Blocked(Obstacle::OtherOperator(_))) => return Ok(None),
+            _ => return Ok(Some(format!("{UNREPAIRED}, since what was last accepted is not saved"))),
         };
-        let accepted = Accepted { uid: function.object.uid().into(), resources, hashes };
+        let accepted = Accepted { uid: function.object.uid().into(), resources: rendered.withheld.clone(), hashes };
         if held.accepted.replace(accepted.clone()) != Some(accepted) {
             held.history.backoff.look_again_in(Duration::ZERO);
         }

@@ -103,7 +103,7 @@ struct Tracer {
     /// Innermost last.
     bound: Vec<(String, Origin)>,
     turns: usize,
-    /// The whole expression has.
+    /// Whether the whole expression fails, so that a missing field is sought.
     has_failed: bool,
     missing: Option<Place>,
 }
