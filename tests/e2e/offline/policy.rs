@@ -77,6 +77,22 @@ fn a_later_change_inside_a_list_does_not_take_the_blame_for_it() {
 }
 
 #[test]
+fn explaining_a_warning_never_takes_the_plugin_past_its_limit() {
+    let expressions = ["c.env.exists(e, e.name == 'A')", "c.env.map(e, e.name).sort().exists(name, name == 'A')"];
+    let rule =
+        |inner: &str| json!({"name": "r", "expression": format!("containers.all(c, {inner})"), "action": "warn"});
+    for count in [90, 190, 3000] {
+        let environment: Value = (0..count).map(|index| (format!("V{index}"), "1")).collect();
+        offline(
+            "render",
+            &[function("f", json!({"environment": environment}))],
+            &[policy(json!({"rules": expressions.map(rule)}))],
+        )
+        .says(0, &["the rule `r` warns"]);
+    }
+}
+
+#[test]
 fn a_test_case_that_names_no_author_still_passes() {
     let case = tempfile::tempdir().unwrap();
     let image = json!({"name": "image", "expression": "object.spec.image == ''", "message": "no"});

@@ -31,6 +31,12 @@ fn errors(rule: Value) -> Vec<String> {
 }
 
 #[test]
+fn a_null_in_the_function_is_still_there() {
+    let config = json!({"rules": [{"name": "r", "expression": "object.spec.limits == null"}]});
+    assert_eq!(Test::new(json!({"spec": {"limits": null}})).config(config).run::<Policy>().errors(), [""; 0]);
+}
+
+#[test]
 fn when_picks_the_functions_and_fails_closed() {
     assert_eq!(errors(json!({"when": "object.metadata.name != 'echo'", "expression": "1 / 0 == 0"})), [""; 0]);
     assert_eq!(errors(json!({"when": "object.metadata.name == 'echo'"})), ["denied by the rule `r`: plain"]);
@@ -157,6 +163,7 @@ fn a_breach_names_the_fields_that_have_decided_it() {
             "containers.exists_one(c, c.image == 'other')",
             "spec.containers[0].image spec.containers[1].image spec.initContainers[0].image",
         ),
+        ("lists.range(150).all(a, lists.range(150).all(b, b >= 0)) && !variables.pod.hostNetwork", ""),
         // These fail.
         (
             "containers.all(c, c.securityContext.privileged || true == c.resources.limits.x)",

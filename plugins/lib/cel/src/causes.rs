@@ -3,8 +3,10 @@
 //! It walks the tree beside the real evaluator, and asks that for every value. So it knows no function's meaning,
 //! only which operands of `&&`, `||`, `? :` and a loop have counted.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use cel::{
-    Context, IdedExpr,
+    Context, ExecutionError, IdedExpr,
     common::{
         ast::{CallExpr, ComprehensionExpr, Expr, operators},
         types::{CelBool, CelInt, CelList, CelString},
@@ -17,8 +19,12 @@ use crate::{
     tree, variables,
 };
 
-/// Turns of all loops together. A rule that is merely slow must not run out of time for its explanation.
-const MAX_TURNS: usize = 500;
+// A rule that is merely slow must not run out of time for its explanation, so that has limits.
+/// Turns of the loops that are traced.
+const MAX_TURNS: usize = 200;
+/// Turns of one evaluation, which tracing repeats for each level of the tree.
+const MAX_EVALUATED_TURNS: usize = 5000;
+const MAX_PLACES: usize = 24;
 /// These give their first operand, or the same in another wrapping.
 const WRAPPERS: [&str; 5] = [IN_KEY_ORDER, UNWRAPPED, "dyn", "value", "optional.of"];
 
@@ -59,7 +65,7 @@ impl Origin {
 
     fn add_places(self, places: &mut Vec<Place>) {
         for place in self.place.into_iter().chain(self.causes) {
-            if !places.contains(&place) {
+            if places.len() < MAX_PLACES && !places.contains(&place) {
                 places.push(place);
             }
         }
@@ -78,12 +84,26 @@ impl Origin {
 /// `names` has the origin of each name that counts. Of a field and one inside it, only the inner one is given.
 /// For an expression that fails, it gives the first field that is read and is not there.
 pub(crate) fn find(tree: &IdedExpr, context: &Context<'_, '_>, names: Vec<(String, Origin)>) -> Vec<Place> {
+    if is_costly(tree, context) {
+        return Vec::new();
+    }
     let has_failed = value(tree, context).is_none();
     let mut tracer = Tracer { bound: names, turns: 0, has_failed, missing: None };
     let origin = tracer.trace(tree, context);
+    if tracer.turns > MAX_TURNS {
+        return Vec::new();
+    }
     let places = if has_failed { Vec::from_iter(tracer.missing) } else { Origin::computed([origin]).causes };
     let is_deepest = |place: &&Place| !places.iter().any(|other| other.len() > place.len() && other.starts_with(place));
     places.iter().filter(is_deepest).cloned().collect()
+}
+
+fn is_costly(tree: &IdedExpr, context: &Context<'_, '_>) -> bool {
+    let turns = AtomicUsize::new(0);
+    let is_past_limit = || turns.fetch_add(1, Ordering::Relaxed) >= MAX_EVALUATED_TURNS;
+    let mut counting = context.new_inner_scope();
+    counting.set_interrupt(&is_past_limit);
+    counting.resolve(tree) == Err(ExecutionError::Interrupted)
 }
 
 fn value<'e, 'v>(tree: &'e IdedExpr, context: &'e Context<'_, 'v>) -> Option<CowVal<'e, 'v>> {

@@ -15,26 +15,40 @@ use crate::usage::{ITEMS, Usage};
 
 pub(crate) type Boxed = Box<dyn Val>;
 
-/// Only what `usage` reaches.
-pub(crate) fn used(value: &Value, usage: &Usage) -> Boxed {
-    match value {
-        Value::Array(items) => used_items(items, usage),
-        // A loop over a map sees all its keys.
-        Value::Object(fields) if !usage.whole && !usage.parts.contains_key(ITEMS) => map(usage
-            .parts
-            .iter()
-            .filter_map(|(key, inner)| Some((key, used(fields.get(key).filter(|field| !field.is_null())?, inner))))),
-        whole => to_cel(whole),
+/// What becomes of a field that is null.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Nulls {
+    Kept,
+    /// For resources in the making, from which the host drops them in the end.
+    Dropped,
+}
+
+impl Nulls {
+    fn admits(self, field: &Value) -> bool {
+        self == Self::Kept || !field.is_null()
     }
 }
 
-pub(crate) fn used_items<'a>(items: impl IntoIterator<Item = &'a Value>, usage: &Usage) -> Boxed {
-    let inner = usage.parts.get(ITEMS).filter(|_| !usage.whole);
-    list(items.into_iter().map(|item| inner.map_or_else(|| to_cel(item), |inner| used(item, inner))))
+/// Only what `usage` reaches.
+pub(crate) fn used(value: &Value, usage: &Usage, nulls: Nulls) -> Boxed {
+    match value {
+        Value::Array(items) => used_items(items, usage, nulls),
+        // A loop over a map sees all its keys.
+        Value::Object(fields) if !usage.whole && !usage.parts.contains_key(ITEMS) => {
+            let field = |key: &String| fields.get(key).filter(|field| nulls.admits(field));
+            map(usage.parts.iter().filter_map(|(key, inner)| Some((key, used(field(key)?, inner, nulls)))))
+        }
+        whole => to_cel(whole, nulls),
+    }
 }
 
-/// As in Kubernetes's CEL, whole numbers become `int`, and a field that is null is not there.
-pub(crate) fn to_cel(value: &Value) -> Boxed {
+pub(crate) fn used_items<'a>(items: impl IntoIterator<Item = &'a Value>, usage: &Usage, nulls: Nulls) -> Boxed {
+    let inner = usage.parts.get(ITEMS).filter(|_| !usage.whole);
+    list(items.into_iter().map(|item| inner.map_or_else(|| to_cel(item, nulls), |inner| used(item, inner, nulls))))
+}
+
+/// Whole numbers become `int`, as in Kubernetes's CEL.
+pub(crate) fn to_cel(value: &Value, nulls: Nulls) -> Boxed {
     match value {
         Value::Null => Box::new(CelNull),
         Value::Bool(flag) => Box::new(CelBool::from(*flag)),
@@ -43,9 +57,10 @@ pub(crate) fn to_cel(value: &Value) -> Boxed {
             None => Box::new(CelDouble::from(number.as_f64().unwrap_or_default())),
         },
         Value::String(text) => Box::new(CelString::from(text.clone())),
-        Value::Array(items) => list(items.iter().map(to_cel)),
+        Value::Array(items) => list(items.iter().map(|item| to_cel(item, nulls))),
         Value::Object(fields) => {
-            map(fields.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, to_cel(value))))
+            let fields = fields.iter().filter(|(_, field)| nulls.admits(field));
+            map(fields.map(|(key, field)| (key, to_cel(field, nulls))))
         }
     }
 }

@@ -7,7 +7,7 @@ use fnsmith_sdk::{Diagnostic, Lookup, Resource, Result, Step, Value, json, merge
 
 use crate::{
     causes::{self, Origin, Part, Place},
-    convert,
+    convert::{self, Nulls},
     expression::{Compiled, Expression, Program},
     library::{self, Answers, Library, Wanted},
     tree,
@@ -142,19 +142,20 @@ impl Evaluator {
 
     fn named(&mut self, name: &str, usage: &Usage, scope: Scope<'_>) -> Result<convert::Boxed> {
         if let Some((_, value)) = scope.given.iter().find(|(given, _)| *given == name) {
-            return Ok(convert::used(value, usage));
+            return Ok(convert::used(value, usage, Nulls::Kept));
         }
+        let nulls = if matches!(name, "object" | "namespaceObject") { Nulls::Kept } else { Nulls::Dropped };
         let resources = scope.step.resources.iter();
         let one = match name {
-            "resources" => return Ok(convert::used_items(resources.map(|resource| &**resource), usage)),
-            "containers" => return Ok(convert::used_items(resources.flat_map(containers), usage)),
+            "resources" => return Ok(convert::used_items(resources.map(|resource| &**resource), usage, nulls)),
+            "containers" => return Ok(convert::used_items(resources.flat_map(containers), usage, nulls)),
             "object" => Some(&*scope.step.function),
             "namespaceObject" => Some(self.namespace(scope.step)?),
             "resource" => scope.resource,
             _ => scope.container,
         };
         let lacking = || Diagnostic::error(format!("this target has no `{name}`")).help("leave `target` out");
-        Ok(convert::used(one.ok_or_else(lacking)?, usage))
+        Ok(convert::used(one.ok_or_else(lacking)?, usage, nulls))
     }
 
     /// What `namespaceObject` stands for.

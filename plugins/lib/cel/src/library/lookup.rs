@@ -15,7 +15,7 @@ use cel::{
 use fnsmith_sdk::Value;
 
 use super::call::{Added, Arguments, Outcome, failure};
-use crate::convert;
+use crate::convert::{Nulls, to_cel};
 
 #[derive(Clone, Eq, Hash, PartialEq)]
 pub(crate) struct Wanted {
@@ -56,7 +56,7 @@ impl Answers {
         let wanted = Wanted { api_version: text(0), kind: text(1), namespace, name: text(arguments.len() - 1) };
         let mut shared = self.shared();
         if let Some(found) = shared.known.get(&wanted) {
-            return Ok(CowVal::owned(CelOptional::from(found.as_ref().map(convert::to_cel))));
+            return Ok(CowVal::owned(CelOptional::from(found.as_ref().map(|object| to_cel(object, Nulls::Kept)))));
         }
         shared.wanted.get_or_insert(wanted);
         Err(failure("the lookup has no answer yet"))
