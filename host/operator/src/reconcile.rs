@@ -13,7 +13,7 @@ use std::{
 
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Cause, Object, Reason, Workload, printable};
-use fnsmith_pipeline::{Pipeline, PluginLog, Rendered, Ruling, Verdict};
+use fnsmith_pipeline::{Pipeline, PluginLog, Rendered, Ruling};
 use fnsmith_plan::{Failure, Outcome, rollout::Delivery, server::Outage, suspension};
 use jiff::Timestamp;
 use serde_json::json;
@@ -159,8 +159,7 @@ impl Reconciler {
             log_plugin_output(&function.key, rendered);
             note_rulings(rendered, memory);
             // Some renderers let an owner suspend a Function too, which must be no way around a rule.
-            let is_denied = memory.breaches.iter().any(|breach| breach.verdict == Verdict::Denied);
-            if is_denied && !self.watches.config.owner_overrides {
+            if rendered.is_refused() && !self.watches.config.owner_overrides {
                 rendered.suspend = None;
             }
             match undeployable(rendered, memory) {

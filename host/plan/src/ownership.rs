@@ -64,8 +64,9 @@ pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obst
 
 /// Whether somebody has changed the name of the operator by hand. That is drift, and must not end all repairs.
 fn is_forged(live: &Value) -> bool {
-    let annotations = &fields::ours(live)["f:metadata"]["f:annotations"];
-    fields::apply_is_complete(live) && annotations.get(format!("f:{OPERATOR_ANNOTATION}")).is_none()
+    // Any fnsmith writes as the same field manager, and owns what it has written.
+    let ours = fields::ours(live);
+    ours.is_object() && ours["f:metadata"]["f:annotations"].get(format!("f:{OPERATOR_ANNOTATION}")).is_none()
 }
 
 /// The namespace of an operator, which its shards share.

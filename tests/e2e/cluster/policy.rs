@@ -171,7 +171,7 @@ fn no_edit_of_a_child_ends_its_repairs_in_silence() {
     let world = World::new("evasions");
     world.install(&memory_cap("deny", json!([])));
     let _operator = world.operator("");
-    for name in ["accepted", "renamed", "held", "orphan"] {
+    for name in ["accepted", "renamed", "wiped", "held", "orphan"] {
         world.deploy(&with_memory(name, "1Gi"));
         if name != "accepted" {
             world.apply(&[with_memory(name, "4Gi")]);
@@ -179,15 +179,66 @@ fn no_edit_of_a_child_ends_its_repairs_in_silence() {
         }
     }
     for name in ["accepted", "renamed"] {
-        world.kubectl(&format!("annotate deploy/{name} --overwrite fnsmith.dev/operator=other/fnsmith"));
+        world.kubectl(&format!(
+            "annotate deploy/{name} --overwrite fnsmith.dev/operator=other/fnsmith fnsmith.dev/applied=0"
+        ));
         world.repairs_image(name);
     }
+    world.patch(
+        "deploy/wiped",
+        json!({"metadata": {"managedFields": [{}], "annotations": {"fnsmith.dev/operator": "other/fnsmith"}}}),
+    );
+    world.event(&["wiped", "its children are not repaired", "other/fnsmith"]);
     world.patch("deploy/held", json!({"metadata": {"finalizers": ["example.com/keep"]}}));
     world.kubectl("delete deploy/held --wait=false");
     world.event(&["held", "its children are not repaired", "is being deleted"]);
     world.kubectl("delete functions.openfaas.com/orphan --cascade=orphan");
     world.apply(&[with_memory("orphan", "4Gi")]);
     world.event(&["orphan", "its children are not repaired"]);
+}
+
+#[test]
+fn an_edit_that_the_server_refuses_is_not_taken_for_drift() {
+    let world = World::new("half-written");
+    let pod = |image: &str, spec: Value| json!({"when": format!("object.spec.image == '{image}'"), "merge": {"spec": {"template": {"spec": spec}}}});
+    let patches =
+        json!([pod(IMAGE, json!({"serviceAccountName": "own"})), pod("no-dns", json!({"dnsPolicy": "None"}))]);
+    world.install(&patch_plugin("pods", patches));
+    let _operator = world.operator("");
+    world.deploy(&function("f", json!({})));
+    // Losing the service account takes a write before the apply.
+    world.apply(&[function("f", json!({"image": "no-dns"}))]);
+    world.status("f", "Rejected");
+    linger();
+    let is_real = |write: &&String| write.contains("/deployments/") && !write.contains("dryRun");
+    assert_eq!(world.writes().iter().filter(is_real).count(), 1, "{:#?}", world.writes());
+    assert!(!world.events().iter().any(|line| line.contains("DriftRepaired")), "{:#?}", world.events());
+}
+
+#[test]
+fn a_refusal_does_not_turn_a_service_from_the_pods_that_serve() {
+    let world = World::new("half-renamed");
+    let labels = json!({"faas_function": "f-new"});
+    let renamed = json!({"metadata": {"name": "f-new"}, "spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}});
+    let when = "object.spec.image == 'new'";
+    world.install(&patch_plugin(
+        "rename",
+        json!([
+            {"when": when, "merge": renamed},
+            {"when": when, "target": {"kind": "Service"}, "merge": {"spec": {"selector": labels}}},
+        ]),
+    ));
+    let _operator = world.operator("");
+    world.with_kubelet(|| {
+        world.apply(&[function("f", json!({}))]);
+        world.status("f", "Applied");
+    });
+    let selector = world.get("service/f")["spec"]["selector"].clone();
+    world.deploy(&function("f", json!({"image": "new"})));
+    world.apply(&[function("f", json!({"image": "new", "secrets": ["missing"]}))]);
+    world.status("f", "SecretMissing");
+    assert_eq!(world.get("service/f")["spec"]["selector"], selector);
+    assert!(world.get("deploy/f").is_object() && world.get("deploy/f-new").is_object());
 }
 
 #[test]

@@ -82,7 +82,12 @@ impl Applier {
         let failed = |step: Step<'a>| move |error| FailedWrite { step, error };
         let handovers: Vec<_> =
             writes.steps.iter().map(|step| if guard == Guard::Handover { step.handover() } else { None }).collect();
-        if handovers.iter().flatten().any(|handover| handover.changes_child) {
+        // A child that is absorbed and then refused would look overwritten to the repair of a refused Function.
+        let absorbs_for_update =
+            |step: &Step<'_>| step.change.action == Action::Update && step.managed_fields().is_some();
+        if handovers.iter().flatten().any(|handover| handover.changes_child)
+            || writes.steps.iter().any(absorbs_for_update)
+        {
             for &step in &writes.steps {
                 self.writer.write(Operation::DryRun, forecast.preview_of(step)).await.map_err(failed(step))?;
             }

@@ -168,6 +168,8 @@ impl Converger {
         if forecast.plan.looks_like_deletion(false) && self.is_deleted_on_server(function).await? {
             return Ok(Some(Outcome::Gone.into()));
         }
+        let dropped = self.watches.dropped_children(function.object.uid(), &forecast.plan);
+        forecast.plan.keep_serving(&dropped);
         forecast.plan.only_repair();
         history.recall(&forecast.plan, &accepted.hashes);
         let drift_mode = self.drift_mode(function);

@@ -93,10 +93,13 @@ impl Holder {
             accepted.hashes = hashes;
         }
         Ok(match outcome {
-            // That one repairs them, and what it saves must not be overwritten with our copy.
-            Outcome::OtherOperator(_) => {
+            Outcome::OtherOperator(cause) => {
+                // What that one saves must not be overwritten with our copy.
                 held.accepted = None;
-                None
+                // One that really repairs them has saved them too.
+                let saver = self.store.note(&function.key).await?.map(|note| note.operator);
+                (saver == Some(self.store.watches.config.identity()))
+                    .then(|| format!("{UNREPAIRED}: {}", cause.message))
             }
             Outcome::Drifted(cause) => Some(cause.message),
             Outcome::Waiting(cause) if cause.reason == Reason::CorrectionPending => None,
