@@ -204,6 +204,7 @@ fn an_edit_that_the_server_refuses_is_not_taken_for_drift() {
     let patches =
         json!([pod(IMAGE, json!({"serviceAccountName": "own"})), pod("no-dns", json!({"dnsPolicy": "None"}))]);
     world.install(&patch_plugin("pods", patches));
+    world.apply(&[object("v1", "ServiceAccount", "own", json!({}))]);
     let _operator = world.operator("");
     world.deploy(&function("f", json!({})));
     // Losing the service account takes a write before the apply.
