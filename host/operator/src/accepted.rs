@@ -30,6 +30,10 @@ pub(crate) fn note_of(config_map: &Cached) -> Option<Note> {
     serde_json::from_str(config_map.json.as_deref()?).ok()
 }
 
+pub(crate) fn key_for(Note { function, .. }: &Note, watches: &Watches) -> Option<Key> {
+    watches.key_of(&function.group_kind(), &function.namespace, &function.name)
+}
+
 /// It is the same for every shard, and for every version of the Function's kind.
 fn name_for(function: &ObjectRef) -> String {
     let identity = format!("{}/{}", function.group_kind(), function.qualified_name());
@@ -59,6 +63,11 @@ impl AcceptedStore {
     pub(crate) async fn note(&self, function: &ObjectRef) -> Result<Option<Note>, ApiError> {
         let config_map = self.watch().await?.get(&self.watches.config.namespace, &name_for(function));
         Ok(config_map.as_deref().and_then(note_of))
+    }
+
+    /// Whether what is saved for the Function was written with these applied hashes.
+    pub(crate) async fn has(&self, function: &ObjectRef, hashes: &[String]) -> Result<bool, ApiError> {
+        Ok(self.note(function).await?.is_some_and(|note| note.digest == Accepted::digest(hashes)))
     }
 
     /// `None` if there is none, or it is damaged.
@@ -115,8 +124,7 @@ impl AcceptedStore {
         let identity = self.watches.config.identity();
         let config_maps = watch.all();
         let notes = config_maps.iter().filter_map(|config_map| note_of(config_map));
-        let keys =
-            notes.filter(|note| note.operator == identity).filter_map(|note| self.watches.key_of(&note.function));
+        let keys = notes.filter(|note| note.operator == identity).filter_map(|note| key_for(&note, &self.watches));
         let is_missing =
             |key: &Key| self.watches.covering(Purpose::Function, key).get(&key.namespace, &key.name).is_none();
         keys.filter(is_missing).collect()

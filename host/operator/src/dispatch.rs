@@ -9,7 +9,7 @@ use fnsmith_cluster::{
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::{
-    accepted::note_of,
+    accepted::{key_for, note_of},
     interests::Interests,
     queue::{Key, Priority, Queue},
     rollout::placement::Placements,
@@ -61,7 +61,7 @@ impl Dispatcher {
             Purpose::Record => self.signals.note_record_change(),
             // Its Function saves it again.
             Purpose::Accepted if change.new.is_none() => {
-                let function = note_of(object).and_then(|note| self.watches.key_of(&note.function));
+                let function = note_of(object).and_then(|note| key_for(&note, &self.watches));
                 self.queue.push_all(Vec::from_iter(function));
             }
             Purpose::Lease => self.lease.notify_changed(),
@@ -92,9 +92,6 @@ impl Dispatcher {
 
     fn function_of(&self, child: &Cached) -> Option<Key> {
         let owner = child.controller.as_ref()?;
-        let kind = owner.group_kind();
-        let watches = self.watches.cache.watches(Purpose::Function);
-        let functions = watches.iter().find(|watch| watch.target.group_kind() == kind)?;
-        Some(functions.target.id(&child.namespace, &owner.name).into())
+        self.watches.key_of(&owner.group_kind(), &child.namespace, &owner.name)
     }
 }

@@ -6,7 +6,7 @@ use fnsmith_cluster::{
     LeaseRecord,
     cache::{Cache, Cached, Purpose, Target, Watch, WatchState},
 };
-use fnsmith_object::{Object, ObjectRef};
+use fnsmith_object::{GroupKind, Object, ObjectRef};
 use fnsmith_plan::Plan;
 use serde_json::Value;
 
@@ -78,10 +78,10 @@ impl Watches {
     }
 
     /// The Function at the version that is watched. `None` if its kind or its namespace is not served.
-    pub(crate) fn key_of(&self, function: &ObjectRef) -> Option<Key> {
+    pub(crate) fn key_of(&self, kind: &GroupKind, namespace: &str, name: &str) -> Option<Key> {
         let watches = self.cache.watches(Purpose::Function);
-        let watch = watches.iter().find(|watch| watch.target.group_kind() == function.group_kind())?;
-        self.config.serves(&function.namespace).then(|| watch.target.id(&function.namespace, &function.name).into())
+        let watch = watches.iter().find(|watch| watch.target.group_kind() == *kind)?;
+        self.config.serves(namespace).then(|| watch.target.id(namespace, name).into())
     }
 
     pub(crate) fn functions(&self) -> Vec<Key> {

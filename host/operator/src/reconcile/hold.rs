@@ -60,8 +60,7 @@ impl Holder {
 
     /// It copies the resources only if they have to be saved.
     async fn accept(&self, function: &Function, rendered: &Rendered, hashes: &[String], held: &mut Held) {
-        let note = self.store.note(&function.key).await.ok().flatten();
-        let is_saved = note.is_some_and(|note| note.digest == Accepted::digest(hashes));
+        let is_saved = self.store.has(&function.key, hashes).await.unwrap_or(false);
         held.accepted = (!is_saved).then(|| Accepted {
             uid: function.object.uid().into(),
             resources: rendered.resources.clone(),
@@ -156,9 +155,9 @@ impl Holder {
             held.history.backoff.look_again_in(wait);
             return false;
         }
-        let saved = match self.store.note(&function.key).await {
-            Ok(Some(note)) if note.digest == Accepted::digest(&accepted.hashes) => Ok(()),
-            Ok(_) => self.store.save(&function.key, accepted).await,
+        let saved = match self.store.has(&function.key, &accepted.hashes).await {
+            Ok(true) => Ok(()),
+            Ok(false) => self.store.save(&function.key, accepted).await,
             Err(error) => Err(error),
         };
         let effect = "what was accepted is not saved, so a refusal would end its repairs once the operator restarts";
