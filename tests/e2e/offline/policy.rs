@@ -136,6 +136,30 @@ fn an_admission_policy_file_is_a_plugin_and_its_faults_are_shown_in_it() {
 }
 
 #[test]
+fn many_policies_that_read_the_same_objects_stay_within_the_limit_of_lookups() {
+    let pair = |index: u32| {
+        let (admission, name) = ("admissionregistration.k8s.io/v1", format!("p{index}"));
+        let any = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*"]});
+        let policy = json!({
+            "matchConstraints": {"resourceRules": [any], "namespaceSelector": {"matchLabels": {"tier": "prod"}}},
+            "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
+            "validations": [{"expression": "params.data.a == 'b'"}],
+        });
+        let binding = json!({"policyName": name, "validationActions": ["Deny"], "paramRef": {"name": "limits"}});
+        [
+            object(admission, "ValidatingAdmissionPolicy", &name, json!({"spec": policy})),
+            object(admission, "ValidatingAdmissionPolicyBinding", &name, json!({"spec": binding})),
+        ]
+    };
+    let input = [
+        function("f", json!({})),
+        object("v1", "Namespace", "openfaas-fn", json!({"metadata": {"labels": {"tier": "prod"}}})),
+        object("v1", "ConfigMap", "limits", json!({"data": {"a": "b"}})),
+    ];
+    offline("render --strict", &input, &(0..70).flat_map(pair).collect::<Vec<_>>()).ok();
+}
+
+#[test]
 fn sarif_is_one_document_with_every_finding() {
     let dir = tempfile::tempdir().unwrap();
     let rule =

@@ -3,6 +3,7 @@
 mod document;
 mod judge;
 mod load;
+mod lookups;
 mod matching;
 mod params;
 mod request;

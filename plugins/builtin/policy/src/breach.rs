@@ -7,11 +7,14 @@ use crate::exception::{self, Exception, Granted};
 
 /// The rule works, and says no.
 pub(crate) const DENIED: &str = "PolicyDenied";
-/// The rule cannot be evaluated.
-pub(crate) const FAILED: &str = "PolicyFailed";
 
 /// How long before an exception's end the Function's owner is warned.
 const NOTICE: TimeDelta = TimeDelta::days(7);
+
+/// The finding for an expression that cannot be evaluated.
+pub(crate) fn failure(error: &Diagnostic) -> Diagnostic {
+    Diagnostic::error(error.to_string()).reason("PolicyFailed")
+}
 
 pub(crate) struct Breach<'a> {
     /// What kind of rule it is, in words.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     blame,
-    breach::{Breach, DENIED, FAILED},
+    breach::{Breach, DENIED, failure},
     message,
 };
 
@@ -73,14 +73,13 @@ impl Rule {
     pub(crate) fn check(&self, evaluator: &mut Evaluator, step: &Step) -> Option<Breach<'_>> {
         let scope = Scope::from(step);
         // A rule that cannot be evaluated has not passed.
-        let failed = |error: Diagnostic| Diagnostic::error(error.to_string()).reason(FAILED);
         let (finding, deciding) = match self.when.as_ref().map(|when| (evaluator.holds(when, scope), when)) {
             Some((Ok(false), _)) => return None,
-            Some((Err(error), when)) => (failed(error), when),
+            Some((Err(error), when)) => (failure(&error), when),
             Some((Ok(true), _)) | None => match evaluator.holds(&self.expression, scope) {
                 Ok(true) => return None,
                 Ok(false) => (self.denial(evaluator, scope), &self.expression),
-                Err(error) => (failed(error), &self.expression),
+                Err(error) => (failure(&error), &self.expression),
             },
         };
         let finding = blame::in_step(finding, &evaluator.causes(deciding, scope), step);

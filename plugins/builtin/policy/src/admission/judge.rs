@@ -5,12 +5,13 @@ use fnsmith_sdk::{Action, Diagnostic, Lookup, Result, Step, Value};
 
 use super::{
     document::{Binding, FailurePolicy, NotFoundAction, Policy, Spec},
+    lookups::Lookups,
     matching::Fit,
     request::Request,
     sources,
 };
 use crate::{
-    breach::{Breach, DENIED, FAILED},
+    breach::{self, Breach, DENIED},
     message,
 };
 
@@ -20,12 +21,13 @@ type Findings = Vec<(Action, Diagnostic)>;
 pub(super) struct Judge<'a> {
     evaluator: &'a mut Evaluator,
     step: &'a Step,
+    lookups: Lookups<'a>,
     warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Judge<'a> {
     pub(super) fn new(evaluator: &'a mut Evaluator, step: &'a Step) -> Self {
-        Self { evaluator, step, warnings: Vec::new() }
+        Self { evaluator, step, lookups: Lookups::new(step), warnings: Vec::new() }
     }
 
     pub(super) fn into_warnings(self) -> Vec<Diagnostic> {
@@ -90,7 +92,7 @@ impl<'a> Judge<'a> {
     /// `None` if they cannot be known.
     fn namespace_labels(&mut self, policy: &Policy) -> Result<Option<Value>> {
         let namespace = self.step.function.namespace();
-        if self.step.lookup("v1", "Namespace", "", namespace)? != Lookup::Unknown {
+        if self.lookups.get(["v1", "Namespace", "", namespace])? != Lookup::Unknown {
             return Ok(Some(self.evaluator.namespace(self.step)?["metadata"]["labels"].clone()));
         }
         let cause = format!(
@@ -106,7 +108,7 @@ impl<'a> Judge<'a> {
             return Ok(Params::Are(Value::Null));
         };
         let subject = format!("the {} `{}`", kind.kind, reference.name);
-        match kind.find(reference, &policy.params, self.step)? {
+        match kind.find(reference, &policy.params, self.step.function.namespace(), &mut self.lookups)? {
             Lookup::Found(params) => return Ok(Params::Are(params)),
             Lookup::Absent => {}
             Lookup::Unknown => {
@@ -192,6 +194,6 @@ fn repeats((request, finding): (&Request, &Diagnostic), (earlier, told): (&Reque
 fn failed(error: Diagnostic) -> Result<Diagnostic> {
     match error.reason {
         Some(_) => Err(error),
-        None => Ok(Diagnostic::error(error.to_string()).reason(FAILED)),
+        None => Ok(breach::failure(&error)),
     }
 }

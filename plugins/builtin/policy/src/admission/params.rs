@@ -1,9 +1,10 @@
 //! Finds the object that a binding names as its policy's params.
 
-use fnsmith_sdk::{Lookup, LookupRule, Result, Step, Value};
+use fnsmith_sdk::{Lookup, LookupRule, Result, Value};
 
 use super::{
     document::{ParamKind, ParamRef},
+    lookups::Lookups,
     request::text,
 };
 
@@ -28,9 +29,15 @@ impl ParamKind {
     }
 
     /// Looks among `given` first. A reference with no namespace means that of the request.
-    pub(super) fn find(&self, reference: &ParamRef, given: &[Value], step: &Step) -> Result<Lookup> {
+    pub(super) fn find(
+        &self,
+        reference: &ParamRef,
+        given: &[Value],
+        own_namespace: &str,
+        lookups: &mut Lookups<'_>,
+    ) -> Result<Lookup> {
         let ParamRef { name, namespace, .. } = reference;
-        let wanted = if namespace.is_empty() { step.function.namespace() } else { namespace };
+        let wanted = if namespace.is_empty() { own_namespace } else { namespace };
         let is_it = |object: &&Value| {
             let metadata = &object["metadata"];
             metadata["name"] == *name && [wanted, ""].contains(&text(&metadata["namespace"]))
@@ -38,7 +45,7 @@ impl ParamKind {
         if let Some(object) = given.iter().find(is_it) {
             return Ok(Lookup::Found(object.clone()));
         }
-        let look_in = |namespace: &str| step.lookup(&self.api_version, &self.kind, namespace, name);
+        let mut look_in = |namespace: &str| lookups.get([&self.api_version, &self.kind, namespace, name]);
         match look_in(wanted)? {
             // For a namespaced kind this may be forbidden, and would find nothing anyway.
             Lookup::Absent if namespace.is_empty() && !self.is_surely_namespaced() => {
