@@ -1,0 +1,1 @@
+"""The SDK's tests: `python -B -m unittest`, in plugins/sdk-python."""
