@@ -90,10 +90,11 @@ class Step:
         """
         if namespace is None:
             namespace = dig(self.function, "metadata", "namespace") or ""
-        # Anything but text would end the call in the bindings, with no line to show.
+        # Anything but UTF-8 text would end the call in the bindings, with no line shown.
         for part in (api_version, kind, namespace, name):
             if not isinstance(part, str):
                 raise TypeError(f"a lookup takes strings, not {part!r}")
+            part.encode()
         return self._host(api_version, kind, namespace, name)
 
     def warn(

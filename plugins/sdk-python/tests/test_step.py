@@ -120,6 +120,8 @@ class LookupTest(unittest.TestCase):
     def test_takes_only_strings(self):
         with self.assertRaisesRegex(TypeError, "a lookup takes strings, not None"):
             self.lookup(None)
+        with self.assertRaises(UnicodeEncodeError):
+            self.lookup("\ud800")
 
 
 def complain(step):
