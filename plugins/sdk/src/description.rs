@@ -58,6 +58,13 @@ pub struct Description {
     /// Other controllers of the same Functions, which `fnsmith doctor` looks for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub predecessors: Vec<Predecessor>,
+    /// The key of the config that holds a program's text, which [a diagnostic may point into](crate::Diagnostic::in_program).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
+    /// Has the host send [the usual status](crate::Observed::usual_status) along. It is for the SDKs of other languages.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub usual_status: bool,
 }
 
 impl Description {
@@ -77,6 +84,8 @@ impl Description {
             pod_labels: None,
             condition_keys: None,
             predecessors: Vec::new(),
+            program: None,
+            usual_status: false,
         }
     }
 

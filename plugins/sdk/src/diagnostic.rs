@@ -1,4 +1,7 @@
-use std::fmt;
+use std::{
+    fmt,
+    num::{NonZeroU16, NonZeroU32},
+};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -49,6 +52,12 @@ pub struct Diagnostic {
     /// Added by [`because_of`](Self::because_of).
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub causes: Box<[ResourceField]>,
+    /// Set by [`in_program`](Self::in_program).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<NonZeroU32>,
+    /// Set by [`in_program`](Self::in_program).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<NonZeroU16>,
 }
 
 /// A field of one of a step's resources.
@@ -86,6 +95,8 @@ impl Diagnostic {
             about: None,
             rule: None,
             causes: Box::default(),
+            line: None,
+            column: None,
         }
     }
 
@@ -119,6 +130,15 @@ impl Diagnostic {
     #[must_use]
     pub fn because_of(mut self, resource: &Value, path: impl Into<String>) -> Self {
         self.causes = self.causes.into_iter().chain([ResourceField::new(resource, path.into())]).collect();
+        self
+    }
+
+    /// Points at a place in the config's [program](crate::Description::program), counted from 1. The host turns it
+    /// into a place in the user's file.
+    #[must_use]
+    pub fn in_program(mut self, line: u32, column: u32) -> Self {
+        self.line = NonZeroU32::new(line);
+        self.column = u16::try_from(column).ok().and_then(NonZeroU16::new);
         self
     }
 

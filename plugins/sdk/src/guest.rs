@@ -9,7 +9,7 @@ use bindings::{
 use serde::Serialize;
 
 use crate::{
-    Diagnostic, Lookup, Plugin, Resource, Result, Step, parse,
+    Diagnostic, Lookup, Plugin, Reader, Resource, Result, Step, parse,
     plugin::{prepare, read_json, restore},
     step::Context,
 };
@@ -60,7 +60,8 @@ impl<P: Plugin> Guest for Adapter<P> {
         let context = Context { is_recheck: context["recheck"] == true, now: context["now"].as_str().map(Into::into) };
         let function = read_json(function.as_bytes()).expect("the host sends JSON");
         let resources = (0..).zip(resources).map(|(index, doc)| Resource::received(index, doc.kind, doc.json));
-        let (resources, report) = Step::run::<P>(context, &prepared, function, resources.collect(), Box::new(lookup));
+        let (resources, report) =
+            Step::run::<P>(context, &prepared, function, resources.collect(), Reader::new(lookup));
         let slots = resources.iter().map(|resource| match resource.origin {
             Some(index) => Slot::Unchanged(index),
             None => Slot::Written(to_json(&**resource)),

@@ -41,6 +41,7 @@
 
 mod description;
 mod diagnostic;
+mod errors;
 mod function;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
@@ -58,12 +59,14 @@ mod review;
 mod schema;
 mod step;
 pub mod testing;
+mod typed;
 
 pub use description::{ConditionKeys, Description, FunctionKind, LookupRule, Predecessor, Role};
 pub use diagnostic::{Diagnostic, ResourceField, Result, Severity, field, parse};
+pub use errors::OrRefuse;
 pub use function::Function;
 pub use item::{ItemId, merge_key};
-pub use lookup::{Lookup, Secret};
+pub use lookup::{Lookup, Reader, Secret};
 pub use merge::{list, merge};
 pub use observed::{Cause, LookedUp, Observed};
 pub use plugin::{NoConfig, Plugin};
@@ -76,6 +79,7 @@ pub use review::{FieldRead, Review, Subject};
 pub use schema::Schema;
 pub use serde_json::{Value, json};
 pub use step::{Report, Step};
+pub use typed::edit;
 
 /// Makes a [`Plugin`] the component's export. Use it once, at the top level of a `cdylib` crate.
 #[cfg(target_arch = "wasm32")]

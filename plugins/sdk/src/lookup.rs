@@ -1,6 +1,26 @@
+use std::rc::Rc;
+
 use serde_json::Value;
 
-use crate::resource::UNKNOWN_REVISION;
+use crate::{Result, resource::UNKNOWN_REVISION};
+
+/// apiVersion, kind, namespace and name.
+type Host = dyn Fn([&str; 4]) -> Result<Lookup>;
+
+/// Looks up objects for a [`Step`](crate::Step), without borrowing it.
+#[derive(Clone)]
+pub struct Reader(Rc<Host>);
+
+impl Reader {
+    pub(crate) fn new(host: impl Fn([&str; 4]) -> Result<Lookup> + 'static) -> Self {
+        Self(Rc::new(host))
+    }
+
+    /// The same as [`Step::lookup`](crate::Step::lookup).
+    pub fn lookup(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Lookup> {
+        (self.0)([api_version, kind, namespace, name])
+    }
+}
 
 /// The answer to a lookup.
 #[derive(Clone, Debug, PartialEq)]

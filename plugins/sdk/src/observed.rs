@@ -96,6 +96,16 @@ impl Observed {
         })
     }
 
+    /// A whole status: `observedGeneration`, and the [`conditions`](Self::conditions) for all its workloads' pods.
+    pub fn usual_status(&self) -> Value {
+        let available = self.children.iter().filter_map(|child| {
+            let status = &child["status"];
+            status["availableReplicas"].as_i64().or(status["numberAvailable"].as_i64())
+        });
+        let conditions = self.conditions(available.fold(0, i64::saturating_add));
+        json!({"observedGeneration": self.generation, "conditions": conditions})
+    }
+
     /// The conditions that `kubectl wait`, Argo CD and Flux understand: `Ready`, `Healthy`,
     /// `Stalled` and `Reconciling`, and `Suspended`, `Drifted` and `Warned` while they hold.
     /// `available` is the number of pods that serve.

@@ -22,7 +22,8 @@ pub trait Plugin {
         Ok(())
     }
 
-    /// Says what is doubtful in a config that loads. It gets the config as it was written, not as prepared.
+    /// Says what is doubtful in a config, and what the plugin is with it. It gets the config as it was written, also
+    /// one that [`prepare`](Self::prepare) refuses.
     fn review(_config: Self::Config) -> Review {
         Review::default()
     }

@@ -42,11 +42,13 @@ pub struct Resource {
     value: OnceCell<Value>,
     /// Its place in the step's input, for as long as it is unchanged.
     pub(crate) origin: Option<u32>,
+    /// [`Step::for_each_workload`](crate::Step::for_each_workload) has yet to come to it.
+    pub(crate) awaits_visit: bool,
 }
 
 impl Resource {
     pub(crate) fn received(index: u32, kind: String, json: String) -> Self {
-        Self { kind, json, value: OnceCell::new(), origin: Some(index) }
+        Self { kind, json, value: OnceCell::new(), origin: Some(index), awaits_visit: false }
     }
 
     /// The kind that it was made with, such as `Deployment`.
@@ -71,7 +73,7 @@ impl Resource {
 impl From<Value> for Resource {
     fn from(value: Value) -> Self {
         let kind = value["kind"].as_str().unwrap_or_default().into();
-        Self { kind, json: String::new(), value: value.into(), origin: None }
+        Self { kind, json: String::new(), value: value.into(), origin: None, awaits_visit: false }
     }
 }
 

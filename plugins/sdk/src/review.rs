@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, LookupRule, Rule};
+use crate::{Description, Diagnostic, LookupRule, Rule};
 
 /// What a plugin has to say of a config that loads. The host shows it to whoever wrote that config.
 ///
@@ -25,6 +25,9 @@ pub struct Review {
     /// The lookups that this config needs. A built-in is granted them, and another plugin needs them in `lookups`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub lookups: Vec<LookupRule>,
+    /// What the plugin is with this config, in place of its own description. A schema in it is checked as well.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<Description>,
 }
 
 /// A field of an object that a config names.

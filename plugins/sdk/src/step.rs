@@ -2,11 +2,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Audit, Diagnostic, Exception, Function, Lookup, Plugin, Resource, Result, Secret, Workload, plugin::restore,
+    Audit, Diagnostic, Exception, Function, Lookup, Plugin, Reader, Resource, Result, Secret, Workload, plugin::restore,
 };
-
-/// apiVersion, kind, namespace and name.
-pub(crate) type Host = Box<dyn Fn([&str; 4]) -> Result<Lookup>>;
 
 /// What a step tells the host besides its resources.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -44,7 +41,7 @@ pub struct Step {
     pub resources: Vec<Resource>,
     report: Report,
     now: Option<String>,
-    host: Host,
+    reader: Reader,
 }
 
 impl Step {
@@ -54,9 +51,9 @@ impl Step {
         prepared: &[u8],
         function: Value,
         resources: Vec<Resource>,
-        host: Host,
+        reader: Reader,
     ) -> (Vec<Resource>, Report) {
-        let mut step = Self { function: Function(function), resources, report: Report::default(), now, host };
+        let mut step = Self { function: Function(function), resources, report: Report::default(), now, reader };
         let work = if is_recheck { P::recheck } else { P::run };
         if let Err(error) = restore::<P>(prepared).and_then(|config| work(&config, &mut step)) {
             // An early return leaves the work half done, whatever severity it was given.
@@ -70,9 +67,45 @@ impl Step {
         self.resources.push(resource.into());
     }
 
-    /// The resources that have a pod template.
+    /// The resources that have a pod template. To use the step inside the loop, see
+    /// [`for_each_workload`](Self::for_each_workload).
     pub fn workloads(&mut self) -> impl Iterator<Item = Workload<'_>> {
         self.resources.iter_mut().filter_map(Resource::as_workload)
+    }
+
+    /// Calls `work` with each workload and the step, so that it can read the Function, look up, report and add.
+    ///
+    /// Meanwhile the step's `resources` are all the others. A workload that `work` adds is not visited.
+    ///
+    /// ```
+    /// use fnsmith_sdk::{Result, Step, json};
+    ///
+    /// fn protect(step: &mut Step) -> Result<()> {
+    ///     step.for_each_workload(|mut workload, step| {
+    ///         workload.template()["metadata"]["labels"]["function"] = json!(step.function.name());
+    ///         step.add(json!({
+    ///             "apiVersion": "policy/v1",
+    ///             "kind": "PodDisruptionBudget",
+    ///             "metadata": {"name": workload.resource().name()},
+    ///             "spec": {"maxUnavailable": 1, "selector": workload.resource()["spec"]["selector"]},
+    ///         }));
+    ///         Ok(())
+    ///     })
+    /// }
+    /// ```
+    pub fn for_each_workload(&mut self, mut work: impl FnMut(Workload<'_>, &mut Self) -> Result<()>) -> Result<()> {
+        // Marks, and not indexes, since `work` may remove resources.
+        for resource in &mut self.resources {
+            resource.awaits_visit = true;
+        }
+        while let Some(index) = self.resources.iter().position(|resource| resource.awaits_visit) {
+            let mut resource = self.resources.remove(index);
+            resource.awaits_visit = false;
+            let result = resource.as_workload().map_or(Ok(()), |workload| work(workload, self));
+            self.resources.insert(index.min(self.resources.len()), resource);
+            result?;
+        }
+        Ok(())
     }
 
     /// Reports a warning, or an error without stopping, so that several can be told at once.
@@ -112,7 +145,12 @@ impl Step {
     /// # Errors
     /// The plugin has no grant for it, or the operator no permission.
     pub fn lookup(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Result<Lookup> {
-        (self.host)([api_version, kind, namespace, name])
+        self.reader.lookup(api_version, kind, namespace, name)
+    }
+
+    /// For lookups where the step cannot be borrowed.
+    pub fn reader(&self) -> Reader {
+        self.reader.clone()
     }
 
     /// [Looks up](Self::lookup) a Secret in the Function's namespace.

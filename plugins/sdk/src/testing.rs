@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Audit, Diagnostic, Lookup, Plugin, Resource, Severity, Step, plugin::prepare, step::Context};
+use crate::{Audit, Diagnostic, Lookup, Plugin, Reader, Resource, Severity, Step, plugin::prepare, step::Context};
 
 /// The input of one step.
 #[derive(Clone, Debug)]
@@ -20,7 +20,7 @@ impl Test {
         Self { function, config: json!({}), resources: Vec::new(), objects: Vec::new(), now: None }
     }
 
-    /// The OpenFaaS Function `openfaas-fn/echo`, and a small Deployment for it.
+    /// The OpenFaaS Function `openfaas-fn/echo`, and a small Deployment and a Service for it.
     pub fn sample() -> Self {
         let image = "registry.example/echo:1.0";
         let function = json!({
@@ -29,12 +29,23 @@ impl Test {
             "metadata": {"name": "echo", "namespace": "openfaas-fn"},
             "spec": {"name": "echo", "image": image},
         });
-        Self::new(function).resource(json!({
+        let labels = json!({"faas_function": "echo"});
+        let deployment = json!({
             "apiVersion": "apps/v1",
             "kind": "Deployment",
-            "metadata": {"name": "echo"},
-            "spec": {"template": {"spec": {"containers": [{"name": "echo", "image": image}]}}},
-        }))
+            "metadata": {"name": "echo", "labels": labels},
+            "spec": {
+                "selector": {"matchLabels": labels},
+                "template": {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "echo", "image": image}]}},
+            },
+        });
+        let service = json!({
+            "apiVersion": "v1",
+            "kind": "Service",
+            "metadata": {"name": "echo", "labels": labels},
+            "spec": {"selector": labels, "ports": [{"name": "http", "port": 8080}]},
+        });
+        Self::new(function).resource(deployment).resource(service)
     }
 
     /// [Merges](crate::merge) `patch` into the Function.
@@ -102,7 +113,7 @@ impl Test {
             Resource::received(index, resource["kind"].as_str().unwrap_or_default().into(), resource.to_string())
         });
         let context = Context { is_recheck, now };
-        let (resources, report) = Step::run::<P>(context, &prepared, function, received.collect(), Box::new(host));
+        let (resources, report) = Step::run::<P>(context, &prepared, function, received.collect(), Reader::new(host));
         Output {
             resources: resources.iter().map(|r| Value::clone(r)).collect(),
             diagnostics: report.diagnostics,

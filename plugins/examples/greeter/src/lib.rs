@@ -37,10 +37,7 @@ impl Plugin for Greeter {
     }
 
     fn status(_: &NoConfig, observed: &Observed) -> Result<Value> {
-        let available = observed.child("Deployment").and_then(|child| child["status"]["availableReplicas"].as_i64());
-        Ok(
-            json!({"observedGeneration": observed.generation, "conditions": observed.conditions(available.unwrap_or(0))}),
-        )
+        Ok(observed.usual_status())
     }
 }
 
