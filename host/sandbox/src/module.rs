@@ -8,13 +8,11 @@ use wasmtime::{
 use crate::{
     Error, Limits, Lookups,
     bindings::{Document, Outcome, Plugin, PluginPre},
-    cpu_time,
+    cpu_time, last_words,
     state::State,
     wasi,
 };
 
-/// How much of a crashed plugin's last words go into the error.
-const LAST_WORDS: usize = 600;
 const DESCRIBE_CONFIG: &str = "describe-config";
 
 /// A compiled plugin.
@@ -30,15 +28,16 @@ pub struct Called<T> {
     pub cpu_time: Duration,
 }
 
+pub(crate) fn link(component: &Component) -> wasmtime::Result<PluginPre<State>> {
+    let mut linker = Linker::new(component.engine());
+    Plugin::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
+    wasi::link(&mut linker, component)?;
+    PluginPre::new(linker.instantiate_pre(component)?)
+}
+
 impl Module {
     pub(crate) fn link(component: &Component, limits: Arc<Limits>) -> Result<Self, Error> {
-        let link = || {
-            let mut linker = Linker::new(component.engine());
-            Plugin::add_to_linker::<_, HasSelf<State>>(&mut linker, |state| state)?;
-            wasi::link(&mut linker, component)?;
-            PluginPre::new(linker.instantiate_pre(component)?)
-        };
-        link().map(|pre| Self { pre, limits }).map_err(|error| Error::WrongWorld(format!("{error:#}")))
+        link(component).map(|pre| Self { pre, limits }).map_err(|error| Error::WrongWorld(format!("{error:#}")))
     }
 
     pub fn describe(&self) -> Called<String> {
@@ -103,6 +102,12 @@ impl Module {
     }
 
     fn explain(&self, error: &wasmtime::Error, log: &str, sought_files: bool) -> Error {
+        // Go exits after it has printed why, and looks for files whenever it starts.
+        if let Some(Error::Forbidden(_)) = error.downcast_ref()
+            && let Some(words) = last_words::of_go(log)
+        {
+            return Error::Crashed(words);
+        }
         if let Some(ours) = error.downcast_ref::<Error>() {
             return ours.clone();
         }
@@ -110,7 +115,7 @@ impl Module {
         let cause = match error.downcast_ref::<Trap>() {
             Some(Trap::StackOverflow) => return Error::Stack(self.limits.stack),
             Some(Trap::MemoryOutOfBounds) => "it left its memory, as when it runs past its own stack limit".into(),
-            Some(Trap::UnreachableCodeReached) if !log.trim().is_empty() => last_words(log),
+            Some(Trap::UnreachableCodeReached) if !log.trim().is_empty() => last_words::of_trap(log),
             // wasmtime has no public type for these two.
             None if text.contains("fuel allocated for hostcalls") => return Error::Output(self.limits.output),
             None if text.contains("maximum concurrent") => return Error::Host(text),
@@ -118,12 +123,4 @@ impl Module {
         };
         Error::Crashed(if sought_files { format!("{cause} (the sandbox has no files)") } else { cause })
     }
-}
-
-/// The panic message, or else the end of the log.
-fn last_words(log: &str) -> String {
-    let start =
-        log.rfind("panicked at").unwrap_or_else(|| log.floor_char_boundary(log.len().saturating_sub(LAST_WORDS)));
-    let lines = log[start..].lines().filter(|line| !line.contains("RUST_BACKTRACE"));
-    lines.map(str::trim).collect::<Vec<_>>().join(" ").trim().chars().take(LAST_WORDS).collect()
 }

@@ -12,6 +12,10 @@ use crate::{
 
 /// Each lookup is recorded and watched, so their number has a bound.
 const MAX_LOOKUPS: usize = 256;
+/// In nanoseconds. Go sleeps a millisecond at a time before it prints a panic.
+const MAX_SLEEP: u64 = 10_000_000;
+/// In nanoseconds. Go takes a clock that reads 0 for broken.
+const CLOCK_START: u64 = 1_000_000_000;
 
 /// Answers a plugin's lookups, given apiVersion, kind, namespace and name. It must not block.
 pub type Lookups = Box<dyn FnMut([String; 4]) -> Answer + Send>;
@@ -20,6 +24,8 @@ pub(crate) struct State {
     pub(crate) limits: Arc<Limits>,
     pub(crate) log: Vec<u8>,
     pub(crate) sought_files: bool,
+    /// The monotonic clock, in nanoseconds. Only a sleep moves it.
+    pub(crate) clock: u64,
     lookups: Option<Lookups>,
     lookup_count: usize,
     memory: usize,
@@ -28,7 +34,16 @@ pub(crate) struct State {
 
 impl State {
     pub(crate) fn new(limits: Arc<Limits>, lookups: Option<Lookups>) -> Self {
-        Self { limits, log: Vec::new(), sought_files: false, lookups, lookup_count: 0, memory: 0, random: 0 }
+        Self {
+            limits,
+            log: Vec::new(),
+            sought_files: false,
+            clock: CLOCK_START,
+            lookups,
+            lookup_count: 0,
+            memory: 0,
+            random: 0,
+        }
     }
 
     pub(crate) fn write_log(&mut self, bytes: &[u8]) -> Result<()> {
@@ -36,6 +51,15 @@ impl State {
             return Err(Error::Log(self.limits.log).into());
         }
         self.log.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    /// A short sleep is over at once.
+    pub(crate) fn sleep(&mut self, nanoseconds: u64) -> Result<()> {
+        if nanoseconds > MAX_SLEEP {
+            return Err(Error::Forbidden("sleep".into()).into());
+        }
+        self.clock += nanoseconds;
         Ok(())
     }
 

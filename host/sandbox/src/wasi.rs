@@ -12,6 +12,8 @@ use wasmtime::{
 use crate::{Error, state::State};
 
 const MAX_RANDOM_BYTES: u64 = 64 << 10;
+/// Go reads the program's name at start.
+const PROGRAM_NAME: &str = "plugin";
 
 /// Every WASI resource: none has any state.
 struct Inert;
@@ -66,7 +68,7 @@ fn define(instance: &mut LinkerInstance<'_, State>, interface: &str, name: &str)
     let method = name.rsplit('.').next().unwrap_or(name);
     match (interface, method) {
         ("cli/environment", "get-environment") => returns!(() => Vec::<(String, String)>::new()),
-        ("cli/environment", "get-arguments") => returns!(() => Vec::<String>::new()),
+        ("cli/environment", "get-arguments") => returns!(() => vec![PROGRAM_NAME]),
         ("cli/environment", "initial-cwd") => returns!(() => None::<String>),
         (_, "get-stdin" | "get-stdout" | "get-stderr") => returns!(() => Handle::new_own(0)),
         (_, "get-terminal-stdin" | "get-terminal-stdout" | "get-terminal-stderr") => returns!(() => None::<Handle>),
@@ -84,7 +86,14 @@ fn define(instance: &mut LinkerInstance<'_, State>, interface: &str, name: &str)
         ("io/poll", "poll") => {
             instance.func_wrap(name, |_, (all,): (Vec<Handle>,)| Ok(((0..).take(all.len()).collect::<Vec<u32>>(),)))
         }
-        ("clocks/monotonic-clock", "now") => returns!(() => 0_u64),
+        ("clocks/monotonic-clock", "now") => {
+            instance.func_wrap(name, |store: Context<'_>, (): ()| Ok((store.data().clock,)))
+        }
+        ("clocks/monotonic-clock", "subscribe-duration") => {
+            instance.func_wrap(name, |mut store: Context<'_>, (nanoseconds,): (u64,)| {
+                store.data_mut().sleep(nanoseconds).map(|()| (Handle::new_own(0),))
+            })
+        }
         ("clocks/monotonic-clock", "resolution") => returns!(() => 1_u64),
         ("clocks/wall-clock", "now") => returns!(() => Datetime { seconds: 0, nanoseconds: 0 }),
         ("clocks/wall-clock", "resolution") => returns!(() => Datetime { seconds: 1, nanoseconds: 0 }),
