@@ -9,11 +9,13 @@ use std::{
 };
 
 const TARGET: &str = "wasm32-wasip2";
+/// Starting its engine takes longer than all the rest of a call.
+const FROM_SNAPSHOT: &str = "script.wasm";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for input in ["plugins", "wit", "Cargo.toml", "Cargo.lock"] {
+    for input in ["plugins/builtin", "plugins/lib", "plugins/sdk", "wit", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     if !has_target()? {
@@ -56,18 +58,18 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn embed(wasm: &[u8], path: &Path) -> Result<(), Box<dyn Error>> {
-    let (digest, digest_path) = (fnsmith_object::sha256(wasm), path.with_extension("digest"));
-    if fs::read_to_string(&digest_path).is_ok_and(|built| built == digest) {
+    let (input, stamp) = (fnsmith_object::sha256(wasm), path.with_extension("stamp"));
+    if fs::read_to_string(&stamp).is_ok_and(|built| built == input) {
         return Ok(());
     }
-    // The digest vouches for the code, so it must not outlive it.
-    fs::write(&digest_path, "")?;
+    // The stamp vouches for the other files, so it must not outlive them.
+    fs::write(&stamp, "")?;
+    let wasm = if path.ends_with(FROM_SNAPSHOT) { fnsmith_sandbox::snapshot(wasm)? } else { wasm.into() };
+    let code = fnsmith_sandbox::precompile(&wasm, &env::var("TARGET")?).unwrap_or_default();
+    fs::write(path.with_extension("code"), code)?;
+    fs::write(path.with_extension("digest"), fnsmith_object::sha256(&wasm))?;
     fs::write(path, wasm)?;
-    fs::write(
-        path.with_extension("code"),
-        fnsmith_sandbox::precompile(wasm, &env::var("TARGET")?).unwrap_or_default(),
-    )?;
-    Ok(fs::write(digest_path, digest)?)
+    Ok(fs::write(stamp, input)?)
 }
 
 fn has_target() -> Result<bool, Box<dyn Error>> {

@@ -32,6 +32,7 @@ modules![
     "profiles",
     "patch",
     "policy",
+    "script",
     "reload",
     "hardening",
     "kubeless",

@@ -1,0 +1,89 @@
+//! Why a script does not load.
+
+use boa_engine::{
+    Source,
+    ast::{Module, scope::Scope},
+    interner::Interner,
+    parser::{Error, Parser, lexer},
+};
+use fnsmith_sdk::Diagnostic;
+
+use super::Failure;
+use crate::origin::Position;
+
+/// Parses the script again, since Boa's error for a module has its place only in its text.
+pub(super) fn check(source: &str, interner: &mut Interner) -> Result<Module, Failure> {
+    let module = parse(source, interner).map_err(|error| {
+        let (message, position) = match split(&error) {
+            (message, Some(START)) => (message, first_failing_line(source, &error, interner)),
+            (_, None) if matches!(error, Error::AbruptEnd) => {
+                ("the script ends before a bracket or an expression does".into(), Some(last_line(source)))
+            }
+            (message, Some(position)) if position.line <= last_line(source).line => (message, Some(position)),
+            (message, _) => (message, Some(first_unreadable_line(source, &error, interner))),
+        };
+        Failure { error: Diagnostic::error(format!("SyntaxError: {message}")), position }
+    })?;
+    let Some(import) = module.items().requests().first().copied() else { return Ok(module) };
+    let name = interner.resolve_expect(import).to_string();
+    let is_import = |line: &str| line.split(['"', '\'']).any(|part| part == name);
+    let line = (1..).zip(source.lines()).find(|(_, text)| is_import(text));
+    let error = Diagnostic::error(format!("a script cannot import `{name}`"));
+    Err(Failure {
+        error: error.help("bundle it into one file, as a project from `fnsmith plugin new --lang typescript` does"),
+        position: line.map(|(line, _)| Position { line, column: 1 }),
+    })
+}
+
+/// Where Boa puts an error that it finds only once it has read the whole script, such as a name that is declared twice.
+const START: Position = Position { line: 1, column: 1 };
+
+pub(super) fn parse(source: &str, interner: &mut Interner) -> Result<Module, Error> {
+    Parser::new(Source::from_bytes(source)).parse_module(&Scope::new_global(), interner)
+}
+
+fn split(error: &Error) -> (String, Option<Position>) {
+    let position = match error {
+        Error::Expected { span, .. } | Error::Unexpected { span, .. } => Some(span.start()),
+        Error::General { position, .. } | Error::Lex { err: lexer::Error::Syntax(_, position) } => Some(*position),
+        _ => None,
+    };
+    let text = error.to_string();
+    let message = text.rsplit_once(" at line ").map_or(&*text, |(message, _)| message);
+    (message.into(), position.map(Into::into))
+}
+
+fn last_line(source: &str) -> Position {
+    Position { line: source.trim_end().lines().count().max(1) as u32, column: 1 }
+}
+
+/// For an error with no place in the text, such as a quote that is not closed. It shows as soon as its line is read.
+fn first_unreadable_line(source: &str, error: &Error, interner: &mut Interner) -> Position {
+    let line_ends: Vec<_> = source.match_indices('\n').map(|(at, _)| at + 1).collect();
+    let is_before = |end: &usize| parse(&source[..*end], interner).err().is_none_or(|other| !is_same(&other, error));
+    Position { line: line_ends.partition_point(is_before) as u32 + 1, column: 1 }
+}
+
+fn is_same(one: &Error, other: &Error) -> bool {
+    split(one).0 == split(other).0
+}
+
+/// The first line of the first top-level statement with which the script gives `error`.
+fn first_failing_line(source: &str, error: &Error, interner: &mut Interner) -> Option<Position> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let top_level = source.lines().filter(|line| !line.trim().is_empty()).map(indent).min()?;
+    let (mut end, mut first_line) = (0, 1);
+    for (line, text) in (1..).zip(source.split_inclusive('\n')) {
+        end += text.len();
+        // Parsing takes time, and a top-level statement hardly ends on an indented line.
+        if indent(text) > top_level && !text.trim().is_empty() && end < source.len() {
+            continue;
+        }
+        match parse(&source[..end], interner) {
+            Ok(_) => first_line = line + 1,
+            Err(earlier) if is_same(&earlier, error) => break,
+            Err(_) => {}
+        }
+    }
+    Some(Position { line: first_line, column: 1 })
+}

@@ -1,0 +1,123 @@
+// What a script sees. The engine calls one of the functions at the end with the script's exports and an input,
+// and takes its result as JSON. `host` has the few things that JavaScript cannot do itself.
+function prelude(host) {
+  "use strict";
+
+  const EXPORTS = ["default", "role", "kinds", "schema", "prepare", "status"];
+  const DETAILS = ["field", "help", "reason"];
+
+  const show = (value) => (typeof value === "object" && !(value instanceof Error) ? JSON.stringify(value) : String(value));
+  const log = (...values) => host.print(values.map(show).join(" "));
+  globalThis.console = { log, debug: log, info: log, warn: log, error: log };
+  globalThis.structuredClone = host.copy;
+
+  function checkText(value, what) {
+    if (typeof value !== "string") throw new TypeError(`${what} must be text, and is ${show(value)}`);
+    return value;
+  }
+
+  function podTemplate(resource) {
+    const template = (resource?.kind === "CronJob" ? resource.spec?.jobTemplate : resource)?.spec?.template;
+    return Array.isArray(template?.spec?.containers) ? template : undefined;
+  }
+
+  // Its lists are made anew each time. They are frozen, so that a change to one fails and is not lost in silence.
+  class Workload {
+    constructor(resource) {
+      this.resource = resource;
+      Object.freeze(this);
+    }
+    get template() {
+      return podTemplate(this.resource);
+    }
+    get podSpec() {
+      return this.template.spec;
+    }
+    get container() {
+      const name = this.resource.metadata?.annotations?.["fnsmith.dev/container"];
+      const { containers } = this.podSpec;
+      return containers.find((container) => container.name === name) ?? containers[0];
+    }
+    get containers() {
+      const { containers, initContainers } = this.podSpec;
+      return Object.freeze(containers.concat(initContainers ?? []));
+    }
+  }
+
+  function diagnostic(severity, message, details = {}) {
+    const made = { severity, message: checkText(message, "the message") };
+    if (typeof details !== "object") throw new TypeError("the details must be an object, such as {field, help}");
+    for (const [key, value] of Object.entries(details)) {
+      if (!DETAILS.includes(key)) throw new TypeError(`\`${key}\` is not one of ${DETAILS.join(", ")}`);
+      if (value !== undefined) made[key] = checkText(value, `\`${key}\``);
+    }
+    return made;
+  }
+
+  // A script's function may be async.
+  const after = (result, finish) => (result instanceof Promise ? result.then(finish) : finish());
+
+  function describe(script) {
+    if (typeof script.default !== "function") {
+      throw new TypeError("the script has no function to call; write `export default function (step) { … }`");
+    }
+    for (const name of ["prepare", "status"]) {
+      if (name in script && typeof script[name] !== "function") throw new TypeError(`the export \`${name}\` is no function`);
+    }
+    const { role = "transform", kinds = [], schema = null } = script;
+    if (typeof schema !== "object" || Array.isArray(schema)) throw new TypeError("the export `schema` is no JSON Schema");
+    const unused = Object.keys(script).filter((name) => !EXPORTS.includes(name));
+    const help = `the exports are ${EXPORTS.join(", ")}`;
+    const warnings = unused.map((name) => diagnostic("warning", `the export \`${name}\` is not used`, { help }));
+    if (script.status && role !== "render") {
+      warnings.push(diagnostic("warning", "the export `status` is not used", { help: "only a render script has a status" }));
+    }
+    return [{ role, kinds, schema }, warnings];
+  }
+
+  function prepare(script, { values }) {
+    const refusals = [];
+    const config = Object.seal({ values, deny: (text, details) => void refusals.push(diagnostic("error", text, details)) });
+    return after(script.prepare?.(config), () => [config.values, refusals]);
+  }
+
+  function run(script, input) {
+    const diagnostics = [];
+    const step = Object.seal({
+      function: input.function,
+      values: input.values,
+      resources: input.resources,
+      now: input.now ?? undefined,
+      get workloads() {
+        return Object.freeze(step.resources.filter(podTemplate).map((resource) => new Workload(resource)));
+      },
+      lookup(apiVersion, kind, name, namespace = input.function.metadata.namespace) {
+        const parts = Object.entries({ apiVersion, kind, namespace, name });
+        return host.lookup(...parts.map(([what, part]) => checkText(part, `a lookup's ${what}`)));
+      },
+      add(resource) {
+        checkText(resource?.kind, "a resource's kind");
+        step.resources.push(resource);
+      },
+      warn(text, details) {
+        diagnostics.push(diagnostic("warning", text, details));
+      },
+      deny(text, details) {
+        const error = diagnostic("error", text, details);
+        if (script.role === "policy") error.reason ??= "PolicyDenied";
+        diagnostics.push(error);
+      },
+    });
+    return after(script.default(step), () => {
+      if (!Array.isArray(step.resources)) throw new TypeError("`step.resources` is no longer a list");
+      return { resources: step.resources, diagnostics };
+    });
+  }
+
+  const status = (script, observed) => (script.status ? script.status(observed) : observed.usualStatus);
+
+  return { describe, prepare, run, status };
+}
+
+// The value of this file.
+prelude;
