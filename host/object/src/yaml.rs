@@ -10,5 +10,5 @@ mod scalar;
 mod tests;
 mod write;
 
-pub use read::{Error, Node, documents, read, read_all};
+pub use read::{Error, Layout, Node, documents, read, read_all};
 pub use write::{Step, to_string, write_lines};

@@ -33,6 +33,10 @@ impl AllowedKinds {
         Self { listed: defaults.chain(extra.iter().cloned()).collect(), allows_any: false }
     }
 
+    pub fn add(&mut self, kinds: &[GroupKind]) {
+        self.listed.extend_from_slice(kinds);
+    }
+
     /// For a command that neither writes nor prints resources.
     pub fn any() -> Self {
         Self { allows_any: true, ..Self::with(&[]) }

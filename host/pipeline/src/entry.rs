@@ -5,7 +5,11 @@ use std::sync::Arc;
 use fnsmith_object::GroupKind;
 use fnsmith_sdk::Diagnostic;
 
-use crate::{fault::Fault, settings::Settings, source::ModuleBytes};
+use crate::{
+    fault::Fault,
+    settings::Settings,
+    source::{ModuleBytes, Origin},
+};
 
 const DEFAULT_ORDER: i32 = 500;
 
@@ -16,6 +20,7 @@ pub struct Entry {
     pub is_default: bool,
     /// `plugin.yaml` as written, for positions in messages.
     pub text: Arc<str>,
+    pub origin: Option<Arc<Origin>>,
     /// With the defaults filled in. Unreadable settings match every Function.
     pub settings: Settings,
     pub module: Result<ModuleBytes, Fault>,

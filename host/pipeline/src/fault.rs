@@ -5,7 +5,7 @@ use std::{fmt, ops::Range, sync::Arc};
 use fnsmith_object::{printable, yaml};
 use fnsmith_sdk::Diagnostic;
 
-use crate::source::SETTINGS_KEY;
+use crate::source::{Origin, SETTINGS_KEY};
 
 /// Why a plugin does not load.
 #[derive(Clone, Debug)]
@@ -16,6 +16,8 @@ pub struct Fault {
     pub settings: Arc<str>,
     /// The bytes of `settings` that are at fault.
     pub span: Option<Range<usize>>,
+    /// Set for a fault in a program, whose line is given in the file that holds `settings`.
+    pub origin: Option<Arc<Origin>>,
     /// Another try could succeed with no change to the plugin.
     pub transient: bool,
     /// It missed the compile time limit, as a good module may on a busy node.
@@ -31,6 +33,7 @@ impl Fault {
             diagnostic: diagnostic.into(),
             settings: settings.into(),
             span,
+            origin: None,
             transient: false,
             is_slow_to_compile: false,
         }

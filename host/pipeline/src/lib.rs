@@ -24,6 +24,7 @@ mod namespace;
 mod output;
 mod pipeline;
 mod plugin_set;
+mod program;
 mod render;
 mod rendered;
 mod review;
@@ -50,6 +51,6 @@ pub use rendered::{PluginLog, Rendered, Snapshot};
 pub use ruling::{Ruling, Verdict};
 pub use settings::Settings;
 pub use source::{
-    MODULE_KEY, ModuleBytes, PACKED_MODULE_KEY, PLUGIN_LABEL, PLUGIN_SELECTOR, SETTINGS_KEY, Source, is_plugin,
+    MODULE_KEY, ModuleBytes, Origin, PACKED_MODULE_KEY, PLUGIN_LABEL, PLUGIN_SELECTOR, SETTINGS_KEY, Source, is_plugin,
 };
 pub use step::Loaded;

@@ -77,14 +77,16 @@ pub(crate) fn granted(
         };
         if !grants.iter().any(covers) && own.as_ref() != Some(&wanted) {
             let ObjectRef { api_version, kind, namespace, .. } = &wanted;
-            let place = match namespace {
-                own if *own == own_namespace => String::new(),
-                other => format!(", namespace: \"{}\"", if other.is_empty() { "*" } else { other }),
+            let namespace = match namespace.as_str() {
+                own if own == own_namespace => None,
+                "" => Some("*".into()),
+                other => Some(other.into()),
             };
+            let missing = Grant { api_version: api_version.clone(), kind: kind.clone(), namespace };
             let remedy = match grants.iter().find(|grant| grant.kind != *kind && grant.kind.eq_ignore_ascii_case(kind))
             {
                 Some(grant) => format!("the grant spells the kind `{}`", grant.kind),
-                None => format!("add `lookups: [{{apiVersion: {api_version}, kind: {kind}{place}}}]` to plugin.yaml"),
+                None => format!("add `lookups: [{missing}]` to plugin.yaml"),
             };
             let why = format!("the lookup of {wanted} has no grant; {remedy}");
             record.lock().ungranted.get_or_insert_with(|| why.clone());

@@ -22,7 +22,7 @@ use crate::{
     lookup::Resolver,
     namespace::Namespace,
     plugin_set::PluginSet,
-    render,
+    program, render,
     rendered::Rendered,
     review,
     step::{Loaded, Step, in_config, read_refusal},
@@ -34,6 +34,15 @@ const LOADS_AT_ONCE: usize = 4;
 struct LazyStep {
     entry: Entry,
     loaded: OnceLock<Result<Loaded, Fault>>,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ToldToStatus<'a> {
+    #[serde(flatten)]
+    observed: &'a Observed,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usual_status: Option<Value>,
 }
 
 /// A set of plugins, each loaded on first use.
@@ -95,7 +104,8 @@ impl Pipeline {
             let mut served: Vec<_> = kinds.iter().filter(is_served).map(group_kind).collect();
             served.retain(|kind| entry.settings.matching.admits_kind(kind));
             let warnings = review::warnings(Step { entry, loaded }, &served, self.host.catalogue);
-            doubts.extend(warnings.into_iter().map(|warning| Doubt(entry.fault(in_config(warning)))));
+            let doubt = |warning| Doubt(program::fault(in_config(warning), entry, &loaded.description));
+            doubts.extend(warnings.into_iter().map(doubt));
         }
         doubts
     }
@@ -217,10 +227,16 @@ impl Pipeline {
     }
 
     fn call_status(&self, Step { entry, loaded }: Step<'_>, observed: &Observed) -> Result<Value, Diagnostic> {
-        let observed = serde_json::to_string(observed).map_err(|error| Diagnostic::error(error.to_string()))?;
+        let usual_status = loaded.description.usual_status.then(|| observed.usual_status());
+        let observed = serde_json::to_string(&ToldToStatus { observed, usual_status })
+            .map_err(|error| Diagnostic::error(error.to_string()))?;
         let called = self.host.timed(&entry.name, || loaded.module.status(&loaded.prepared, &observed));
         let answer = called.result.map_err(|error| Diagnostic::error(format!("the plugin {error}")))?;
-        let json = answer.map_err(|refusal| read_refusal(&refusal))?;
+        let json = answer.map_err(|refusal| {
+            let mut refusal = read_refusal(&refusal);
+            program::name_place(&mut refusal, entry, &loaded.description);
+            refusal
+        })?;
         match serde_json::from_str(&json) {
             Ok(status @ (Value::Null | Value::Object(_))) => Ok(status),
             _ => Err(Diagnostic::error("the plugin's status is no JSON object")),

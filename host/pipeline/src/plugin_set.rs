@@ -60,11 +60,11 @@ impl ModuleFinder<'_> {
             ..Settings::default()
         };
         let module = Ok(self.builtin(step.name).ok()?);
-        Some(Entry { name: step.name.into(), is_default: true, text: "".into(), settings, module })
+        Some(Entry { name: step.name.into(), is_default: true, text: "".into(), origin: None, settings, module })
     }
 
     fn entry(&self, source: Source) -> Entry {
-        let Source { name, settings: text, module: embedded } = source;
+        let Source { name, settings: text, module: embedded, origin } = source;
         let (settings, module) = match read_settings(&name, &text) {
             Ok(mut settings) => {
                 let module = self.module(&mut settings, embedded).map_err(|failure| match failure {
@@ -75,7 +75,7 @@ impl ModuleFinder<'_> {
             }
             Err(fault) => (Settings::default(), Err(fault)),
         };
-        Entry { name, is_default: false, text: text.into(), settings, module }
+        Entry { name, is_default: false, text: text.into(), origin, settings, module }
     }
 
     /// Also fills in what a replacement takes from the step that it replaces.

@@ -14,7 +14,7 @@ use crate::{
     finding::{Audit, Finding, because},
     host::Host,
     lookup::{self, Record, Resolver},
-    output,
+    output, program,
     rendered::{PluginLog, Rendered, Snapshot},
     scaling,
     step::Step,
@@ -72,6 +72,17 @@ fn is_warning_or_denial(finding: &Finding) -> bool {
     !finding.is_error() || finding.reason() == Reason::PolicyDenied
 }
 
+/// The error for a lookup with no grant. Of the plugin's own account of it, only the place in its program counts.
+fn no_grant(why: String, step: Step<'_>, outcome: Option<Outcome>) -> Diagnostic {
+    let report: Report = outcome.and_then(|outcome| serde_json::from_str(&outcome.report).ok()).unwrap_or_default();
+    let mut error = because(Reason::LookupDenied, Diagnostic::error(why));
+    if let Some(own) = report.diagnostics.iter().find(|own| own.reason == error.reason) {
+        (error.line, error.column) = (own.line, own.column);
+        program::name_place(&mut error, step.entry, &step.loaded.description);
+    }
+    error
+}
+
 struct Run<'a> {
     host: &'a Host,
     function: String,
@@ -106,7 +117,7 @@ impl<'a> Run<'a> {
         }
         let ungranted = self.record.lock().ungranted.take();
         let diagnostics = match (called.result, ungranted) {
-            (_, Some(why)) => vec![because(Reason::LookupDenied, Diagnostic::error(why))],
+            (result, Some(why)) => vec![no_grant(why, step, result.ok())],
             (Ok(outcome), None) => self.accept(step, outcome),
             (Err(error), None) => {
                 self.rendered.transient |= error.is_transient();
@@ -132,6 +143,7 @@ impl<'a> Run<'a> {
             };
             for mut diagnostic in diagnostics.into_iter().take(MAX_DIAGNOSTICS) {
                 diagnostic.severity = Severity::Warning;
+                program::name_place(&mut diagnostic, step.entry, &step.loaded.description);
                 // It has had its say on whatever was there at its turn.
                 if self.rendered.name_author(&mut diagnostic).is_none_or(|position| position >= seen) {
                     self.rendered.findings.push(Finding { plugin: Some(step.entry.name.clone()), diagnostic });
@@ -155,6 +167,7 @@ impl<'a> Run<'a> {
             diagnostics.truncate(MAX_DIAGNOSTICS);
         }
         for diagnostic in &mut diagnostics {
+            program::name_place(diagnostic, step.entry, &step.loaded.description);
             self.rendered.name_author(diagnostic);
             blame::add(diagnostic, &self.rendered);
         }
@@ -180,6 +193,7 @@ impl<'a> Run<'a> {
     fn take_audits(&mut self, step: Step<'_>, audits: Vec<fnsmith_sdk::Audit>) {
         for fnsmith_sdk::Audit { mut diagnostic, exception, .. } in audits.into_iter().take(MAX_DIAGNOSTICS) {
             diagnostic.severity = Severity::Warning;
+            program::name_place(&mut diagnostic, step.entry, &step.loaded.description);
             blame::add(&mut diagnostic, &self.rendered);
             let finding = Finding { plugin: Some(step.entry.name.clone()), diagnostic };
             self.rendered.audits.push(Audit { finding, exception });

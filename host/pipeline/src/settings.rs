@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::module_name::ModuleName;
 
-const KEYS: [&str; 8] = ["module", "pullSecret", "replaces", "order", "match", "writes", "lookups", "config"];
+const KEYS: [&str; 9] = ["module", "pullSecret", "replaces", "order", "match", "writes", "lookups", "makes", "config"];
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -21,6 +21,9 @@ pub struct Settings {
     pub matching: Match,
     pub writes: Option<Vec<Path>>,
     pub lookups: Option<Vec<Grant>>,
+    /// Kinds that `plugin test` allows. It changes no render, so it is no part of a revision.
+    #[serde(skip_serializing)]
+    pub makes: Vec<GroupKind>,
     pub config: Value,
 }
 
@@ -47,6 +50,25 @@ pub struct Grant {
 impl From<&LookupRule> for Grant {
     fn from(rule: &LookupRule) -> Self {
         Self { api_version: rule.api_version.clone(), kind: rule.kind.clone(), namespace: rule.namespace.clone() }
+    }
+}
+
+impl Grant {
+    /// A Function may be in any namespace, so its own could be the one that the other names.
+    pub(crate) fn may_cover(&self, wanted: &Self) -> bool {
+        let covers_namespace = match (self.namespace.as_deref(), wanted.namespace.as_deref()) {
+            (Some("*"), _) | (_, None) => true,
+            (granted, wanted) => granted == wanted,
+        };
+        self.api_version == wanted.api_version && self.kind == wanted.kind && covers_namespace
+    }
+}
+
+/// As it is written in `plugin.yaml`.
+impl std::fmt::Display for Grant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let place: String = self.namespace.iter().map(|namespace| format!(", namespace: \"{namespace}\"")).collect();
+        write!(f, "{{apiVersion: {}, kind: {}{place}}}", self.api_version, self.kind)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_object::{Object, text};
+use fnsmith_object::{Object, text, yaml};
 use fnsmith_sandbox::Bytes;
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
@@ -29,13 +29,25 @@ pub struct Source {
     pub name: String,
     pub settings: String,
     pub module: Result<Option<ModuleBytes>, Diagnostic>,
+    pub origin: Option<Arc<Origin>>,
+}
+
+/// Where `plugin.yaml` stands in the file of its ConfigMap.
+#[derive(Debug)]
+pub struct Origin {
+    pub file: String,
+    pub layout: yaml::Layout,
 }
 
 impl Source {
+    pub fn new(name: String, settings: String, module: Option<Vec<u8>>) -> Self {
+        Self { name, settings, module: Ok(module.map(|bytes| Arc::new(bytes.into()))), origin: None }
+    }
+
     pub fn from_config_map(config_map: &Value, limit: Bytes) -> Self {
         let settings = text(&config_map["data"][SETTINGS_KEY]).into();
         let module = check_label(config_map).and_then(|()| embedded_module(config_map, limit));
-        Self { name: config_map.name().into(), settings, module }
+        Self { name: config_map.name().into(), settings, module, origin: None }
     }
 }
 

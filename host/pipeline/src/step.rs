@@ -11,7 +11,7 @@ use fnsmith_sdk::{Description, Diagnostic, LookupRule, Review, Role, Rule, names
 use jsonschema::{error::ValidationErrorKind, paths::LocationSegment};
 use serde_json::{Value, json};
 
-use crate::{entry::Entry, fault::Fault, settings::Grant};
+use crate::{entry::Entry, fault::Fault, program, settings::Grant};
 
 /// A loaded plugin, with its settings.
 #[derive(Clone, Copy)]
@@ -50,31 +50,25 @@ impl Loaded {
     }
 
     pub(crate) fn new(sandbox: &Sandbox, entry: &Entry) -> Result<Self, Fault> {
-        let failed = |error: fnsmith_sandbox::Error| Fault {
-            transient: error.is_transient(),
-            is_slow_to_compile: matches!(error, fnsmith_sandbox::Error::CompileTime(_)),
-            ..entry.fault(Diagnostic::error(format!("the module {error}")))
-        };
+        let failed = |error| module_fault(entry, error);
         let (module, description) = Self::describe(sandbox, &entry.module.clone()?).map_err(failed)?;
-        check_description(&description).map_err(|error| entry.fault(error))?;
         let config = if entry.settings.config.is_null() { &json!({}) } else { &entry.settings.config };
-        if !entry.is_default {
-            check_config(&description.config_schema, config).map_err(|error| entry.fault(error))?;
-        }
+        check(&description, entry, config)?;
         let Called { result, log, .. } = module.prepare(&config.to_string());
-        let prepared = result.map_err(failed)?.map_err(|refusal| entry.fault(in_config(read_refusal(&refusal))))?;
-        let described = if entry.is_default { None } else { module.describe_config(&config.to_string()) };
-        let review: Review = match described {
-            Some(called) => serde_json::from_str(&called.result.map_err(failed)?).map_err(|error| {
-                entry.fault(Diagnostic::error(format!("the module's description of its config is invalid: {error}")))
-            })?,
-            None => Review::default(),
-        };
+        let review = if entry.is_default { Ok(Review::default()) } else { review(&module, entry, config) };
+        // What a schema finds is clearer than what `prepare` makes of a config that does not fit it.
+        if let Ok(Review { description: Some(for_config), .. }) = &review {
+            check(for_config, entry, config)?;
+        }
+        let refused = |refusal: String| program::fault(in_config(read_refusal(&refusal)), entry, &description);
+        let prepared = result.map_err(failed)?.map_err(refused)?;
+        let mut review = review?;
         // Choosing a built-in, whose lookups are documented, is the grant.
         let is_builtin = entry.settings.names_builtin();
         let of_builtin = |wanted: &[LookupRule]| wanted.iter().filter(|_| is_builtin).map(Grant::from).collect();
         let mut grants: Vec<_> = entry.settings.lookups.clone().unwrap_or_else(|| of_builtin(&description.lookups));
         grants.extend(of_builtin(&review.lookups));
+        let description = review.description.take().unwrap_or(description);
         Ok(Self { description, log, module, prepared, grants: grants.into(), review })
     }
 
@@ -83,10 +77,46 @@ impl Loaded {
         &self.review.rules
     }
 
+    /// A warning for each lookup that it wants, and that no grant could cover.
+    pub fn missing_grants(&self) -> Vec<Diagnostic> {
+        let wanted = self.description.lookups.iter().chain(&self.review.lookups).map(Grant::from);
+        let missing = wanted.filter(|wanted| !self.grants.iter().any(|grant| grant.may_cover(wanted)));
+        let warning = |wanted: Grant| {
+            let warning =
+                Diagnostic::warning(format!("it looks up the kind `{}`, and has no grant for that", wanted.kind));
+            warning.help(format!("add `lookups: [{wanted}]` to plugin.yaml"))
+        };
+        missing.map(warning).collect()
+    }
+
     pub(crate) fn serves(&self, api_version: &str, kind: &str) -> bool {
         let kinds = &self.description.kinds;
         kinds.is_empty() || kinds.iter().any(|served| served.api_version == api_version && served.kind == kind)
     }
+}
+
+fn module_fault(entry: &Entry, error: fnsmith_sandbox::Error) -> Fault {
+    Fault {
+        transient: error.is_transient(),
+        is_slow_to_compile: matches!(error, fnsmith_sandbox::Error::CompileTime(_)),
+        ..entry.fault(Diagnostic::error(format!("the module {error}")))
+    }
+}
+
+fn review(module: &Module, entry: &Entry, config: &Value) -> Result<Review, Fault> {
+    let Some(called) = module.describe_config(&config.to_string()) else { return Ok(Review::default()) };
+    serde_json::from_str(&called.result.map_err(|error| module_fault(entry, error))?).map_err(|error| {
+        entry.fault(Diagnostic::error(format!("the module's description of its config is invalid: {error}")))
+    })
+}
+
+/// Checks a description, and the config against it.
+fn check(description: &Description, entry: &Entry, config: &Value) -> Result<(), Fault> {
+    check_description(description).map_err(|error| entry.fault(error))?;
+    if entry.is_default {
+        return Ok(());
+    }
+    check_config(&description.config_schema, config).map_err(|error| entry.fault(error))
 }
 
 /// Makes a path in the config one in `plugin.yaml`.

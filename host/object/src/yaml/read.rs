@@ -30,6 +30,20 @@ pub struct Node<'a> {
     content: Content<'a>,
 }
 
+/// Where a text stands inside another.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct Layout {
+    pub lines_before: usize,
+    pub indent: usize,
+}
+
+impl Layout {
+    /// Makes a line and column of the inner text those of the outer.
+    pub fn shift(self, (line, column): (usize, usize)) -> (usize, usize) {
+        (line + self.lines_before, column + self.indent)
+    }
+}
+
 type Fields<'a> = BTreeMap<Cow<'a, str>, (Range<usize>, Node<'a>)>;
 
 #[derive(Clone, Debug)]
@@ -86,6 +100,21 @@ impl<'a> Node<'a> {
         }
         let follows_key = matches!(node.content, Content::Scalar { .. }) && node.span.start >= span.start;
         if follows_key { span.start..node.span.end.max(span.end) } else { span }
+    }
+
+    /// Where this scalar's lines stand in `text`, which it was read from. `None` if they do not stand there as
+    /// they are, as with escapes or folding.
+    pub fn layout(&self, text: &str) -> Option<Layout> {
+        let Content::Scalar { text: content, .. } = &self.content else { return None };
+        let (number, first) = content.lines().enumerate().find(|(_, line)| !line.trim().is_empty())?;
+        let own_line = text.get(..self.span.start)?.matches('\n').count();
+        // A block's span may start at its header, or at its first line that is not empty.
+        [own_line.saturating_sub(number), own_line, own_line + 1].into_iter().find_map(|lines_before| {
+            let written: Vec<_> = text.lines().skip(lines_before).take(content.lines().count()).collect();
+            let indent = written.get(number)?.strip_suffix(first)?.chars().count();
+            let is_as_written = content.lines().zip(&written).all(|(line, written)| written.ends_with(line));
+            is_as_written.then_some(Layout { lines_before, indent })
+        })
     }
 
     fn weight(&self, depth: usize) -> usize {

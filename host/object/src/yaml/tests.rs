@@ -89,3 +89,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_scalars_layout_leads_to_its_lines() {
+    let layout = |text: &str| {
+        let node = read(text).unwrap().unwrap();
+        node.get(&"a.b".parse().unwrap()).unwrap().layout(text).map(|layout| layout.shift((1, 1)))
+    };
+    assert_eq!(layout("a:\n  b: | # one\n    one\n\n      two\nc: 1\n"), Some((3, 5)));
+    assert_eq!(layout("a:\r\n  b: |-\r\n\r\n\r\n   one\r\n   one\r\n"), Some((3, 4)));
+    assert_eq!(layout("a:\n  b: |\n    x\n    x\n  c: x\n"), Some((3, 5)));
+    assert_eq!(layout("a:\n  b: one\n"), Some((2, 6)));
+    assert_eq!(layout("a:\n  b: \"one\\ntwo\"\n"), None);
+    assert_eq!(layout("a:\n  b: >\n    one\n    two\n"), None);
+}

@@ -77,6 +77,7 @@ impl Revision {
                 name: step.name.clone(),
                 is_default: step.default,
                 text: "".into(),
+                origin: None,
                 settings: step.settings.clone(),
                 module,
             })
