@@ -8,7 +8,7 @@ cd "$(dirname "$0")"
 python=../target/python
 if [ ! -x $python/bin/componentize-py ]; then
   python3 -m venv $python
-  $python/bin/pip install --quiet ruff mypy -r ../host/cli/templates/requirements.txt
+  $python/bin/pip install --quiet ruff mypy -r ../host/cli/templates/python/requirements.txt
 fi
 
 ./debian-install.sh docker-registry:docker-registry htpasswd:apache2-utils promtool:prometheus buildah:buildah curl:curl unzip:unzip

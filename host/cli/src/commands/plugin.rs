@@ -9,6 +9,7 @@ mod list;
 mod new;
 mod pack;
 mod test;
+mod update;
 
 use self::folder::Folder;
 use crate::exit::Exit;
@@ -30,6 +31,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         folder: Folder,
     },
+    /// Replace the project's copy of the SDK with that of this release
+    Update(update::Args),
     /// Show what a module says about itself
     Inspect(inspect::Args),
     /// Show the effective pipeline
@@ -45,6 +48,7 @@ pub(crate) fn run(command: &Command) -> anyhow::Result<Exit> {
         Command::Test(args) => test::run(args),
         Command::Pack(args) => pack::run(args),
         Command::Push { reference, folder } => build::push(reference, folder),
+        Command::Update(args) => update::run(args),
         Command::Inspect(args) => inspect::run(args),
         Command::List(args) => list::run(args),
         Command::Capture(args) => capture::run(args),

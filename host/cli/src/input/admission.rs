@@ -43,11 +43,7 @@ impl AdmissionFiles {
     pub(super) fn source(&self) -> Option<Source> {
         let documents: Value = self.0.iter().map(Manifest::value).collect();
         let settings = json!({"module": "builtin:policy", "config": {"admissionPolicies": documents}});
-        (!self.is_empty()).then(|| Source {
-            name: PLUGIN.into(),
-            settings: yaml::to_string(&settings),
-            module: Ok(None),
-        })
+        (!self.is_empty()).then(|| Source::new(PLUGIN.into(), yaml::to_string(&settings), None))
     }
 
     /// A fault of that plugin, or a doubt about it, with its place in the user's own file.

@@ -93,7 +93,8 @@ fn read_config_maps(
         let config_map = manifest.value();
         let mut diagnostics = manifest.diagnostics.clone();
         if is_plugin(&config_map) {
-            sources.push(Source::from_config_map(&config_map, host.sandbox.limits().module));
+            let source = Source::from_config_map(&config_map, host.sandbox.limits().module);
+            sources.push(Source { origin: locator.origin_of_settings(manifest).map(Arc::new), ..source });
         } else if admission.has(manifest) {
             has_policies = true;
         } else if config_map["data"].get(SETTINGS_KEY).or(config_map.get("binaryData")).is_some() {

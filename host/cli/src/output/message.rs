@@ -102,11 +102,16 @@ impl Message {
         let mut diagnostic = (*fault.diagnostic).clone();
         diagnostic.message = format!("{subject}: {}", diagnostic.message);
         let file = TextFile::new(format!("{}/{SETTINGS_KEY}", fault.plugin), fault.settings.to_string());
-        Self {
-            plugin: Some(fault.plugin.clone()),
-            place: fault.span.clone().map(|span| Place::new(&file, span).into()),
-            ..diagnostic.into()
+        let mut place = fault.span.clone().map(|span| Box::new(Place::new(&file, span)));
+        if let Some((place, origin)) = place.as_mut().zip(fault.origin.as_ref()) {
+            place.file.clone_from(&origin.file);
+            (place.line, place.column) = origin.layout.shift((place.line, place.column));
+            if let Some((text, marked)) = &mut place.excerpt {
+                text.insert_str(0, &" ".repeat(origin.layout.indent));
+                *marked = marked.start + origin.layout.indent..marked.end + origin.layout.indent;
+            }
         }
+        Self { plugin: Some(fault.plugin.clone()), place, ..diagnostic.into() }
     }
 
     pub(crate) fn error(text: impl Into<String>) -> Self {
@@ -129,11 +134,15 @@ impl Message {
         }
     }
 
+    /// What follows the level in [`one_line`](Self::one_line).
+    pub(crate) fn subject(&self) -> String {
+        self.function.iter().map(|function| format!("{}: ", printable(function))).collect()
+    }
+
     /// Without its place, which would tie a saved message to a file's layout.
     pub(crate) fn one_line(&self) -> String {
-        let subject = self.function.iter().map(|function| format!("{}: ", printable(function))).collect::<String>();
         let finding = Finding { plugin: self.plugin.clone(), diagnostic: self.diagnostic.clone() };
-        format!("{}: {subject}{finding}", self.level())
+        format!("{}: {}{finding}", self.level(), self.subject())
     }
 
     pub(crate) fn print(&self) {

@@ -3,18 +3,17 @@
 use std::{
     fs,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
-    sync::Arc,
 };
 
-use anyhow::{Context, anyhow, bail, ensure};
-use fnsmith_object::{items, yaml};
+use anyhow::Context;
+use fnsmith_object::yaml;
 use fnsmith_pipeline::{MODULE_KEY, SETTINGS_KEY, Source};
 use serde_json::Value;
 
+use super::{script, templates::Language, toolchain};
 use crate::text_file::TextFile;
 
-const TARGET: &str = "wasm32-wasip2";
+const GO_SDK: &str = "fnsmith.dev/sdk/fnsmith";
 
 pub(crate) struct Project {
     pub(crate) dir: PathBuf,
@@ -49,84 +48,49 @@ impl Project {
         Self::find(dir)?.with_context(|| format!("{} is no plugin project: it has no {SETTINGS_KEY} with settings; make one with `fnsmith plugin new NAME`", dir.display()))
     }
 
-    /// `None` for a plugin that is only config.
-    pub(crate) fn build(&self) -> anyhow::Result<Option<Vec<u8>>> {
-        let prebuilt = self.dir.join(MODULE_KEY);
-        let path = if self.dir.join("Cargo.toml").is_file() {
-            self.cargo()?
-        } else if self.dir.join("app.py").is_file() {
-            self.componentize_py(&prebuilt)?;
-            prebuilt
-        } else if prebuilt.is_file() {
-            prebuilt
-        } else {
-            return Ok(None);
-        };
-        fs::read(&path).map(Some).with_context(|| format!("cannot read {}", path.display()))
+    /// The language that its files are in. `None` if it has none, or only a module that was built elsewhere.
+    pub(crate) fn language(&self) -> Option<Language> {
+        let has = |file: &str| self.dir.join(file).is_file();
+        // Other Go projects bring their own build.
+        let uses_go_sdk = || fs::read_to_string(self.dir.join("go.mod")).is_ok_and(|text| text.contains(GO_SDK));
+        match self.parsed["module"] == script::MODULE {
+            true if has(script::TYPESCRIPT_FILE) => Some(Language::Typescript),
+            true if has(script::FILE) => Some(Language::Script),
+            _ if has("Cargo.toml") => Some(Language::Rust),
+            _ if uses_go_sdk() => Some(Language::Go),
+            _ if has("app.py") => Some(Language::Python),
+            _ => None,
+        }
     }
 
-    /// Builds it, unless its settings name a module.
+    /// `None` for a plugin that is only config or a script.
+    pub(crate) fn build(&self) -> anyhow::Result<Option<Vec<u8>>> {
+        let module = match self.language() {
+            Some(Language::Rust) => toolchain::cargo(&self.dir),
+            Some(Language::Go) => toolchain::go(&self.dir),
+            Some(Language::Python) => toolchain::componentize_py(&self.dir),
+            _ if self.dir.join(MODULE_KEY).is_file() => return toolchain::read(&self.dir.join(MODULE_KEY)).map(Some),
+            _ => return Ok(None),
+        };
+        module.map(Some).with_context(|| self.did_not_build())
+    }
+
+    /// Builds it, unless its settings name a module. A script's text goes into its settings.
     pub(crate) fn source(&self) -> anyhow::Result<Source> {
         let module = if self.parsed["module"].is_null() { self.build()? } else { None };
-        Ok(Source {
-            name: self.name.clone(),
-            settings: self.settings.clone(),
-            module: Ok(module.map(|bytes| Arc::new(bytes.into()))),
-        })
+        let script = match self.language() {
+            Some(Language::Script) => Some(script::as_written(&self.dir)?),
+            Some(Language::Typescript) => Some(script::built(&self.dir).with_context(|| self.did_not_build())?),
+            _ => None,
+        };
+        let settings = match script {
+            Some(script) => script::add_to(&self.settings, &self.parsed, script)?,
+            None => self.settings.clone(),
+        };
+        Ok(Source::new(self.name.clone(), settings, module))
     }
 
-    fn cargo(&self) -> anyhow::Result<PathBuf> {
-        let mut cargo = Command::new("cargo");
-        cargo.args(["build", "--release", "--lib", "--target", TARGET, "--message-format=json-render-diagnostics"]);
-        if !std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-            cargo.arg("--quiet");
-        }
-        let output = cargo
-            .current_dir(&self.dir)
-            .stdin(Stdio::null())
-            .stderr(Stdio::inherit())
-            .output()
-            .context("cannot run cargo; install Rust with rustup")?;
-        ensure!(
-            output.status.success(),
-            "`{}` did not build; if the target is missing, run `rustup target add {TARGET}`",
-            self.name
-        );
-        let messages: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout).into_iter().flatten().collect();
-        let mut files = messages.iter().flat_map(|message| items(&message["filenames"])).filter_map(Value::as_str);
-        let module = files.rfind(|file| file.ends_with(".wasm"));
-        module
-            .map(PathBuf::from)
-            .ok_or_else(|| anyhow!("cargo made no module; set `crate-type = [\"cdylib\"]` under `[lib]` in Cargo.toml"))
+    fn did_not_build(&self) -> String {
+        format!("`{}` did not build", self.name)
     }
-
-    /// It is slow and gives new bytes each time, so it runs only after an edit.
-    fn componentize_py(&self, output: &Path) -> anyhow::Result<()> {
-        if fs::metadata(output)
-            .and_then(|built| built.modified())
-            .is_ok_and(|built| !has_python_newer_than(&self.dir, built))
-        {
-            return Ok(());
-        }
-        let mut tool = Command::new("componentize-py");
-        tool.args(["--wit-path", "wit", "--world", "plugin", "--quiet", "componentize", "app", "--output", MODULE_KEY]);
-        match tool.current_dir(&self.dir).stdin(Stdio::null()).stdout(std::io::stderr()).status() {
-            Ok(status) if status.success() => Ok(()),
-            Ok(_) => bail!("`{}` did not build", self.name),
-            Err(error) => bail!("cannot run componentize-py ({error}); run `pip install -r requirements.txt`"),
-        }
-    }
-}
-
-fn has_python_newer_than(dir: &Path, time: std::time::SystemTime) -> bool {
-    fs::read_dir(dir).into_iter().flatten().flatten().any(|entry| match entry.metadata() {
-        Ok(metadata) if metadata.is_dir() => {
-            !entry.file_name().to_string_lossy().starts_with('.') && has_python_newer_than(&entry.path(), time)
-        }
-        Ok(metadata) => {
-            entry.path().extension().is_some_and(|ending| ending == "py")
-                && metadata.modified().is_ok_and(|edited| edited >= time)
-        }
-        Err(_) => false,
-    })
 }

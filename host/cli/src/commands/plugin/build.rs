@@ -1,14 +1,14 @@
 //! `fnsmith plugin build` and `fnsmith plugin push`.
 
 use anyhow::{Context, anyhow};
-use fnsmith_pipeline::{Loaded, MODULE_KEY};
+use fnsmith_pipeline::{Loaded, MODULE_KEY, SETTINGS_KEY};
 
 use super::folder::Folder;
 use crate::{
     exit::Exit,
     options,
     output::console::{note, print},
-    project::folder::Project,
+    project::{folder::Project, templates::Language},
 };
 
 pub(super) fn build(folder: &Folder) -> anyhow::Result<Exit> {
@@ -18,13 +18,17 @@ pub(super) fn build(folder: &Folder) -> anyhow::Result<Exit> {
         std::fs::write(&path, &module).with_context(|| format!("cannot write {}", path.display()))?;
         note(&format!("built {} ({} KB)", path.display(), module.len() / 1000));
     }
-    Ok(if folder.loads(project.source()?)? { Exit::Done } else { Exit::Refused })
+    let source = project.source()?;
+    if matches!(project.language(), Some(Language::Script | Language::Typescript)) {
+        note(&format!("with its script, {SETTINGS_KEY} has {:.1} KB", source.settings.len() as f64 / 1000.0));
+    }
+    Ok(if folder.loads(source)? { Exit::Done } else { Exit::Refused })
 }
 
 pub(super) fn push(reference: &str, folder: &Folder) -> anyhow::Result<Exit> {
     let module = Project::open(&folder.dir)?
         .build()?
-        .context("this plugin is only config, so it has no module to push; use `fnsmith plugin pack`")?;
+        .context("this plugin is only config or a script, so it has no module to push; use `fnsmith plugin pack`")?;
     let host = folder.host.start(None)?;
     Loaded::describe(&host.sandbox, &module).map_err(|error| anyhow!("the module {error}"))?;
     let pinned = options::runtime(&host)?.block_on(fnsmith_registry::push(reference, module))?;

@@ -8,7 +8,7 @@ use fnsmith_pipeline::{Resolver, for_plugins};
 use fnsmith_sandbox::Answer;
 use serde_json::Value;
 
-use super::case::{INPUT, PLUGINS, check};
+use super::case::{INPUT, Mode, PLUGINS, check};
 use crate::{
     exit::Exit,
     input::{lookups::ABSENT_ANNOTATION, plugins, remote::Remote},
@@ -71,7 +71,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     if !config_maps.is_empty() {
         write(PLUGINS, &config_maps)?;
     }
-    Ok(if check(&dir, &Default::default(), &host, true)? { Exit::Done } else { Exit::Refused })
+    Ok(if check(&dir, &Default::default(), &host, Mode::Capture)? { Exit::Done } else { Exit::Refused })
 }
 
 /// A Secret's revision is no field of the object.

@@ -4,7 +4,7 @@ use std::{fs, path::Path, sync::Arc};
 
 use anyhow::Context;
 use clap::builder::styling::AnsiColor;
-use fnsmith_object::{printable, yaml};
+use fnsmith_object::{Reason, printable, yaml};
 use fnsmith_pipeline::{Host, without_blame};
 
 use crate::{
@@ -23,8 +23,19 @@ pub(super) const PLUGINS: &str = "plugins.yaml";
 const EXPECTED: &str = "expected.yaml";
 const MESSAGES: &str = "messages.txt";
 
-/// Whether the case passes. With `update`, what differs is saved as the expected result.
-pub(super) fn check(case: &Path, under_test: &Plugins, host: &Arc<Host>, update: bool) -> anyhow::Result<bool> {
+/// What to do with a result that differs from the expected one.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Check,
+    /// Save it, unless it is a crash, or a refusal that the case is not meant to have.
+    Update,
+    /// Save it, since it is what happens in the cluster.
+    Capture,
+}
+
+/// Whether the case passes.
+pub(super) fn check(case: &Path, under_test: &Plugins, host: &Arc<Host>, mode: Mode) -> anyhow::Result<bool> {
+    let update = mode != Mode::Check;
     let name = printable(&case.display().to_string());
     let mut reporter = Reporter::collecting();
     let rendered = render(case, under_test, host, &mut reporter)?;
@@ -35,6 +46,13 @@ pub(super) fn check(case: &Path, under_test: &Plugins, host: &Arc<Host>, update:
         return Ok(false);
     }
     let lines = |line: fn(&Message) -> String| messages.iter().map(|message| line(message) + "\n").collect::<String>();
+    if mode == Mode::Update
+        && let Some(why) = why_not_save(&messages, &read_expected(case, MESSAGES)?)
+    {
+        messages.iter().for_each(Message::print);
+        print(&format!("FAILED  {name}: {why}\n"))?;
+        return Ok(false);
+    }
     let mut differences = String::new();
     for (file, actual) in [(EXPECTED, rendered), (MESSAGES, lines(Message::one_line))] {
         let expected = read_expected(case, file)?;
@@ -55,6 +73,26 @@ pub(super) fn check(case: &Path, under_test: &Plugins, host: &Arc<Host>, update:
         (false, false) => format!("FAILED  {name}\n{differences}"),
     })?;
     Ok(update || differences.is_empty())
+}
+
+/// `expected` says which Functions are meant to be refused: each that it has an error for, or all if it has the
+/// line `error`.
+fn why_not_save(messages: &[Message], expected: &str) -> Option<String> {
+    let mut errors = messages.iter().filter(|message| message.is_error());
+    let is_crash = |error: &Message| error.diagnostic.reason.as_deref().map(Reason::from) == Some(Reason::PluginFailed);
+    if errors.clone().any(is_crash) {
+        return Some("a plugin has crashed, which is never saved as the right result".into());
+    }
+    let is_meant = |error: &&Message| {
+        let start = format!("error: {}", error.subject());
+        expected.lines().map(str::trim).any(|line| line.trim_end_matches(':') == "error" || line.starts_with(&start))
+    };
+    errors.find(|error| !is_meant(error)).map(|error| {
+        let function = printable(error.function.as_deref().unwrap_or("its input"));
+        format!(
+            "{function} is refused; if the case is meant to be, add the line `error` to its {MESSAGES} and update again"
+        )
+    })
 }
 
 fn line_without_blame(message: &Message) -> String {

@@ -1,10 +1,10 @@
 //! `fnsmith plugin inspect`.
 
-use std::{fs, sync::Arc};
+use std::fs;
 
 use anyhow::{Context, anyhow};
 use fnsmith_object::sha256;
-use fnsmith_pipeline::{Loaded, ModuleName, Source};
+use fnsmith_pipeline::{Loaded, ModuleName, Pipeline, Source};
 use serde_json::json;
 
 use crate::{
@@ -29,7 +29,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let (host, mut reporter) = (args.host.start(None)?, Reporter::default());
     let (name, limit) = (args.plugin.clone(), host.sandbox.limits().module);
     let sources = if ModuleName::parse(&name).is_some() {
-        vec![Source { settings: json!({"module": name}).to_string(), name, module: Ok(None) }]
+        vec![Source::new(name.clone(), json!({"module": name}).to_string(), None)]
     } else if name.ends_with(".wasm") || name.ends_with(".wasm.gz") {
         let bytes = fs::read(&name).with_context(|| format!("cannot read {name}"))?;
         let bytes = if name.ends_with(".gz") {
@@ -37,16 +37,18 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         } else {
             bytes
         };
-        vec![Source { name, settings: String::new(), module: Ok(Some(Arc::new(bytes.into()))) }]
+        vec![Source::new(name, String::new(), Some(bytes))]
     } else {
         plugins::read(&[name.into()], &host, &mut reporter).sources
     };
     let mut documents = Vec::new();
-    for entry in plugins::resolve(sources, &host).0.iter().filter(|entry| !entry.is_default) {
+    let pipeline = Pipeline::new(host.clone(), plugins::resolve(sources, &host));
+    for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
         let bytes = entry.module.as_ref().map_err(|fault| anyhow!("{fault}"))?;
         let (_, description) = Loaded::describe(&host.sandbox, bytes)
             .map_err(|error| anyhow!("the module of `{}` {error}", entry.name))?;
-        let mut document = json!(description);
+        // With a config that it takes, it may say more.
+        let mut document = json!(loaded.map_or(&description, |loaded| &loaded.description));
         document["digest"] = format!("sha256:{}", sha256(bytes)).into();
         document["size"] = bytes.len().into();
         documents.push(args.output.write(&document));

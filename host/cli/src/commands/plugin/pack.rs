@@ -43,7 +43,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
                 .map_err(|error| anyhow::anyhow!("{SETTINGS_KEY}: {}", error.message))?
                 .map_or(json!({}), |node| node.to_value());
             fnsmith_sdk::merge(&mut settings, &json!({"module": module}));
-            Source { name: project.name, settings: yaml::to_string(&settings), module: Ok(None) }
+            Source::new(project.name, yaml::to_string(&settings), None)
         }
         None => project.source()?,
     };
@@ -70,6 +70,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
             return Ok(Exit::Refused);
         }
         config_map["binaryData"][PACKED_MODULE_KEY] = Value::from(BASE64_STANDARD.encode(packed));
+    }
+    if source.settings.len() > MAX_CONFIG_MAP {
+        let size = source.settings.len() / 1000;
+        let error = Diagnostic::error(format!("{SETTINGS_KEY} has {size} KB, and a ConfigMap holds 1 MiB"));
+        Message::from(error.help("make its config or its script smaller")).print();
+        return Ok(Exit::Refused);
     }
     if !args.folder.loads(source)? {
         return Ok(Exit::Refused);

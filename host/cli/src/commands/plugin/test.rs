@@ -10,7 +10,7 @@ use anyhow::ensure;
 use fnsmith_pipeline::PLUGIN_LABEL;
 
 use super::{
-    case::{INPUT, check},
+    case::{INPUT, Mode, check},
     folder::Folder,
 };
 use crate::{
@@ -28,7 +28,7 @@ A case is a folder with input.yaml and expected.yaml. It may have plugins.yaml, 
 ConfigMaps, and messages.txt, with the expected warnings and errors. DIR is a project, a folder with
 plugin ConfigMaps and tests/, or one case.")]
 pub(crate) struct Args {
-    /// Save the actual results as the expected ones
+    /// Save the actual results as the expected ones, but no crash, and no refusal that messages.txt does not ask for
     #[arg(long)]
     update: bool,
     /// Further plugins for every case
@@ -65,7 +65,7 @@ fn plugins_in(dir: &Path) -> anyhow::Result<Vec<PathBuf>> {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let dir = &args.folder.dir;
-    let host = Arc::new(args.folder.host.start_on(&args.date)?);
+    let mut host = args.folder.host.start_on(&args.date)?;
     let is_one_case = dir.join(INPUT).is_file();
     let cases = if is_one_case { vec![dir.clone()] } else { cases_in(dir) };
     let own_plugins = if is_one_case { Vec::new() } else { plugins_in(dir)? };
@@ -79,9 +79,14 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     if reporter.exit != Exit::Done {
         return Ok(reporter.exit);
     }
+    for entry in plugins::resolve(sources.sources.clone(), &host).0 {
+        host.allowed.add(&entry.settings.makes);
+    }
+    let host = Arc::new(host);
+    let mode = if args.update { Mode::Update } else { Mode::Check };
     let mut failed = 0;
     for case in &cases {
-        failed += usize::from(!check(case, &sources, &host, args.update)?);
+        failed += usize::from(!check(case, &sources, &host, mode)?);
     }
     print(&format!("\n{} passed, {failed} failed\n", cases.len() - failed))?;
     Ok(if failed == 0 { Exit::Done } else { Exit::Refused })

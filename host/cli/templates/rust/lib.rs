@@ -22,10 +22,11 @@ impl Plugin for TeamLabel {
     }
 
     fn run(config: &Config, step: &mut Step) -> Result<()> {
-        for mut workload in step.workloads() {
+        // In here, `_step` reads the Function, looks up, warns and adds resources.
+        step.for_each_workload(|mut workload, _step| {
             workload.template()["metadata"]["labels"]["team"] = json!(config.team);
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 

@@ -1,0 +1,5 @@
+module: builtin:script
+writes: [spec.template.metadata.labels]
+config:
+  values:
+    team: platform
