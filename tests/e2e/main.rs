@@ -5,6 +5,7 @@ mod cluster {
     mod admission;
     mod authoring;
     mod cel;
+    mod conformance;
     mod connections;
     mod defaults;
     mod diff;
@@ -55,7 +56,9 @@ mod offline {
     mod package;
     mod policy;
     mod prepare_step;
+    mod projects;
     mod render;
+    mod script;
     mod standards;
     mod tutorial;
 }

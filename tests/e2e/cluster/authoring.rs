@@ -1,42 +1,42 @@
 //! From an empty folder to a plugin that runs in the operator.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn in_dir(dir: &Path, arguments: &str) -> Command {
-    let mut command = fnsmith(arguments);
-    command.current_dir(dir);
-    command
-}
-
-fn scaffold(language: &str) -> (tempfile::TempDir, std::path::PathBuf) {
-    let outside = tempfile::tempdir().unwrap();
-    run(&mut in_dir(outside.path(), &format!("plugin new team-{language} --lang {language}")), "").ok();
-    let dir = outside.path().join(format!("team-{language}"));
-    assert_holds(&run(&mut in_dir(&dir, "plugin test"), "").ok(), &["1 passed, 0 failed"]);
-    (outside, dir)
-}
-
 fn team(deployment: &Value) -> &Value {
     &deployment["spec"]["template"]["metadata"]["labels"]["team"]
 }
 
+/// Packs the project, applies that as its README says, and gives the team of a Function that was there before.
+fn team_once_installed(project: &Project, world: &str, apply: &str) -> Value {
+    let world = World::new(world);
+    let _operator = world.operator("");
+    world.deploy(&function("f", json!({})));
+    let packed = project.fnsmith(&format!("plugin pack -n {}", world.home));
+    assert_eq!(packed.stderr.contains("--server-side"), apply.contains("--server-side"), "{}", packed.stderr);
+    assert_holds(&project.read("README.md"), &[&format!("fnsmith plugin pack | kubectl {apply}")]);
+    world.cluster.kubectl(apply, &packed.ok()).ok();
+    team(&world.until("deploy/f", |deployment| !team(deployment).is_null())).clone()
+}
+
 #[test]
 fn a_rust_plugin_is_made_tested_packed_and_run() {
-    let (outside, dir) = scaffold("rust");
-    let fnsmith = |arguments: &str| run(&mut in_dir(&dir, arguments), "");
-    let mut unit_tests = Command::new(env!("CARGO"));
-    unit_tests
-        .arg("test")
-        .current_dir(&dir)
-        .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugins"));
-    assert_holds(&run(&mut unit_tests, "").ok(), &["pods_get_the_label ... ok"]);
-    run(&mut in_dir(outside.path(), "plugin new team-rust"), "").says(2, &["already exists"]);
+    let project = Project::tested("rust");
+    let fnsmith = |arguments: &str| project.fnsmith(arguments);
+    let uses_question_marks = r#"
+        #[test]
+        fn errors_convert() {
+            let count = |text: &str| -> Result<u8> { Ok(u8::try_from(text.parse::<u32>()?)?) };
+            assert_eq!(count("x").unwrap_err().message, "invalid digit found in string");
+        }"#;
+    project.write("src/lib.rs", project.read("src/lib.rs") + uses_question_marks);
+    assert_holds(&project.tool(env!("CARGO"), "test").ok(), &["pods_get_the_label ... ok", "errors_convert ... ok"]);
+    fnsmith("plugin new ../team-rust").says(2, &["already exists"]);
 
-    fs::write(dir.join("plugin.yaml"), "config: {team: blue}").unwrap();
+    project.write("plugin.yaml", "config: {team: blue}");
     assert_holds(&fnsmith("plugin test").says(1, &[]).stdout, &["-        team: platform", "+        team: blue"]);
     fnsmith("plugin test --update").ok();
     fnsmith("plugin test").ok();
@@ -46,37 +46,56 @@ fn a_rust_plugin_is_made_tested_packed_and_run() {
         &["name: team-rust", "role: transform", "digest: sha256:"],
     );
     assert_holds(&fnsmith("plugin list --plugins .").ok(), &["openfaas", "team-rust"]);
-
-    let world = World::new("rust");
-    let packed = fnsmith(&format!("plugin pack -n {}", world.home));
-    assert_eq!(packed.stderr, "");
-    world.cluster.kubectl("apply -f -", &packed.stdout).ok();
-    let _operator = world.operator("");
-    world.deploy(&function("f", json!({})));
-    assert_eq!(team(&world.get("deploy/f")), "blue");
+    assert_eq!(fnsmith("plugin pack").stderr, "");
+    assert_eq!(team_once_installed(&project, "rust", "apply -f -"), "blue");
 }
 
 #[test]
 fn a_config_only_plugin_is_tested_like_any_other() {
-    let (_outside, dir) = scaffold("config");
-    let packed = documents(&run(&mut in_dir(&dir, "plugin pack"), "").ok());
+    let packed = documents(&Project::tested("config").fnsmith("plugin pack").ok());
     assert_eq!(team(&render(&[function("f", json!({}))], &packed)[0]), "platform");
 }
 
 #[test]
+fn a_script_is_made_tested_packed_and_run_with_no_tool() {
+    let project = Project::new("script");
+    assert_holds(&run(project.command("plugin test").env("PATH", ""), "").ok(), &["1 passed, 0 failed"]);
+    assert_eq!(team_once_installed(&project, "script", "apply -f -"), "platform");
+}
+
+#[test]
+fn a_typescript_plugin_is_checked_packed_small_and_run() {
+    let project = Project::tested("typescript");
+    let packed = project.fnsmith("plugin pack").ok();
+    assert!(packed.len() < 3000, "{packed}");
+    assert_eq!(team_once_installed(&project, "typescript", "apply -f -"), "platform");
+
+    project.write("plugin.ts", project.read("plugin.ts").replace("template.metadata ??= {};", "template.spce = {};"));
+    project
+        .fnsmith("plugin pack")
+        .says(2, &["plugin.ts(", "'spce' does not exist on type 'PodTemplateSpec'", "did not build"]);
+}
+
+#[test]
+fn a_go_plugin_is_made_tested_packed_and_run() {
+    let project = Project::tested("go");
+    assert_holds(&project.tool("go", "test .").ok(), &["ok"]);
+    assert_eq!(team_once_installed(&project, "go", "apply --server-side -f -"), "platform");
+}
+
+#[test]
 fn a_python_plugin_is_pushed_with_credentials_and_outlives_its_registry() {
-    let (_outside, dir) = scaffold("python");
+    let project = Project::tested("python");
+    project.tool("python3", "-m unittest").says(0, &["Ran 1 test"]);
     let (world, registry) = (World::new("python"), Registry::start(true));
-    let fnsmith = |arguments: &str| run(in_dir(&dir, arguments).env("DOCKER_CONFIG", registry.docker_config()), "");
+    let fnsmith = |arguments: &str| run(project.command(arguments).env("DOCKER_CONFIG", registry.docker_config()), "");
     fnsmith("plugin pack").says(1, &["only an OCI registry will do"]);
     let push = format!("plugin push {}/team:1", registry.address);
-    run(in_dir(&dir, &push).env("DOCKER_CONFIG", &dir), "").says(2, &["docker login"]);
+    run(project.command(&push).env("DOCKER_CONFIG", &project.dir), "").says(2, &["docker login"]);
     let reference = fnsmith(&push).ok();
 
-    world.install(&plugin(
-        "team",
-        json!({"module": reference.trim(), "pullSecret": "login", "config": {"team": "snakes"}}),
-    ));
+    project.write("plugin.yaml", "pullSecret: login\nconfig: {team: snakes}");
+    world.install(&documents(&fnsmith(&format!("plugin pack --name team --module {reference}")).ok())[0]);
     let operator = world.operator("");
     world.event(&["Warning PluginInvalid team:", "no Secret"]);
     let login = json!({"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": registry.credentials().to_string()}});
@@ -96,7 +115,7 @@ fn a_pulled_module_is_verified_and_cached() {
     let (registry, dir) = (Registry::start(false), tempfile::tempdir().unwrap());
     let wasm = module("fnsmith-example-cost-center");
     fs::write(dir.path().join("plugin.wasm"), &wasm).unwrap();
-    let reference = run(&mut in_dir(dir.path(), &format!("plugin push {}/cost:1", registry.address)), "").ok();
+    let reference = run(fnsmith(&format!("plugin push {}/cost:1", registry.address)).current_dir(&dir), "").ok();
     let inspect = |cache: &str| {
         run(fnsmith(&format!("plugin inspect {reference}")).env("FNSMITH_CACHE_DIR", dir.path().join(cache)), "")
     };
@@ -120,4 +139,23 @@ fn a_kind_of_ones_own_needs_only_a_plugin() {
     world.applied("greeters/hello");
     world.kubectl("set image deploy/hello greeter=other");
     world.converges(&greeter, &plugins);
+}
+
+#[test]
+fn a_kind_of_ones_own_needs_only_a_script_and_has_the_usual_status() {
+    let world = World::new("web-app");
+    let _operator = world.operator("");
+    world.cluster.kubectl("apply --server-side -f -", &stream(&fixture("examples/web-app/crd.yaml"))).ok();
+    world.kubectl("wait --for condition=Established crd/webapps.example.com");
+    let (plugins, app) = (fixture("examples/web-app/plugin.yaml"), fixture("examples/web-app/app.yaml"));
+    world.install(&plugins[0]);
+    world.apply(&app);
+    world.with_kubelet(|| drop(world.condition("webapps/shop", "Ready", |ready| ready["status"] == "True")));
+    world.condition("webapps/shop", "Healthy", |healthy| healthy["status"] == "True");
+    world.converges(&app[0], &plugins);
+
+    world.patch("webapps/shop", json!({"spec": {"image": "shop:latest"}}));
+    assert_holds(&world.status("webapps/shop", "InvalidFunction"), &["spec.image: the tag `latest` can change"]);
+    world.kubectl("set image deploy/shop app=other");
+    world.converges(&app[0], &plugins);
 }

@@ -71,7 +71,7 @@ impl World {
 
     pub(crate) fn grant(&self, namespace: &str, except: &[&str]) {
         let all = "functions functions/status greeters greeters/status profiles deployments statefulsets services configmaps secrets events pods replicasets leases horizontalpodautoscalers poddisruptionbudgets routes \
-            cronjobs daemonsets ingresses jobs networkpolicies persistentvolumeclaims serviceaccounts";
+            webapps webapps/status cronjobs daemonsets ingresses jobs networkpolicies persistentvolumeclaims serviceaccounts";
         let resources: Vec<_> = all.split(' ').filter(|resource| !except.contains(resource)).collect();
         let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"namespace": namespace}));
         let rules = json!([{"apiGroups": ["*"], "resources": resources, "verbs": ["*"]}]);
