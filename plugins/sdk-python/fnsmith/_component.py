@@ -95,5 +95,4 @@ if isinstance(sys.stdout, io.TextIOWrapper):
     sys.stdout.reconfigure(line_buffering=True)
 
 # A collection in a call would else visit, and so copy, every page of the saved state.
-gc.collect()
 gc.freeze()
