@@ -1,0 +1,3 @@
+module fnsmith.dev/sdk/fnsmith
+
+go 1.24
