@@ -1,0 +1,6 @@
+writes:
+- spec.template.spec.tolerations
+- spec.template.spec.containers[*].env
+- PodDisruptionBudget
+config:
+  pool: functions
