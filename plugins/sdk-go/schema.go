@@ -53,7 +53,8 @@ func orNull(schema Object) Object {
 	if name, hasOneType := schema["type"].(string); hasOneType {
 		schema["type"] = []string{name, "null"}
 	} else if schema["$ref"] != nil {
-		return Object{"anyOf": []Object{schema, {"type": "null"}}}
+		// With anyOf, the host could not point at the mistake inside the value.
+		return Object{"if": Object{"type": "null"}, "else": schema}
 	}
 	return schema
 }

@@ -57,7 +57,7 @@ func TestSchemaOfATypeThatContainsItself(t *testing.T) {
 	}
 	expectSchema[rule](t, `{"$ref": "#/$defs/type1", "$defs": {"type1": {
 		"type": "object", "additionalProperties": false,
-		"properties": {"not": {"anyOf": [{"$ref": "#/$defs/type1"}, {"type": "null"}]}}
+		"properties": {"not": {"if": {"type": "null"}, "else": {"$ref": "#/$defs/type1"}}}
 	}}}`)
 }
 
