@@ -21,6 +21,9 @@ manifests:
 TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 test: wasm-target
 	scripts/test-tools.sh
+	go -C plugins/sdk-go test ./...
+	go -C tests/plugins/typed-go test ./...
+	cd plugins/sdk-python && python3 -B -m unittest
 	RUST_TEST_THREADS=$(TEST_THREADS) cargo test --locked --workspace
 
 # It needs root.
@@ -34,6 +37,10 @@ lint: wasm-target
 	cargo clippy --locked --target wasm32-wasip2 -p fnsmith-sdk -- -D warnings
 	scripts/test-tools.sh
 	scripts/lint-python.sh
+	scripts/lint-go.sh
+	npm ci --no-audit --no-fund --loglevel=error
+	npx eslint --max-warnings 0 .
+	npx tsc
 	scripts/with-tool.sh shellcheck .ci/run scripts/*.sh scripts/node/*.sh tests/e2e/pods/images/*.sh
 	scripts/with-tool.sh actionlint .github/workflows/*.yml
 

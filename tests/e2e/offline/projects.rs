@@ -86,3 +86,27 @@ fn a_python_project_without_the_sdk_still_builds() {
     project.replace("wit/plugin.wit", "wit/plugin.wit");
     assert_holds(&project.fnsmith("plugin test").ok(), &["1 passed, 0 failed"]);
 }
+
+#[test]
+fn a_go_plugin_works_with_the_types_of_kubernetes() {
+    let resources =
+        documents(&offline("render --plugins tests/plugins/typed-go", &[function("f", json!({}))], &[]).ok());
+    let plain = render(&[function("f", json!({}))], &[]);
+    let toleration = json!({"key": "pool", "value": "functions", "effect": "NoSchedule"});
+    let own = json!({"name": "f", "env": [{"name": "POOL", "value": "functions"}]});
+    let edit = json!({"spec": {"template": {"spec": {"tolerations": [toleration], "containers": [own]}}}});
+    assert_eq!(resources[0], merged(plain[0].clone(), edit));
+    assert_eq!(resources[2]["spec"], json!({"maxUnavailable": 1, "selector": plain[0]["spec"]["selector"]}));
+}
+
+/// The SDK cannot catch this one, so it is Go's own runtime that prints it.
+#[test]
+fn a_panic_in_a_goroutine_shows_its_message_and_line() {
+    let project = Project::new("go");
+    let start = "func run(config Config, step *fnsmith.Step) error {\n";
+    let source =
+        project.read("main.go").replace(start, &format!("{start}go func() {{ panic(\"boom\") }}()\nselect {{}}\n"));
+    let line = source.lines().position(|line| line.contains("boom")).unwrap() + 1;
+    project.write("main.go", source);
+    project.fnsmith("render tests/basic/input.yaml --plugins .").says(1, &[&format!("main.go:{line}: panic: boom")]);
+}
