@@ -4,16 +4,20 @@ on:
   push:
     branches: [main]
   pull_request:
+  # A new advisory needs no new commit.
+  schedule:
+    - cron: "17 5 * * 1"
 
 permissions:
   contents: read
 
 concurrency:
-  group: ci-${{ github.ref }}
+  group: ci-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
   check:
+    if: github.event_name != 'schedule'
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -29,6 +33,7 @@ jobs:
         run: sudo env "PATH=$PATH:$CONDA/bin" "RUSTUP_HOME=$HOME/.rustup" .ci/run lint test
 
   pods:
+    if: github.event_name != 'schedule'
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
@@ -42,3 +47,17 @@ jobs:
       # The runner has cgroup v2, so the tests cannot start their own node. It has kind and Docker.
       - name: Test on real pods
         run: sudo env "PATH=$PATH:$CONDA/bin" "RUSTUP_HOME=$HOME/.rustup" scripts/kind.sh .ci/run test-pods
+
+  audit:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install Rust
+        run: |
+          rustup toolchain install 1.95 --profile minimal
+          rustup default 1.95
+      - name: Check advisories, licences and sources
+        run: PATH=$PATH:$CONDA/bin make audit
