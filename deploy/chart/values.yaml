@@ -34,6 +34,10 @@ secretAccess: true
 namespaceAccess: true
 # Secrets in the release's namespace that plugins name as `pullSecret`.
 pluginPullSecrets: []
+# A cosign public key in PEM, or several. With one, only built-ins and OCI modules that it has signed run.
+trustedKey: ""
+# CA certificates in PEM, for plugins' registries that the image's own do not vouch for.
+registryCA: ""
 # Further RBAC rules where Functions run, as for a plugin's lookups.
 extraRules: []
 # Further RBAC rules in all namespaces, as for lookups in another namespace or of a cluster-scoped kind.

@@ -35,6 +35,7 @@ mod cluster {
     mod revisions;
     mod rollout;
     mod saved_state;
+    mod signing;
     mod staging;
     mod status;
     mod takeover;
@@ -57,6 +58,7 @@ mod offline {
     mod policy;
     mod prepare_step;
     mod projects;
+    mod registries;
     mod render;
     mod script;
     mod standards;

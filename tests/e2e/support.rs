@@ -9,6 +9,7 @@ mod operator;
 mod project;
 mod proxy;
 mod registry;
+mod saved;
 mod shell;
 mod webhook;
 mod world;
@@ -185,6 +186,11 @@ pub(crate) fn module(package: &str) -> Vec<u8> {
     cargo.args(["build", "--locked", "--profile=plugin", "--target=wasm32-wasip2", "-p", package, "--target-dir"]);
     run(cargo.arg(&target).current_dir(root()), "").ok();
     std::fs::read(target.join(format!("wasm32-wasip2/plugin/{}.wasm", package.replace('-', "_")))).unwrap()
+}
+
+/// The compiled plugin that is never rebuilt. Its config is `centers`, by namespace.
+pub(crate) fn frozen_module() -> Vec<u8> {
+    std::fs::read(root().join("tests/plugins/frozen/cost-center.wasm")).unwrap()
 }
 
 pub(crate) fn pod(workload: &Value) -> &Value {

@@ -1,3 +1,12 @@
+{{- /* Each flag with its file. They are in the pod itself, since a plugin's author could edit a ConfigMap. */}}
+{{- $trust := dict }}
+{{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+{{- range $flag, $text := dict "trusted-key" .Values.trustedKey "registry-ca" .Values.registryCA }}
+{{- if $text }}
+{{- $_ := set $trust $flag (print "fnsmith.dev/" $flag) }}
+{{- $_ := set $annotations (get $trust $flag) $text }}
+{{- end }}
+{{- end }}
 {{- range include "fnsmith.shards" . | fromJsonArray }}
 {{- $selector := include "fnsmith.labels" $ | fromYaml | merge (dict "fnsmith.dev/shard" .name) }}
 ---
@@ -14,7 +23,7 @@ spec:
   template:
     metadata:
       labels: {{- merge dict $selector $.Values.podLabels | toYaml | nindent 8 }}
-      {{- with $.Values.podAnnotations }}
+      {{- with $annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -59,6 +68,9 @@ spec:
         {{- if eq (toString $.Values.ownerOverrides) "false" }}
         - --no-owner-overrides
         {{- end }}
+        {{- range $flag, $_ := $trust }}
+        - --{{ $flag }}=/trust/{{ $flag }}
+        {{- end }}
         - --log-format={{ $.Values.logFormat }}
         - --listen=:{{ $.Values.metrics.port }}
         {{- range $.Values.extraArgs }}
@@ -81,8 +93,19 @@ spec:
           capabilities: {drop: [ALL]}
         volumeMounts:
         - {name: cache, mountPath: /cache}
+        {{- if $trust }}
+        - {name: trust, mountPath: /trust, readOnly: true}
+        {{- end }}
       volumes:
       - {name: cache, emptyDir: {}}
+      {{- if $trust }}
+      - name: trust
+        downwardAPI:
+          items:
+          {{- range $flag, $annotation := $trust }}
+          - {path: {{ $flag }}, fieldRef: {fieldPath: "metadata.annotations['{{ $annotation }}']"}}
+          {{- end }}
+      {{- end }}
       topologySpreadConstraints:
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname

@@ -6,9 +6,11 @@ use anyhow::Context;
 use fnsmith_builtins::{CATALOGUE, PRECOMPILED};
 use fnsmith_cluster::{Api, Caller};
 use fnsmith_object::GroupKind;
-use fnsmith_pipeline::{AllowedKinds, CallObserver, Host};
+use fnsmith_pipeline::{AllowedKinds, CallObserver, Host, Trust};
 use fnsmith_sandbox::{Bytes, Limits, MAX_CONCURRENT_CALLS, Sandbox};
 use jiff::Timestamp;
+
+use crate::text_file::TextFile;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Plugin limits")]
@@ -37,6 +39,12 @@ pub(crate) struct HostOptions {
     /// CPU time to compile a module
     #[arg(long, value_name = "TIME", default_value = "60s", env = "FNSMITH_PLUGIN_COMPILE_LIMIT", value_parser = duration)]
     plugin_compile_limit: Duration,
+    /// Run only built-ins, and OCI modules that this cosign public key has signed
+    #[arg(long, value_name = "FILE", help_heading = "Registries")]
+    trusted_key: Vec<PathBuf>,
+    /// Also trust registries whose certificate this CA has issued
+    #[arg(long, value_name = "FILE", help_heading = "Registries")]
+    registry_ca: Vec<PathBuf>,
 }
 
 impl HostOptions {
@@ -69,8 +77,21 @@ impl HostOptions {
         }
         let sandbox = Sandbox::new(limits, cache_dir().as_deref(), PRECOMPILED).context("the plugin sandbox")?;
         let allowed = AllowedKinds::with(&self.allow_kind);
-        Ok(Host { sandbox, catalogue: &CATALOGUE, allowed, observer, clock: Box::new(Timestamp::now) })
+        let trust = Trust {
+            keys: read_pem(&self.trusted_key, fnsmith_registry::read_keys).context("--trusted-key")?,
+            authorities: read_pem(&self.registry_ca, fnsmith_registry::read_authorities).context("--registry-ca")?,
+        };
+        Ok(Host { sandbox, catalogue: &CATALOGUE, allowed, trust, observer, clock: Box::new(Timestamp::now) })
     }
+}
+
+fn read_pem(paths: &[PathBuf], read: fn(&str) -> Result<Vec<Vec<u8>>, String>) -> anyhow::Result<Vec<Vec<u8>>> {
+    let mut all = Vec::new();
+    for path in paths {
+        let file = TextFile::read(path)?;
+        all.extend(read(&file.text).map_err(|fault| anyhow::anyhow!("{} {fault}", file.name))?);
+    }
+    Ok(all)
 }
 
 #[derive(clap::Args)]

@@ -20,6 +20,7 @@ mod interests;
 mod kinds;
 mod memory;
 mod metrics;
+mod modules;
 mod plugins;
 mod queue;
 mod reconcile;

@@ -2,19 +2,18 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::Context;
-use fnsmith_cluster::{Api, Resource, cache::WatchState};
+use fnsmith_cluster::cache::WatchState;
 use fnsmith_object::LocalHash;
-use fnsmith_pipeline::{Doubt, Fault, Host, ModuleBytes, Pipeline, PluginSet, Source};
+use fnsmith_pipeline::{Doubt, Fault, Host, NotPulled, Pipeline, PluginSet, Source, Supplied};
 use fnsmith_plan::rollout::fingerprint;
-use fnsmith_registry::Puller;
 use serde_json::Value;
-use tokio::{runtime::Handle, sync::watch, time::timeout};
+use tokio::{sync::watch, time::timeout};
 
 use crate::{
     compute::compute,
     kinds::Kinds,
     metrics::Metrics,
+    modules::Modules,
     rollout::{placement::Placements, revision::Revision},
     signals::Signals,
     watches::Watches,
@@ -45,7 +44,7 @@ pub(crate) type LatestPlugins = watch::Receiver<Option<Arc<Latest>>>;
 
 #[derive(Clone)]
 pub(crate) struct PluginLoader {
-    pub(crate) api: Api,
+    pub(crate) modules: Modules,
     pub(crate) host: Arc<Host>,
     pub(crate) watches: Arc<Watches>,
     pub(crate) kinds: Arc<Kinds>,
@@ -114,7 +113,7 @@ impl PluginLoader {
     fn read(&self, mut config_maps: Vec<Value>) -> Latest {
         let limit = self.host.sandbox.limits().module;
         let sources = config_maps.iter().map(|config_map| Source::from_config_map(config_map, limit));
-        let set = PluginSet::resolve(self.host.catalogue, sources, &|reference, secret| self.pull(reference, secret));
+        let set = PluginSet::resolve(&self.host, sources, &|reference, secret| self.pull(reference, secret));
         let revision = Revision::new(Pipeline::new(self.host.clone(), set));
         let fingerprint = fingerprint(&config_maps);
         for config_map in config_maps.iter_mut().filter_map(Value::as_object_mut) {
@@ -131,21 +130,13 @@ impl PluginLoader {
     }
 
     /// A module that some revision in memory has is not pulled again, so an outage of its registry does no harm.
-    fn pull(&self, reference: &str, secret: Option<&str>) -> Result<ModuleBytes, String> {
+    fn pull(&self, reference: &str, secret: Option<&str>) -> Result<Supplied, NotPulled> {
         let last = self.latest.borrow().as_ref().map(|latest| latest.revision.clone());
         let mut known = last.into_iter().chain(self.placements.revisions());
         if let Some(module) = known.find_map(|revision| revision.module(&format!("oci://{reference}"))) {
             return Ok(module);
         }
-        let puller = Puller::new(self.watches.config.cache_dir.as_deref(), self.host.sandbox.limits().module);
-        Handle::current().block_on(puller.pull_with_secret(reference, self.pull_secret(secret)))
-    }
-
-    async fn pull_secret(&self, name: Option<&str>) -> anyhow::Result<Option<Value>> {
-        let Some(name) = name else { return Ok(None) };
-        let namespace = &self.watches.config.namespace;
-        let found = self.api.fetch(Resource::assumed("v1", "Secret").within(namespace).get(name)).await?;
-        found.with_context(|| format!("there is no Secret `{namespace}/{name}`")).map(Some)
+        self.modules.pull(reference, secret)
     }
 }
 

@@ -21,6 +21,7 @@ use crate::{
     kinds::Kinds,
     memory::Memories,
     metrics::Metrics,
+    modules::Modules,
     plugins::PluginLoader,
     queue::Queue,
     reconcile::{Reconciler, apply::Applier, converge::Converger, health::Examiner, hold::Holder, status::Reporter},
@@ -119,7 +120,8 @@ pub(crate) fn wire(
     // The rollout.
     let preflight =
         Preflight { api: api.clone(), watches: watches.clone(), placements: placements.clone(), renderer, forecaster };
-    let store = Store::new(writer.clone(), config.clone(), host.clone(), kinds.clone());
+    let modules = Modules { api: api.clone(), config: config.clone(), host: host.clone() };
+    let store = Store::new(writer.clone(), modules.clone(), kinds.clone());
     let rollout = Arc::new(Context {
         watches: watches.clone(),
         queue: queue.clone(),
@@ -137,7 +139,7 @@ pub(crate) fn wire(
 
     // What runs on a standby too.
     let plugin_loader = PluginLoader {
-        api: api.clone(),
+        modules,
         host: host.clone(),
         watches: watches.clone(),
         kinds: kinds.clone(),

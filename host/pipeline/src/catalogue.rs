@@ -1,6 +1,10 @@
 //! The plugins that a program brings along.
 
+use std::sync::Arc;
+
 use fnsmith_sdk::FunctionKind;
+
+use crate::source::ModuleBytes;
 
 /// The built-in plugins, and the steps that run without being asked for.
 #[derive(Debug)]
@@ -8,6 +12,13 @@ pub struct Catalogue {
     pub builtins: &'static [Builtin],
     pub default_steps: &'static [DefaultStep],
     pub crds: &'static [Crds],
+}
+
+impl Catalogue {
+    /// The module of the built-in with this name.
+    pub fn module(&self, name: &str) -> Option<ModuleBytes> {
+        self.builtins.iter().find(|builtin| builtin.name == name).map(|builtin| Arc::new(builtin.wasm.into()))
+    }
 }
 
 /// The CustomResourceDefinitions of one family of Functions.

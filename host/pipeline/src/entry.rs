@@ -24,6 +24,8 @@ pub struct Entry {
     /// With the defaults filled in. Unreadable settings match every Function.
     pub settings: Settings,
     pub module: Result<ModuleBytes, Fault>,
+    /// See [`Supplied::signature`](crate::Supplied::signature).
+    pub signature: Option<ModuleBytes>,
 }
 
 impl Entry {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use fnsmith_sandbox::{Called, Sandbox};
 use jiff::Timestamp;
 
-use crate::{catalogue::Catalogue, checks::AllowedKinds};
+use crate::{catalogue::Catalogue, checks::AllowedKinds, supply::Trust};
 
 /// Hears of every call: the plugin's name, how long the call took, and whether it failed.
 pub type CallObserver = Box<dyn Fn(&str, Duration, bool) + Send + Sync>;
@@ -14,6 +14,7 @@ pub struct Host {
     pub sandbox: Sandbox,
     pub catalogue: &'static Catalogue,
     pub allowed: AllowedKinds,
+    pub trust: Trust,
     pub observer: Option<CallObserver>,
     /// Tells policies the time.
     pub clock: Box<dyn Fn() -> Timestamp + Send + Sync>,

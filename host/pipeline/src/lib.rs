@@ -33,6 +33,7 @@ mod scaling;
 mod settings;
 mod source;
 mod step;
+mod supply;
 
 pub use blame::without_blame;
 pub use catalogue::{Builtin, Catalogue, Crds, DefaultStep};
@@ -46,7 +47,7 @@ pub use host::{CallObserver, Host};
 pub use lookup::{Resolver, for_plugins};
 pub use module_name::ModuleName;
 pub use pipeline::Pipeline;
-pub use plugin_set::{Fetcher, PluginSet};
+pub use plugin_set::PluginSet;
 pub use rendered::{PluginLog, Rendered, Snapshot};
 pub use ruling::{Ruling, Verdict};
 pub use settings::Settings;
@@ -54,3 +55,4 @@ pub use source::{
     MODULE_KEY, ModuleBytes, Origin, PACKED_MODULE_KEY, PLUGIN_LABEL, PLUGIN_SELECTOR, SETTINGS_KEY, Source, is_plugin,
 };
 pub use step::Loaded;
+pub use supply::{Fetcher, NotPulled, Supplied, Trust};

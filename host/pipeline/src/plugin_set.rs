@@ -1,7 +1,5 @@
 //! From plugin sources to settings and module bytes. Nothing is compiled here.
 
-use std::{borrow::Cow, sync::Arc};
-
 use fnsmith_object::{GroupKind, suggestion, yaml};
 use fnsmith_sdk::Diagnostic;
 use serde_json::json;
@@ -10,22 +8,21 @@ use crate::{
     catalogue::{Catalogue, DefaultStep},
     entry::Entry,
     fault::Fault,
+    host::Host,
     module_name::ModuleName,
     settings::{Match, Settings},
     source::{ModuleBytes, PACKED_MODULE_KEY, Source},
+    supply::{Fetcher, NotPulled, Supplied},
 };
-
-/// Gets an `oci://` module, given its reference and the name of its pull Secret.
-pub type Fetcher<'a> = &'a dyn Fn(&str, Option<&str>) -> Result<ModuleBytes, String>;
 
 /// The default steps and the user's, in order.
 #[derive(Clone, Debug)]
 pub struct PluginSet(pub Vec<Entry>);
 
 impl PluginSet {
-    pub fn resolve(catalogue: &Catalogue, sources: impl IntoIterator<Item = Source>, fetch: Fetcher<'_>) -> Self {
-        let finder = ModuleFinder { catalogue, fetch };
-        let defaults = catalogue.default_steps.iter().filter_map(|step| finder.default_entry(step));
+    pub fn resolve(host: &Host, sources: impl IntoIterator<Item = Source>, fetch: Fetcher<'_>) -> Self {
+        let finder = ModuleFinder { catalogue: host.catalogue, wants_signatures: host.trust.wants_signatures(), fetch };
+        let defaults = host.catalogue.default_steps.iter().filter_map(|step| finder.default_entry(step));
         let own = sources.into_iter().map(|source| finder.entry(source));
         let mut entries: Vec<_> = defaults.chain(own).collect();
         entries.sort_by(|a, b| (a.order(), &a.name).cmp(&(b.order(), &b.name)));
@@ -48,6 +45,7 @@ impl From<Diagnostic> for NoModule {
 
 struct ModuleFinder<'a> {
     catalogue: &'a Catalogue,
+    wants_signatures: bool,
     fetch: Fetcher<'a>,
 }
 
@@ -60,7 +58,15 @@ impl ModuleFinder<'_> {
             ..Settings::default()
         };
         let module = Ok(self.builtin(step.name).ok()?);
-        Some(Entry { name: step.name.into(), is_default: true, text: "".into(), origin: None, settings, module })
+        Some(Entry {
+            name: step.name.into(),
+            is_default: true,
+            text: "".into(),
+            origin: None,
+            settings,
+            module,
+            signature: None,
+        })
     }
 
     fn entry(&self, source: Source) -> Entry {
@@ -75,7 +81,9 @@ impl ModuleFinder<'_> {
             }
             Err(fault) => (Settings::default(), Err(fault)),
         };
-        Entry { name, is_default: false, text: text.into(), origin, settings, module }
+        let signature = module.as_ref().ok().and_then(|supplied| supplied.signature.clone());
+        let module = module.map(|supplied| supplied.module);
+        Entry { name, is_default: false, text: text.into(), origin, settings, module, signature }
     }
 
     /// Also fills in what a replacement takes from the step that it replaces.
@@ -83,7 +91,7 @@ impl ModuleFinder<'_> {
         &self,
         settings: &mut Settings,
         embedded: Result<Option<ModuleBytes>, Diagnostic>,
-    ) -> Result<ModuleBytes, NoModule> {
+    ) -> Result<Supplied, NoModule> {
         let embedded = embedded?;
         if let Some(replaced) = &settings.replaces {
             settings.order.get_or_insert(self.default_step(replaced)?.order);
@@ -92,7 +100,11 @@ impl ModuleFinder<'_> {
             }
         }
         match (settings.module.as_deref(), embedded) {
-            (None, Some(module)) => Ok(module),
+            (None, Some(_)) if self.wants_signatures => {
+                let error = Diagnostic::error("its module is inline, and only a signed one may run (--trusted-key)");
+                Err(error.help("run `fnsmith plugin push`, sign that with cosign, and name it under `module`").into())
+            }
+            (None, Some(module)) => Ok(module.into()),
             (Some(module), None) => self.named(module, settings.pull_secret.as_deref()),
             (None, None) => {
                 let help = format!("set `module`, or add `{PACKED_MODULE_KEY}` to `binaryData`");
@@ -104,13 +116,16 @@ impl ModuleFinder<'_> {
         }
     }
 
-    fn named(&self, module: &str, pull_secret: Option<&str>) -> Result<ModuleBytes, NoModule> {
+    fn named(&self, module: &str, pull_secret: Option<&str>) -> Result<Supplied, NoModule> {
         let (problem, help) = match ModuleName::parse(module) {
-            Some(ModuleName::Builtin(name)) => return Ok(self.builtin(name)?),
+            Some(ModuleName::Builtin(name)) => return Ok(self.builtin(name)?.into()),
             Some(ModuleName::Oci(reference)) if reference.contains("@sha256:") => {
                 return (self.fetch)(reference, pull_secret).map_err(|error| {
-                    let help = "check the reference, the registry and `pullSecret`";
-                    NoModule::NotPulled(wrong_module(format!("`{module}` cannot be pulled: {error}"), help))
+                    let help = match error {
+                        NotPulled::Unsigned => "sign this digest with `cosign sign --key`",
+                        _ => "check the reference, the registry and `pullSecret`",
+                    };
+                    NoModule::NotPulled(wrong_module(format!("`{module}` {error}"), help))
                 });
             }
             Some(ModuleName::Oci(_)) => {
@@ -122,14 +137,10 @@ impl ModuleFinder<'_> {
     }
 
     fn builtin(&self, name: &str) -> Result<ModuleBytes, Diagnostic> {
-        let builtins = self.catalogue.builtins;
-        match builtins.iter().find(|builtin| builtin.name == name) {
-            Some(builtin) => Ok(Arc::new(Cow::Borrowed(builtin.wasm))),
-            None => {
-                let help = suggestion(name, builtins.iter().map(|builtin| builtin.name));
-                Err(wrong_module(format!("there is no built-in `{name}`"), &help))
-            }
-        }
+        self.catalogue.module(name).ok_or_else(|| {
+            let help = suggestion(name, self.catalogue.builtins.iter().map(|builtin| builtin.name));
+            wrong_module(format!("there is no built-in `{name}`"), &help)
+        })
     }
 
     fn default_step(&self, name: &str) -> Result<&DefaultStep, Diagnostic> {
@@ -143,6 +154,13 @@ impl ModuleFinder<'_> {
 
 fn wrong_module(message: String, help: &str) -> Diagnostic {
     Diagnostic::error(message).at("module").help(help)
+}
+
+impl Source {
+    /// Its `makes`. Settings that cannot be read have none.
+    pub fn makes(&self) -> Vec<GroupKind> {
+        read_settings(&self.name, &self.settings).map(|settings| settings.makes).unwrap_or_default()
+    }
 }
 
 fn read_settings(name: &str, text: &str) -> Result<Settings, Fault> {

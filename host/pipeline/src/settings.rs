@@ -73,8 +73,13 @@ impl std::fmt::Display for Grant {
 }
 
 impl Settings {
+    /// `None` for an inline module.
+    pub fn module_name(&self) -> Option<ModuleName<'_>> {
+        self.module.as_deref().and_then(ModuleName::parse)
+    }
+
     pub fn names_builtin(&self) -> bool {
-        matches!(self.module.as_deref().and_then(ModuleName::parse), Some(ModuleName::Builtin(_)))
+        matches!(self.module_name(), Some(ModuleName::Builtin(_)))
     }
 
     pub(crate) fn from_value(mut value: Value) -> Result<Self, Diagnostic> {

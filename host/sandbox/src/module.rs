@@ -40,6 +40,13 @@ impl Module {
         link(component).map(|pre| Self { pre, limits }).map_err(|error| Error::WrongWorld(format!("{error:#}")))
     }
 
+    /// The names of its imports, and of its exports.
+    pub fn interface(&self) -> [Vec<String>; 2] {
+        let (engine, component) = (self.pre.engine(), self.pre.instance_pre().component().component_type());
+        let imports = component.imports(engine).map(|(name, _)| name.into()).collect();
+        [imports, component.exports(engine).map(|(name, _)| name.into()).collect()]
+    }
+
     pub fn describe(&self) -> Called<String> {
         self.call(None, |plugin, store| plugin.call_describe(store))
     }

@@ -1,7 +1,5 @@
 //! From an empty folder to a plugin that runs in the operator.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -114,8 +112,7 @@ fn a_python_plugin_is_pushed_with_credentials_and_outlives_its_registry() {
 fn a_pulled_module_is_verified_and_cached() {
     let (registry, dir) = (Registry::start(false), tempfile::tempdir().unwrap());
     let wasm = module("fnsmith-example-cost-center");
-    fs::write(dir.path().join("plugin.wasm"), &wasm).unwrap();
-    let reference = run(fnsmith(&format!("plugin push {}/cost:1", registry.address)).current_dir(&dir), "").ok();
+    let reference = registry.push("cost", &wasm, "");
     let inspect = |cache: &str| {
         run(fnsmith(&format!("plugin inspect {reference}")).env("FNSMITH_CACHE_DIR", dir.path().join(cache)), "")
     };

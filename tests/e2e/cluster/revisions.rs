@@ -1,9 +1,5 @@
 //! Preflight, and the last good revision.
 
-use std::fs;
-
-use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_object::sha256;
 use serde_json::json;
 
 use crate::support::*;
@@ -76,30 +72,11 @@ fn without_staging_a_change_reaches_all_at_once() {
 #[test]
 fn a_revision_saved_in_format_1_is_restored_with_its_own_modules() {
     let world = World::new("format-1");
-    let save = |bytes: &[u8]| {
-        let (digest, part) = (sha256(bytes), BASE64_STANDARD.encode(fnsmith_pipeline::gzip(bytes).unwrap()));
-        let content = json!({"metadata": {"labels": {"fnsmith.dev/blob": "fnsmith"}}, "data": {"parts": "1"}, "binaryData": {"part": part}});
-        world.install(&object("v1", "ConfigMap", &format!("fnsmith-blob-{}-0", &digest[..20]), content));
-        digest
-    };
     let renderer = [fnsmith_builtins::CATALOGUE.builtins[0].wasm, b"\0\x04\x03old"].concat();
-    let frozen = fs::read(root().join("tests/plugins/frozen/cost-center.wasm")).unwrap();
-    let unset = json!({"module": null, "pullSecret": null, "replaces": null, "order": null, "writes": null, "lookups": null, "config": null, "match": {"kinds": null, "namespaces": null, "selector": null}});
-    let manifest = json!({"format": 1, "steps": [
-        {"name": "openfaas", "default": true, "module": save(&renderer), "settings": merged(unset.clone(), json!({"module": "builtin:openfaas", "order": 0, "match": {"kinds": ["openfaas.com/Function"]}}))},
-        {"name": "cost", "default": false, "module": save(&frozen), "settings": merged(unset, json!({"config": {"centers": {"format-1": "cc-1"}}}))},
-    ]});
-    let waves = json!({"healthy": 0, "inFlight": [], "waiting": 0});
-    let state = json!({
-        "format": 1, "phase": "complete", "candidatePhase": "complete", "message": "", "stable": save(manifest.to_string().as_bytes()),
-        "candidate": null, "inUse": [], "paused": true, "promoted": false, "waves": waves, "takeover": waves, "stuck": [], "denied": [], "observed": "", "command": "",
-    });
-    world.install(&object(
-        "v1",
-        "ConfigMap",
-        "fnsmith-rollout",
-        json!({"metadata": {"labels": {"fnsmith.dev/rollout": "true"}}, "data": {"state.json": state.to_string()}}),
-    ));
+    world.save_revision(&[
+        json!({"name": "openfaas", "default": true, "module": world.save_blob(&renderer), "settings": {"module": "builtin:openfaas", "order": 0, "match": {"kinds": ["openfaas.com/Function"]}}}),
+        json!({"name": "cost", "default": false, "module": world.save_blob(&frozen_module()), "settings": {"config": {"centers": {"format-1": "cc-1"}}}}),
+    ]);
 
     let _operator = world.operator("--shard default");
     world.deploy(&function("f", json!({})));
@@ -113,4 +90,51 @@ fn a_revision_saved_in_format_1_is_restored_with_its_own_modules() {
     );
     world.rollout("resume").ok();
     world.converges(&function("f", json!({})), &[]);
+}
+
+#[test]
+fn a_large_oci_module_is_saved_by_its_reference() {
+    let (world, registry) = (World::new("large-module"), Registry::start(false));
+    let settings = |mebibytes: usize| {
+        let reference = registry.push("large", &padded(&frozen_module(), mebibytes << 20), "");
+        json!({"module": reference, "config": {"centers": {"large-module": format!("cc-{mebibytes}")}}})
+    };
+    let saved_mebibytes =
+        || world.kubectl(&format!("get configmaps -n {} -o json", world.home)).len() * 3 / 4 / (1 << 20);
+    let has_center = |name: &str, center: &str| {
+        world.until(name, |it| it["spec"]["template"]["metadata"]["labels"]["example.com/cost-center"] == center);
+    };
+    let roll_out = |mebibytes: usize| {
+        world.install(&plugin("cost", settings(mebibytes)));
+        has_center("deploy/f", &format!("cc-{mebibytes}"));
+        world.rollout("status --watch").ok();
+    };
+    world.with_kubelet(|| {
+        let operator = world.operator("");
+        world.deploy(&function("f", json!({})));
+        world.status("f", "Applied");
+        let without = saved_mebibytes();
+        roll_out(3);
+        assert!(saved_mebibytes() >= without + 3);
+        // The first is then only in the history, and the second too large.
+        roll_out(9);
+        eventually(saved_mebibytes, |saved| *saved <= without + 1);
+
+        world.install(&plugin("cost", json!({"module": "builtin:nothing"})));
+        operator.stop();
+        let cache = tempfile::tempdir().unwrap();
+        let _operator = world.launch(world.operator_command("").env("FNSMITH_CACHE_DIR", cache.path()));
+        world.deploy(&function("g", json!({})));
+        has_center("deploy/g", "cc-9");
+        world.rollout("undo").ok();
+        has_center("deploy/g", "cc-3");
+    });
+}
+
+/// With a custom section of `bytes` that do not pack.
+fn padded(wasm: &[u8], bytes: usize) -> Vec<u8> {
+    let step = |state: &u64| Some(state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+    let noise = std::iter::successors(Some(1), step).map(|state| (state >> 56) as u8);
+    let length = [0, 7, 14, 21].map(|shift| (bytes >> shift) as u8 & 0x7f | if shift < 21 { 0x80 } else { 0 });
+    [wasm, &[0], &length, &[0]].concat().into_iter().chain(noise.take(bytes - 1)).collect()
 }

@@ -124,9 +124,8 @@ fn with_the_state_lost_a_halt_holds_and_other_plugins_go_out_in_waves() {
 #[test]
 fn a_good_revision_that_misses_the_compile_limit_is_not_lost() {
     let world = World::new("slow-compile");
-    let frozen = std::fs::read(root().join("tests/plugins/frozen/cost-center.wasm")).unwrap();
     let settings = json!({"config": {"centers": {"slow-compile": "cc-1"}}});
-    world.install(&module_plugin("cost", settings, &frozen));
+    world.install(&module_plugin("cost", settings, &frozen_module()));
     world.with_kubelet(|| {
         let operator = world.operator(FLAGS);
         world.start_fleet(2);

@@ -117,8 +117,7 @@ fn on_a_busy_node_a_plugin_still_gets_all_of_its_time() {
 
 #[test]
 fn the_frozen_plugin_still_runs() {
-    let frozen = fs::read(root().join("tests/plugins/frozen/cost-center.wasm")).unwrap();
-    let plugin = module_plugin("frozen", json!({"config": {"centers": {"openfaas-fn": "cc-1"}}}), &frozen);
+    let plugin = module_plugin("frozen", json!({"config": {"centers": {"openfaas-fn": "cc-1"}}}), &frozen_module());
     let rendered = render(&[function("f", json!({}))], std::slice::from_ref(&plugin));
     assert_eq!(rendered[0]["spec"]["template"]["metadata"]["labels"]["example.com/cost-center"], "cc-1");
     offline("render -n other", &[function("f", json!({}))], &[plugin]).says(1, &["no cost center pays for `other`"]);

@@ -43,8 +43,8 @@ pub(crate) fn overlaid(base: impl Into<Plugins>, top: Plugins) -> Plugins {
 }
 
 pub(crate) fn resolve(sources: Vec<Source>, host: &Host) -> PluginSet {
-    let puller = Puller::new(cache_dir().as_deref(), host.sandbox.limits().module);
-    PluginSet::resolve(host.catalogue, sources, &|reference, _| puller.pull_as_user(reference))
+    let puller = Puller::new(cache_dir().as_deref(), host);
+    PluginSet::resolve(host, sources, &|reference, _| puller.pull_as_user(reference))
 }
 
 /// Reads the plugins at `paths`. What cannot be read is reported.

@@ -65,7 +65,8 @@ pub(super) fn componentize_py(dir: &Path) -> anyhow::Result<Vec<u8>> {
             if has_sdk { ["fnsmith/wit", "configured-plugin", "fnsmith._component"] } else { ["wit", "plugin", "app"] };
         let mut tool = Command::new("componentize-py");
         tool.args(["--wit-path", wit, "--world", world, "--quiet", "componentize", app, "--output", MODULE_KEY]);
-        run(&mut tool, dir, "run `pip install -r requirements.txt`")?;
+        // Its own backtrace would bury the user's error.
+        run(tool.env("RUST_BACKTRACE", "0"), dir, "run `pip install -r requirements.txt`")?;
     }
     read(&output)
 }

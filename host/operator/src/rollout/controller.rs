@@ -141,11 +141,11 @@ impl Controller {
             match self.context.store.load(&id, revision).await {
                 Ok(loaded) => drop(self.loaded.insert(id, loaded)),
                 Err(LoadError::Later(why)) => {
-                    tracing::warn!(revision = %id, "a saved revision has not loaded, and is tried again: {why}");
+                    tracing::warn!(revision = %id, "a saved revision has not loaded, and is tried again: {}", printable(&why));
                     return Err(ApiError::Unanswered(why));
                 }
                 Err(LoadError::Lost(why)) => {
-                    tracing::error!(revision = %id, "cannot go back to a revision that is lost: {why}");
+                    tracing::error!(revision = %id, "cannot go back to a revision that is lost: {}", printable(&why));
                     next.undo.clone_from(&self.state.undo);
                     next.undo.take_if(|undo| undo.to == id);
                     next.history.retain(|entry| entry.revision != id);

@@ -99,10 +99,14 @@ async fn load_all(
     let mut loaded = HashMap::new();
     for id in state.stable.iter().chain(&state.in_use) {
         match context.store.load(id, &latest.revision).await {
-            Ok(revision) => drop(loaded.insert(id.clone(), revision)),
+            Ok(revision) => {
+                // They may render otherwise. A Function that they change then waits for its wave.
+                state.unplaced |= revision.has_other_builtins;
+                loaded.insert(id.clone(), revision);
+            }
             Err(LoadError::Later(why)) => return Err(NotYet::Unloaded(id.clone(), why)),
             Err(LoadError::Lost(why)) => {
-                tracing::error!(revision = %id, "a saved revision is lost: {why}");
+                tracing::error!(revision = %id, "a saved revision is lost: {}", printable(&why));
                 rollout.lose(id);
                 state.history.retain(|entry| entry.revision != *id);
                 state.unplaced = true;

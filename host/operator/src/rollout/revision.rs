@@ -6,11 +6,14 @@ use std::{
 };
 
 use fnsmith_object::sha256;
-use fnsmith_pipeline::{Entry, Host, ModuleBytes, Pipeline, PluginSet, Settings};
+use fnsmith_pipeline::{Entry, Host, ModuleBytes, ModuleName, Pipeline, PluginSet, Settings, Supplied};
 use fnsmith_plan::rollout::{FORMAT, GoodRevision, Placement, Proof};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+/// A larger `oci://` module is saved only while Functions may be on it. An `undo` pulls it again.
+const MAX_PULLED_IN_HISTORY: usize = 1 << 20;
 
 /// The start of a blob's digest, which names its ConfigMaps.
 pub(super) fn short_digest(digest: &str) -> &str {
@@ -25,12 +28,15 @@ pub(super) struct Manifest {
 
 #[derive(Deserialize, Serialize)]
 pub(super) struct Step {
-    name: String,
+    pub(super) name: String,
     default: bool,
     /// `plugin.yaml`, with its defaults filled in.
-    settings: Settings,
+    pub(super) settings: Settings,
     /// The module's SHA-256.
     pub(super) module: String,
+    /// The SHA-256 of the evidence that a trusted key has signed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) signature: Option<String>,
 }
 
 pub(crate) struct Revision {
@@ -38,58 +44,71 @@ pub(crate) struct Revision {
     pub(crate) id: Option<Placement>,
     pub(crate) pipeline: Arc<Pipeline>,
     pub(super) manifest: Manifest,
-    /// The manifest and the modules, by digest.
+    /// The manifest, the modules and their signatures, by digest.
     pub(super) blobs: BTreeMap<String, ModuleBytes>,
+    /// It runs this release's built-ins in place of those that it was saved with.
+    pub(super) has_other_builtins: bool,
 }
 
 impl Revision {
     pub(crate) fn new(pipeline: Pipeline) -> Self {
         let mut blobs = BTreeMap::new();
+        let mut keep = |bytes: &ModuleBytes| {
+            let digest = sha256(bytes);
+            blobs.insert(digest.clone(), bytes.clone());
+            digest
+        };
         let mut steps = Vec::new();
         for entry in pipeline.entries() {
-            let Ok(bytes) = &entry.module else { continue };
-            let module = sha256(bytes);
-            blobs.insert(module.clone(), bytes.clone());
+            let Ok(module) = &entry.module else { continue };
             steps.push(Step {
                 name: entry.name.clone(),
                 default: entry.is_default,
                 settings: entry.settings.clone(),
-                module,
+                module: keep(module),
+                signature: entry.signature.as_ref().map(&mut keep),
             });
         }
         let manifest = Manifest { format: FORMAT, steps };
-        let bytes = manifest.to_bytes();
-        let id = sha256(&bytes);
-        blobs.insert(id.clone(), Arc::new(bytes.into()));
-        Self { id: Some(Placement::new(&id)), pipeline: pipeline.into(), manifest, blobs }
+        let id = keep(&Arc::new(manifest.to_bytes().into()));
+        Self { id: Some(Placement::new(&id)), pipeline: pipeline.into(), manifest, blobs, has_other_builtins: false }
     }
 
-    /// A saved revision keeps its name and bytes, however this release would write its manifest.
+    /// A saved revision keeps its name and bytes, however this release would write its manifest. `modules` are what
+    /// its steps run, in their order.
     pub(super) fn restore(
         id: &Placement,
         manifest: Manifest,
         blobs: BTreeMap<String, ModuleBytes>,
+        modules: Vec<Supplied>,
         host: Arc<Host>,
     ) -> Self {
-        let entries = manifest.steps.iter().filter_map(|step| {
-            let module = Ok(blobs.get(&step.module)?.clone());
-            Some(Entry {
-                name: step.name.clone(),
-                is_default: step.default,
-                text: "".into(),
-                origin: None,
-                settings: step.settings.clone(),
-                module,
-            })
+        let is_other = |(step, supplied): (&Step, &Supplied)| blobs.get(&step.module) != Some(&supplied.module);
+        let has_other_builtins = manifest.steps.iter().zip(&modules).any(is_other);
+        let entries = manifest.steps.iter().zip(modules).map(|(step, Supplied { module, signature })| Entry {
+            name: step.name.clone(),
+            is_default: step.default,
+            text: "".into(),
+            origin: None,
+            settings: step.settings.clone(),
+            module: Ok(module),
+            signature,
         });
         let pipeline = Pipeline::new(host, PluginSet(entries.collect()));
-        Self { id: Some(id.clone()), pipeline: pipeline.into(), manifest, blobs }
+        Self { id: Some(id.clone()), pipeline: pipeline.into(), manifest, blobs, has_other_builtins }
     }
 
-    /// The bytes of the module that some step names in this way.
-    pub(crate) fn module(&self, name: &str) -> Option<ModuleBytes> {
+    /// The module that some step names in this way.
+    pub(crate) fn module(&self, name: &str) -> Option<Supplied> {
         let mut naming = self.pipeline.entries().filter(|entry| entry.settings.module.as_deref() == Some(name));
-        naming.find_map(|entry| entry.module.clone().ok())
+        naming
+            .find_map(|entry| Some(Supplied { module: entry.module.clone().ok()?, signature: entry.signature.clone() }))
+    }
+
+    /// Whether a registry has the module with this digest, for each step that needs it.
+    pub(super) fn can_pull(&self, digest: &str) -> bool {
+        let mut users = self.manifest.steps.iter().filter(|step| step.module == digest).peekable();
+        users.peek().is_some() && users.all(|step| matches!(step.settings.module_name(), Some(ModuleName::Oci(_))))
     }
 
     /// The user's plugins that `other` lacks, or has in another form.
@@ -104,7 +123,9 @@ impl Revision {
         let both_ways =
             earlier.into_iter().flat_map(|earlier| [self.changed_since(earlier), earlier.changed_since(self)]);
         let changes: BTreeSet<_> = both_ways.flatten().collect();
-        let blobs = self.blobs.iter().map(|(digest, bytes)| (short_digest(digest).into(), bytes.len())).collect();
+        let kept =
+            self.blobs.iter().filter(|(digest, bytes)| bytes.len() <= MAX_PULLED_IN_HISTORY || !self.can_pull(digest));
+        let blobs = kept.map(|(digest, bytes)| (short_digest(digest).into(), bytes.len())).collect();
         Some(GoodRevision { revision: self.id.clone()?, since, proof, changes: changes.into_iter().collect(), blobs })
     }
 

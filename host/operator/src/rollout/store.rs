@@ -2,6 +2,8 @@
 //!
 //! Each manifest and module is a gzipped blob, in ConfigMaps named by its digest.
 
+mod restore;
+
 use std::{
     collections::{BTreeMap, HashSet},
     sync::Arc,
@@ -11,20 +13,23 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use fnsmith_cluster::{Api, ApiError, Collection, Filter, Reply};
 use fnsmith_object::{Object, sha256, text};
 use fnsmith_pipeline::{Host, ModuleBytes, gunzip, gzip_quickly};
-use fnsmith_plan::rollout::{BLOB_LABEL, FORMAT, History, Placement, STATE_KEY, STATE_LABEL, State};
+use fnsmith_plan::rollout::{BLOB_LABEL, History, STATE_KEY, STATE_LABEL, State};
 use serde_json::{Value, json};
 
-use super::revision::{Manifest, Revision, short_digest};
+use super::revision::{Revision, short_digest};
 use crate::{
     compute::compute,
     config::Config,
     kinds::Kinds,
+    modules::Modules,
     writer::{Operation, Writer},
 };
 
 const MAX_LABEL_VALUE: usize = 63;
 /// A ConfigMap holds 1 MiB.
 const PART_BYTES: usize = 900 << 10;
+/// An `oci://` module that packs to more is saved only by its reference. One in Python packs to 6 MiB.
+const MAX_PULLED_PACKED: usize = 8 << 20;
 
 pub(super) enum LoadError {
     /// The revision can never be loaded, for this cause.
@@ -38,12 +43,14 @@ pub(crate) struct Store {
     writer: Writer,
     config: Arc<Config>,
     host: Arc<Host>,
+    modules: Modules,
     kinds: Arc<Kinds>,
 }
 
 impl Store {
-    pub(crate) fn new(writer: Writer, config: Arc<Config>, host: Arc<Host>, kinds: Arc<Kinds>) -> Self {
-        Self { api: writer.api.clone(), writer, config, host, kinds }
+    pub(crate) fn new(writer: Writer, modules: Modules, kinds: Arc<Kinds>) -> Self {
+        let Modules { api, config, host } = modules.clone();
+        Self { api, writer, config, host, modules, kinds }
     }
 
     pub(super) async fn fetch_state(&self) -> Result<Option<Value>, ApiError> {
@@ -78,7 +85,10 @@ impl Store {
                 for remnant in present.iter().filter(|name| name.starts_with(&self.prefix(digest))) {
                     self.delete(remnant).await?;
                 }
-                self.put_blob(digest, (*bytes).clone()).await?;
+                let mut users = revisions.iter().filter(|revision| revision.blobs.contains_key(*digest));
+                let limit =
+                    if users.all(|revision| revision.can_pull(digest)) { MAX_PULLED_PACKED } else { usize::MAX };
+                self.put_blob(digest, (*bytes).clone(), limit).await?;
             }
         }
         let mut needed: HashSet<_> = blobs.keys().map(|digest| self.prefix(digest)).collect();
@@ -106,29 +116,6 @@ impl Store {
         }
     }
 
-    /// Loads a saved revision. The blobs that `known` has are not fetched.
-    pub(super) async fn load(&self, id: &Placement, known: &Arc<Revision>) -> Result<Arc<Revision>, LoadError> {
-        if known.id.as_ref() == Some(id) {
-            return Ok(known.clone());
-        }
-        let bytes = self.blob(id.name(), known).await?;
-        let manifest = serde_json::from_slice::<Manifest>(&bytes).ok().filter(|manifest| manifest.format == FORMAT);
-        let manifest =
-            manifest.ok_or_else(|| LoadError::Lost(format!("its manifest is not of the format {FORMAT}")))?;
-        let mut blobs = BTreeMap::from([(id.name().to_owned(), bytes)]);
-        for step in &manifest.steps {
-            if !blobs.contains_key(&step.module) {
-                blobs.insert(step.module.clone(), self.blob(&step.module, known).await?);
-            }
-        }
-        let revision = Revision::restore(id, manifest, blobs, self.host.clone());
-        match self.kinds.prepare(&revision.pipeline).await.first() {
-            Some(fault) if fault.transient || fault.is_slow_to_compile => Err(LoadError::Later(fault.to_string())),
-            Some(fault) => Err(LoadError::Lost(fault.to_string())),
-            None => Ok(revision.into()),
-        }
-    }
-
     fn config_maps(&self) -> Collection {
         Collection::config_maps(&self.config.namespace)
     }
@@ -147,10 +134,14 @@ impl Store {
         if instance.len() <= MAX_LABEL_VALUE { instance.into() } else { sha256(instance.as_bytes())[..20].into() }
     }
 
-    /// The first part is written last, so that a blob which has it is whole.
-    async fn put_blob(&self, digest: &str, bytes: ModuleBytes) -> Result<(), ApiError> {
+    /// The first part is written last, so that a blob which has it is whole. One that packs to more than `limit` is
+    /// left out.
+    async fn put_blob(&self, digest: &str, bytes: ModuleBytes, limit: usize) -> Result<(), ApiError> {
         let packed = compute(move || gzip_quickly(&bytes)).await;
         let packed = packed.map_err(|error| ApiError::Invalid(format!("a module cannot be packed: {error}")))?;
+        if packed.len() > limit {
+            return Ok(());
+        }
         let parts = packed.chunks(PART_BYTES);
         for (index, part) in parts.clone().enumerate().rev() {
             let body = json!({

@@ -26,12 +26,12 @@ pub(super) fn build(folder: &Folder) -> anyhow::Result<Exit> {
 }
 
 pub(super) fn push(reference: &str, folder: &Folder) -> anyhow::Result<Exit> {
-    let module = Project::open(&folder.dir)?
+    let wasm = Project::open(&folder.dir)?
         .build()?
         .context("this plugin is only config or a script, so it has no module to push; use `fnsmith plugin pack`")?;
     let host = folder.host.start(None)?;
-    Loaded::describe(&host.sandbox, &module).map_err(|error| anyhow!("the module {error}"))?;
-    let pinned = options::runtime(&host)?.block_on(fnsmith_registry::push(reference, module))?;
+    let (module, _) = Loaded::describe(&host.sandbox, &wasm).map_err(|error| anyhow!("the module {error}"))?;
+    let pinned = options::runtime(&host)?.block_on(fnsmith_registry::push(reference, wasm, &module, &host.trust))?;
     note("pushed; `fnsmith plugin pack --module REFERENCE` prints a ConfigMap for it");
     print(&format!("{pinned}\n"))?;
     Ok(Exit::Done)

@@ -79,8 +79,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     if reporter.exit != Exit::Done {
         return Ok(reporter.exit);
     }
-    for entry in plugins::resolve(sources.sources.clone(), &host).0 {
-        host.allowed.add(&entry.settings.makes);
+    for source in &sources.sources {
+        host.allowed.add(&source.makes());
     }
     let host = Arc::new(host);
     let mode = if args.update { Mode::Update } else { Mode::Check };
