@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs a binary with the chart, manifests, completions and docs, and prints the tarball's path.
+# Packs a binary with the chart, manifests, completions, docs and licence notices, and prints the tarball's path.
 #
 #   dist.sh BINARY DIR
 set -euo pipefail
@@ -13,6 +13,8 @@ mkdir -p "$out" "$stage/$name"/{completions,deploy}
 cp "$binary" "$stage/$name/fnsmith"
 cp -r CONTRIBUTING.md LICENSE README.md docs examples "$stage/$name"
 cp -r deploy/chart deploy/manifests "$stage/$name/deploy"
+licenses=$(scripts/licenses.sh)
+cp -r "$licenses" "$stage/$name/licenses"
 for pair in bash:fnsmith.bash zsh:_fnsmith fish:fnsmith.fish; do
   "$binary" completions "${pair%:*}" >"$stage/$name/completions/${pair#*:}"
 done

@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 ./tools.sh >/dev/null
 ./tools.sh 1.29.4 >/dev/null
+./licenses.sh >/dev/null
 ./with-tool.sh cosign version >/dev/null
 
 python=../target/python

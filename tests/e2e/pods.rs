@@ -11,6 +11,7 @@ mod pods {
     mod openfaas;
     mod rollouts;
     mod transitions;
+    mod trust;
 }
 #[allow(dead_code, unused_imports, reason = "it is shared with the tests that have no kubelet")]
 mod support;

@@ -1,6 +1,6 @@
 //! What is shipped: the manifests, the alerts, the tarball and the image.
 
-use std::process::Command;
+use std::{fs, path::Path, process::Command};
 
 use fnsmith_object::{items, text};
 use serde_json::{Value, json};
@@ -91,6 +91,7 @@ fn the_tarball_works_anywhere() {
     let listed =
         run(Command::new("tar").args(["-xvf", tarball.trim(), "--strip-components=1"]).current_dir(&dir), "").ok();
     assert_holds(&listed, &["deploy/chart/Chart.yaml", "completions/fnsmith.bash"]);
+    assert_notices_are_whole(&dir.path().join("licenses"));
     let unpacked = |arguments: &str| {
         let mut command = Command::new(dir.path().join("fnsmith"));
         command.envs(fnsmith("").get_envs().filter_map(|(name, value)| Some((name, value?))));
@@ -101,11 +102,32 @@ fn the_tarball_works_anywhere() {
     assert!(dir.path().join("mine/vendor/wit/plugin.wit").is_file());
 }
 
+/// The crates of the host and of the built-ins are there, each with a text for a licence that it may be used under.
+fn assert_notices_are_whole(folder: &Path) {
+    let notices = documents(&fs::read_to_string(folder.join("crates.yaml")).unwrap()).remove(0);
+    let crates = items(&notices["third_party_libraries"]);
+    for name in ["wasmtime", "ring", "boa_engine", "cel"] {
+        assert!(crates.iter().any(|it| it["package_name"] == name), "{name}");
+    }
+    let has_text = |license: &Value| {
+        let is_standard = |name: &str| folder.join(format!("texts/{name}.txt")).is_file();
+        license["text"] != "NOT FOUND" || text(&license["license"]).split(" WITH ").all(is_standard)
+    };
+    let lacking = crates.iter().filter(|it| !items(&it["licenses"]).iter().any(has_text));
+    assert_eq!(lacking.map(|it| text(&it["package_name"])).collect::<Vec<_>>(), [""; 0]);
+    assert!(folder.join("rust-standard-library.html").is_file());
+}
+
 /// The Dockerfile's last stage, with the binary under test in place of its first.
 #[test]
 fn the_image_holds_all_that_the_binary_needs() {
     let dir = tempfile::tempdir().unwrap();
     run(script("image-context.sh").arg(env!("CARGO_BIN_EXE_fnsmith")).arg(dir.path().join("context")), "").ok();
+    let docs = dir.path().join("context/image/usr/share/doc");
+    assert_notices_are_whole(&docs.join("fnsmith/licenses"));
+    for file in ["fnsmith/LICENSE", "libc6/copyright", "ca-certificates/copyright"] {
+        assert!(docs.join(file).is_file(), "{file}");
+    }
     let buildah = |arguments: &str| {
         let mut command = Command::new("buildah");
         command
