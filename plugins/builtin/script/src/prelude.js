@@ -55,7 +55,13 @@ function prelude(host) {
   }
 
   // A script's function may be async.
-  const after = (result, finish) => (result instanceof Promise ? result.then(finish) : finish());
+  const after = (result, finish) => (result instanceof Promise ? result.then(finish) : finish(result));
+
+  // A refusal that is only returned would let the Function pass. Other values are what an arrow function may leave.
+  function checkReturned(result, script) {
+    const isRefusal = result instanceof Error || (script.role === "policy" && typeof result === "string");
+    if (isRefusal) throw new TypeError("the script has returned a refusal, which does nothing; call `deny` with it");
+  }
 
   function describe(script) {
     if (typeof script.default !== "function") {
@@ -78,7 +84,10 @@ function prelude(host) {
   function prepare(script, { values }) {
     const refusals = [];
     const config = Object.seal({ values, deny: (text, details) => void refusals.push(diagnostic("error", text, details)) });
-    return after(script.prepare?.(config), () => [config.values, refusals]);
+    return after(script.prepare?.(config), (result) => {
+      checkReturned(result, script);
+      return [config.values, refusals];
+    });
   }
 
   function run(script, input) {
@@ -108,8 +117,9 @@ function prelude(host) {
         diagnostics.push(error);
       },
     });
-    return after(script.default(step), () => {
+    return after(script.default(step), (result) => {
       if (!Array.isArray(step.resources)) throw new TypeError("`step.resources` is no longer a list");
+      checkReturned(result, script);
       return { resources: step.resources, diagnostics };
     });
   }

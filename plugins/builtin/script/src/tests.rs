@@ -132,6 +132,8 @@ fn only_a_policys_deny_is_a_denial() {
     };
     assert_eq!(reason("policy", "step.deny('no')").as_deref(), Some("PolicyDenied"));
     assert_eq!(reason("policy", "null.a").as_deref(), Some("PluginFailed"));
+    assert_eq!(reason("policy", "return 'no'").as_deref(), Some("PluginFailed"));
+    assert_eq!(reason("transform", "return new Error('no')").as_deref(), Some("PluginFailed"));
     assert_eq!(reason("transform", "step.deny('no')"), None);
     assert_eq!(reason("transform", "step.deny('no', {reason: 'SecretMissing'})").as_deref(), Some("SecretMissing"));
 }
