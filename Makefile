@@ -4,6 +4,7 @@ build: wasm-target
 	cargo build --release --locked
 
 bench: wasm-target
+	scripts/test-tools.sh
 	cargo build --release --locked -p fnsmith -p fnsmith-bench
 	$${CARGO_TARGET_DIR:-target}/release/fnsmith-bench $(PARTS)
 

@@ -1,8 +1,9 @@
 //! `make bench`: fnsmith beside Helm and a bare API client, in one run.
 //!
-//! Arguments choose among `render`, `backlog`, `fleet` and `swaps`; the default is all.
+//! Arguments choose among `render`, `languages`, `backlog`, `fleet` and `swaps`; the default is all.
 
 mod cluster;
+mod languages;
 mod operator;
 mod render;
 
@@ -14,7 +15,7 @@ use std::{
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-const PARTS: [&str; 4] = ["render", "backlog", "fleet", "swaps"];
+const PARTS: [&str; 5] = ["render", "languages", "backlog", "fleet", "swaps"];
 
 /// Where things are.
 struct Bench {
@@ -75,6 +76,7 @@ fn main() -> Result<()> {
     for part in PARTS.into_iter().filter(|part| chosen.is_empty() || chosen.iter().any(|wanted| wanted == part)) {
         match part {
             "render" => render::run(&bench)?,
+            "languages" => languages::run(&bench)?,
             "backlog" => runtime.block_on(operator::backlog(&bench))?,
             "fleet" => runtime.block_on(operator::fleet(&bench))?,
             _ => runtime.block_on(operator::swaps(&bench))?,

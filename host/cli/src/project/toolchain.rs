@@ -49,8 +49,10 @@ pub(super) fn go(dir: &Path) -> anyhow::Result<Vec<u8>> {
     let output = scratch.path().join(MODULE_KEY);
     let mut go = Command::new("go");
     // Without paths, a commit or a build id in it, the same source gives the same digest anywhere.
-    go.args(["build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o"]);
-    run(go.arg(&output).envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]), dir, "install Go 1.24 or later")?;
+    go.args(["build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid="]);
+    // Go's runtime nearly fills a ConfigMap. Without inlining, twice as much room is left.
+    go.arg("-gcflags=all=-l");
+    run(go.arg("-o").arg(&output).envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]), dir, "install Go 1.24 or later")?;
     fnsmith_sandbox::componentize(read(&output)?).map_err(|error| anyhow::anyhow!("the module {error}"))
 }
 
