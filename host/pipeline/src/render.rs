@@ -72,12 +72,15 @@ fn is_warning_or_denial(finding: &Finding) -> bool {
     !finding.is_error() || finding.reason() == Reason::PolicyDenied
 }
 
-/// The error for a lookup with no grant. Of the plugin's own account of it, only the place in its program counts.
+/// The error for a lookup with no grant. Of the plugin's own account of it, only the place counts.
 fn no_grant(why: String, step: Step<'_>, outcome: Option<Outcome>) -> Diagnostic {
     let report: Report = outcome.and_then(|outcome| serde_json::from_str(&outcome.report).ok()).unwrap_or_default();
     let mut error = because(Reason::LookupDenied, Diagnostic::error(why));
     if let Some(own) = report.diagnostics.iter().find(|own| own.reason == error.reason) {
         (error.line, error.column) = (own.line, own.column);
+        if own.message.ends_with(&error.message) {
+            error.message.clone_from(&own.message);
+        }
         program::name_place(&mut error, step.entry, &step.loaded.description);
     }
     error

@@ -42,6 +42,8 @@ fn an_error_has_its_line_in_the_users_own_file() {
     project.fnsmith("plugin build").says(1, &["unknown key `taem`", "plugin.yaml:4:5"]);
     project.write("plugin.js", "export default (step) => {\n  step.a.b;\n};\n");
     project.fnsmith("render tests/basic/input.yaml --plugins .").says(1, &["plugin.js:2:10: TypeError"]);
+    project.write("plugin.js", "export default (step) => {\n  step.lookup('v1', 'Secret', 'a');\n};\n");
+    project.fnsmith("render tests/basic/input.yaml --plugins .").says(1, &["plugin.js:2:14: the lookup of"]);
     render_with("\n\nexport default () => a;").says(1, &["line 3 of `config.source`: ReferenceError"]);
 }
 

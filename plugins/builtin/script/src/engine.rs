@@ -5,22 +5,21 @@ mod host;
 mod json;
 mod lookups;
 mod markers;
+mod promises;
 mod syntax;
 
 use std::{cell::RefCell, mem::ManuallyDrop, path::Path, rc::Rc};
 
 use boa_engine::{
-    Context, JsError, JsObject, JsResult, JsString, JsValue, Module, Source,
-    builtins::promise::PromiseState,
+    Context, JsObject, JsResult, JsString, JsValue, Module, Source,
     gc::{Gc, force_collect},
     interner::Interner,
-    js_error,
     module::IdleModuleLoader,
 };
 use fnsmith_sdk::{LookupRule, Reader, Value};
 
 pub(crate) use self::failure::Failure;
-use self::host::Host;
+use self::{host::Host, promises::Uncaught};
 
 /// The script's name in Boa's stack traces, where it tells the script's frames from the prelude's.
 const PATH: &str = "<script>";
@@ -38,6 +37,7 @@ struct Engine {
     context: Context,
     /// The functions of `prelude.js`.
     prelude: JsObject,
+    uncaught: Rc<Uncaught>,
 }
 
 /// Makes an engine ready for the next call.
@@ -79,22 +79,24 @@ pub(crate) fn call(source: &str, name: &str, input: &Value, reader: Option<Reade
     Err(Failure { error: thrown.into_diagnostic(), position })
 }
 
-/// The lookups that can be read off `source`.
-pub(crate) fn lookups(source: &str) -> Vec<LookupRule> {
+/// Checks the syntax of `source`, and gives the lookups that can be read off it.
+pub(crate) fn read(source: &str) -> Result<Vec<LookupRule>, Failure> {
     let mut interner = Interner::new();
-    syntax::parse(source, &mut interner).map(|module| lookups::in_module(&module, &interner)).unwrap_or_default()
+    syntax::check(source, &mut interner).map(|module| lookups::in_module(&module, &interner))
 }
 
 impl Engine {
     /// It is never dropped: the instance ends with the call, and freeing would touch every page.
     fn new() -> ManuallyDrop<Self> {
         let make = || -> JsResult<Self> {
-            let mut context = Context::builder().module_loader(Rc::new(IdleModuleLoader)).build()?;
+            let uncaught = Rc::<Uncaught>::default();
+            let mut context =
+                Context::builder().module_loader(Rc::new(IdleModuleLoader)).host_hooks(uncaught.clone()).build()?;
             context.runtime_limits_mut().set_loop_iteration_limit(MAX_LOOP_TURNS);
             context.runtime_limits_mut().set_recursion_limit(MAX_CALL_DEPTH);
             let prelude = context.eval(Source::from_bytes(include_str!("prelude.js")))?;
             let prelude = call_function(&prelude, &[host::object(&mut context).into()], &mut context)?;
-            Ok(Self { prelude: prelude.to_object(&mut context)?, context })
+            Ok(Self { prelude: prelude.to_object(&mut context)?, context, uncaught })
         };
         ManuallyDrop::new(make().expect("the prelude is ours"))
     }
@@ -102,29 +104,16 @@ impl Engine {
     fn call(&mut self, source: &str, name: &str, input: &Value) -> JsResult<Value> {
         let context = &mut self.context;
         let module = Module::parse(Source::from_bytes(source).with_path(Path::new(PATH)), None, context)?;
-        settle(module.load(context).into(), context)?;
+        self.uncaught.settle(module.load(context).into(), context)?;
         module.link(context)?;
-        settle(module.evaluate(context)?.into(), context)?;
+        self.uncaught.settle(module.evaluate(context)?.into(), context)?;
         let function = self.prelude.get(JsString::from(name), context)?;
         let arguments = [module.namespace(context).into(), json::to_js(input, context)];
-        let output = settle(call_function(&function, &arguments, context)?, context)?;
+        let output = self.uncaught.settle(call_function(&function, &arguments, context)?, context)?;
         json::from_js(&output, context)
     }
 }
 
 fn call_function(function: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
     function.to_object(context)?.call(&JsValue::undefined(), arguments, context)
-}
-
-/// What a promise comes to, or else the value itself.
-fn settle(value: JsValue, context: &mut Context) -> JsResult<JsValue> {
-    let Some(promise) = value.as_promise() else { return Ok(value) };
-    if promise.state() == PromiseState::Pending {
-        context.run_jobs()?;
-    }
-    match promise.state() {
-        PromiseState::Fulfilled(value) => Ok(value),
-        PromiseState::Rejected(error) => Err(JsError::from_opaque(error)),
-        PromiseState::Pending => Err(js_error!(Error: "the script waits for a promise that nothing settles")),
-    }
 }

@@ -7,8 +7,8 @@ mod engine;
 mod origin;
 
 use fnsmith_sdk::{
-    Description, Diagnostic, FunctionKind, Observed, OrRefuse, Plugin, Resource, Result, Review, Role, Step, Value,
-    json, parse,
+    Description, Diagnostic, FunctionKind, LookupRule, Observed, OrRefuse, Plugin, Resource, Result, Review, Role,
+    Step, Value, json, parse,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -42,6 +42,8 @@ struct Exports {
     role: Role,
     kinds: Vec<FunctionKind>,
     schema: Value,
+    #[serde(skip)]
+    lookups: Vec<LookupRule>,
 }
 
 #[derive(Deserialize)]
@@ -72,13 +74,14 @@ impl Config {
 
     /// The script's exports, and warnings of those that mean nothing.
     fn exports(&self) -> Result<(Exports, Vec<Diagnostic>)> {
+        let lookups = engine::read(&self.source).map_err(|failure| self.placed(failure))?;
         let (exports, warnings): (Value, _) = self.call("describe", json!({}), None)?;
         let exports: Exports = parse(&exports, "").or_refuse("an export of the script is invalid")?;
         if exports.role == Role::Render && exports.kinds.is_empty() {
             let help = r#"add `export const kinds = [{apiVersion: "example.com/v1", kind: "WebApp"}]`"#;
             return Err(Diagnostic::error("a render script must name its kinds").help(help));
         }
-        Ok((exports, warnings))
+        Ok((Exports { lookups, ..exports }, warnings))
     }
 }
 
@@ -115,11 +118,11 @@ impl Plugin for Script {
     fn review(config: Config) -> Review {
         let mut review = Review::default();
         // `prepare` reports a script that does not load.
-        let Ok((Exports { role, kinds, schema }, warnings)) = config.exports() else { return review };
+        let Ok((Exports { role, kinds, schema, lookups }, warnings)) = config.exports() else { return review };
         let mut description = description();
         description.role = role;
         description.kinds = kinds;
-        description.lookups = engine::lookups(&config.source);
+        description.lookups = lookups;
         description.config_schema = config_schema(schema);
         review.description = Some(description);
         review.warnings = warnings.into_iter().map(|warning| warning.at(SOURCE)).collect();

@@ -6,7 +6,15 @@ function prelude(host) {
   const EXPORTS = ["default", "role", "kinds", "schema", "prepare", "status"];
   const DETAILS = ["field", "help", "reason"];
 
-  const show = (value) => (typeof value === "object" && !(value instanceof Error) ? JSON.stringify(value) : String(value));
+  function show(value) {
+    if (typeof value !== "object" || value instanceof Error) return String(value);
+    try {
+      return JSON.stringify(value, (_, part) => (typeof part === "bigint" ? String(part) : part));
+    } catch {
+      // It holds itself.
+      return String(value);
+    }
+  }
   const log = (...values) => host.print(values.map(show).join(" "));
   globalThis.console = { log, debug: log, info: log, warn: log, error: log };
   globalThis.structuredClone = host.copy;
@@ -63,9 +71,23 @@ function prelude(host) {
     if (isRefusal) throw new TypeError("the script has returned a refusal, which does nothing; call `deny` with it");
   }
 
+  // The same for values that may be harmless, as in `(step) => isBad && step.deny("…")`.
+  function warnOfReturned(result, script, step) {
+    if (script.role === "policy" && result === false) {
+      step.warn("the policy has returned `false`, which denies nothing", { help: "call `step.deny`" });
+    }
+    const isLost = (item) => typeof item?.kind === "string" && !step.resources.includes(item);
+    if (result && [result].flat().some(isLost)) {
+      step.warn("the script has returned resources, which adds nothing", { help: "call `step.add`" });
+    }
+  }
+
   function describe(script) {
     if (typeof script.default !== "function") {
       throw new TypeError("the script has no function to call; write `export default function (step) { … }`");
+    }
+    if (script.default.constructor.name.includes("Generator")) {
+      throw new TypeError("the default export is a generator, whose body would never run; remove its `*`");
     }
     for (const name of ["prepare", "status"]) {
       if (name in script && typeof script[name] !== "function") throw new TypeError(`the export \`${name}\` is no function`);
@@ -120,7 +142,14 @@ function prelude(host) {
     return after(script.default(step), (result) => {
       if (!Array.isArray(step.resources)) throw new TypeError("`step.resources` is no longer a list");
       checkReturned(result, script);
-      return { resources: step.resources, diagnostics };
+      warnOfReturned(result, script, step);
+      // It is read once every promise has settled, also one that the script has not waited for.
+      return {
+        get resources() {
+          return step.resources;
+        },
+        diagnostics,
+      };
     });
   }
 

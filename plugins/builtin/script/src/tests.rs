@@ -73,6 +73,7 @@ fn a_script_that_does_not_load_has_its_line() {
         ("\nconst a = 'open; //!\n", "SyntaxError"),
         ("const a = 1;\n\nconst a = { //!\n  b: 2,\n};\n", "SyntaxError"),
         ("\nfunction f() {\n  let a;\n  let a; //!\n}\n", "SyntaxError"),
+        ("\nconst f = () => {\n  const a = 1;\n  const { a } = {}; //!\n};\n", "`a` is declared twice"),
         ("\nexport { nothing }; //!\n", "SyntaxError"),
         ("\nconst a: string = ''; //!\n", "SyntaxError"),
         ("\nimport fs from 'node:fs'; //!\n", "cannot import `node:fs`"),
@@ -96,6 +97,13 @@ fn an_async_script_is_waited_for() {
     fails(&script("throw 'boom'; //!"), "boom");
     fails(&script("const a = missing; //!"), "missing is not defined");
     fails(&script("await new Promise(() => {});"), "nothing settles");
+    fails(&in_step("step.workloads.forEach(async (w) => {\n w.nothing.a; //!\n});"), "TypeError");
+    let unawaited = run(&in_step("(async () => { await 0; step.resources = []; step.deny('late'); })();"));
+    assert_eq!((unawaited.errors(), unawaited.resources.len()), (vec!["late".into()], 0));
+    assert_eq!(
+        run(&script("await Promise.reject(1).catch(() => {}); try { await Promise.reject(2); } catch {}")).errors(),
+        [""; 0]
+    );
 }
 
 #[test]
@@ -139,6 +147,16 @@ fn only_a_policys_deny_is_a_denial() {
 }
 
 #[test]
+fn a_result_that_does_nothing_is_told() {
+    let warnings = |source: &str| run(source).warnings().concat();
+    assert!(warnings("export const role = 'policy'; export default () => false").contains("denies nothing"));
+    assert!(warnings("export default (step) => [...step.resources, {kind: 'A'}]").contains("adds nothing"));
+    assert_eq!(warnings("export default (step) => (step.resources = step.resources.slice(1))"), "");
+    fails("export default function* () {}", "is a generator");
+    assert_eq!(run(&in_step("const a = {b: 2n}; console.log(a); a.a = a; console.log(a);")).errors(), [""; 0]);
+}
+
+#[test]
 fn the_exports_describe_the_script_and_a_stray_one_is_warned_of() {
     let source =
         "export const role = 'render', kinds = [{apiVersion: 'a.b/v1', kind: 'C'}], rol = 1; export default () => {}";
@@ -150,11 +168,11 @@ fn the_exports_describe_the_script_and_a_stray_one_is_warned_of() {
 
 #[test]
 fn the_lookups_that_are_written_out_are_wanted() {
-    let body = "step.lookup('v1', 'A', a); step.lookup('v1', 'A', 'b'); f(step.lookup('v1', 'B', b, '')); \
+    let body = "step.lookup('v1', 'A', a); step.lookup('v1', 'A', 'b'); f(lookup('v1', 'B', b, '')); \
                 step.lookup('v1', 'C', c, 'other'); step.lookup('v1', kind, d); step.lookup('v1', 'D', d, where)";
     let rule = |kind| LookupRule::new("v1", kind);
     assert_eq!(
-        engine::lookups(&in_step(body)),
+        engine::read(&in_step(body)).unwrap_or_default(),
         [rule("A"), rule("B").in_namespace("*"), rule("C").in_namespace("other")]
     );
 }

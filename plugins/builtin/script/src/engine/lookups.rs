@@ -34,8 +34,14 @@ impl Finder<'_> {
     }
 
     fn rule(&self, call: &Call) -> Option<LookupRule> {
-        let Expression::PropertyAccess(PropertyAccess::Simple(access)) = call.function() else { return None };
-        let PropertyAccessField::Const(name) = access.field() else { return None };
+        let name = match call.function() {
+            Expression::Identifier(name) => name,
+            Expression::PropertyAccess(PropertyAccess::Simple(access)) => match access.field() {
+                PropertyAccessField::Const(name) => name,
+                PropertyAccessField::Expr(_) => return None,
+            },
+            _ => return None,
+        };
         let [api_version, kind, _name, namespace @ ..] = call.args() else { return None };
         if self.interner.get("lookup") != Some(name.sym()) {
             return None;

@@ -1,9 +1,18 @@
 //! Why a script does not load.
 
+use std::{collections::BTreeSet, ops::ControlFlow};
+
 use boa_engine::{
     Source,
-    ast::{Module, scope::Scope},
-    interner::Interner,
+    ast::{
+        Declaration, Module, Spanned, StatementListItem,
+        declaration::Binding,
+        function::FunctionBody,
+        operations::bound_names,
+        scope::Scope,
+        visitor::{VisitWith, Visitor},
+    },
+    interner::{Interner, Sym},
     parser::{Error, Parser, lexer},
 };
 use fnsmith_sdk::Diagnostic;
@@ -11,7 +20,7 @@ use fnsmith_sdk::Diagnostic;
 use super::Failure;
 use crate::origin::Position;
 
-/// Parses the script again, since Boa's error for a module has its place only in its text.
+/// Parses the script by itself, since Boa's error for a module has its place only in its text.
 pub(super) fn check(source: &str, interner: &mut Interner) -> Result<Module, Failure> {
     let module = parse(source, interner).map_err(|error| {
         let (message, position) = match split(&error) {
@@ -24,6 +33,10 @@ pub(super) fn check(source: &str, interner: &mut Interner) -> Result<Module, Fai
         };
         Failure { error: Diagnostic::error(format!("SyntaxError: {message}")), position }
     })?;
+    if let ControlFlow::Break((name, position)) = module.visit_with(&mut Redeclarations) {
+        let error = Diagnostic::error(format!("SyntaxError: `{}` is declared twice", interner.resolve_expect(name)));
+        return Err(Failure { error, position: Some(position) });
+    }
     let Some(import) = module.items().requests().first().copied() else { return Ok(module) };
     let name = interner.resolve_expect(import).to_string();
     let is_import = |line: &str| line.split(['"', '\'']).any(|part| part == name);
@@ -35,10 +48,35 @@ pub(super) fn check(source: &str, interner: &mut Interner) -> Result<Module, Fai
     })
 }
 
+/// Finds a `let` or `const` that a function's body has twice, which Boa lets pass.
+struct Redeclarations;
+
+impl<'ast> Visitor<'ast> for Redeclarations {
+    type BreakTy = (Sym, Position);
+
+    fn visit_function_body(&mut self, body: &'ast FunctionBody) -> ControlFlow<Self::BreakTy> {
+        let mut declared = BTreeSet::new();
+        for item in body.statements() {
+            let StatementListItem::Declaration(declaration) = item else { continue };
+            let Declaration::Lexical(declaration) = &**declaration else { continue };
+            for variable in declaration.variable_list().as_ref() {
+                if let Some(name) = bound_names(variable).into_iter().find(|name| !declared.insert(*name)) {
+                    let span = match variable.binding() {
+                        Binding::Identifier(identifier) => identifier.span(),
+                        Binding::Pattern(pattern) => pattern.span(),
+                    };
+                    return ControlFlow::Break((name, span.start().into()));
+                }
+            }
+        }
+        body.visit_with(self)
+    }
+}
+
 /// Where Boa puts an error that it finds only once it has read the whole script, such as a name that is declared twice.
 const START: Position = Position { line: 1, column: 1 };
 
-pub(super) fn parse(source: &str, interner: &mut Interner) -> Result<Module, Error> {
+fn parse(source: &str, interner: &mut Interner) -> Result<Module, Error> {
     Parser::new(Source::from_bytes(source)).parse_module(&Scope::new_global(), interner)
 }
 
