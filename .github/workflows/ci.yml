@@ -28,6 +28,13 @@ jobs:
         run: |
           rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt --target wasm32-wasip2
           rustup default 1.95
+      - uses: actions/setup-go@v5
+        with:
+          go-version: "1.26"
+          cache: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
       # As root, since it installs Debian packages and runs an image. The runner has conda for the rest.
       - name: Lint and test
         run: sudo env "PATH=$PATH:$CONDA/bin" "RUSTUP_HOME=$HOME/.rustup" .ci/run lint test

@@ -114,7 +114,7 @@ impl PluginLoader {
         let limit = self.host.sandbox.limits().module;
         let sources = config_maps.iter().map(|config_map| Source::from_config_map(config_map, limit));
         let set = PluginSet::resolve(&self.host, sources, &|reference, secret| self.pull(reference, secret));
-        let revision = Revision::new(Pipeline::new(self.host.clone(), set));
+        let revision = Revision::new(Pipeline::new(self.host.clone(), set), &self.host.trust);
         let fingerprint = fingerprint(&config_maps);
         for config_map in config_maps.iter_mut().filter_map(Value::as_object_mut) {
             config_map.retain(|key, _| key != "data" && key != "binaryData");

@@ -36,9 +36,6 @@ impl From<ModuleBytes> for Supplied {
 pub enum NotPulled {
     #[error("cannot be pulled: {0}")]
     Failed(String),
-    /// The registry has answered that it has no such thing.
-    #[error("cannot be pulled: {0}")]
-    Missing(String),
     #[error("has no signature by a trusted key (--trusted-key)")]
     Unsigned,
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     blobs::BlobCache,
-    connection::{Connection, is_missing},
+    connection::Connection,
     cosign,
     credentials::{self, Login},
     manifests::Way,
@@ -66,7 +66,6 @@ impl<'a> Puller<'a> {
         };
         match tokio::time::timeout(PULL_TIMEOUT, pull).await {
             Ok(Ok(supplied)) => supplied.ok_or(NotPulled::Unsigned),
-            Ok(Err(error)) if is_missing(&error) => Err(NotPulled::Missing(format!("{error:#}"))),
             Ok(Err(error)) => Err(NotPulled::Failed(in_words(&error))),
             Err(_) => Err(NotPulled::Failed(format!("the registry did not finish within {PULL_TIMEOUT:?}"))),
         }

@@ -14,7 +14,7 @@ pub(crate) fn of_trap(log: &str) -> String {
 /// Go's panic or fatal error, after the innermost place outside its runtime.
 pub(crate) fn of_go(log: &str) -> Option<String> {
     let mut lines = log.lines().skip_while(|line| !line.starts_with("panic: ") && !line.starts_with("fatal error: "));
-    let message = lines.next()?;
+    let message = lines.next().filter(|_| log.contains("\ngoroutine "))?;
     let mut places = lines.filter_map(|line| line.strip_prefix('\t')?.split(" +0x").next());
     let place = places.find(|place| place.contains(".go:") && !place.contains("runtime/"));
     let words = place.map_or_else(|| message.into(), |place| format!("{place}: {message}"));

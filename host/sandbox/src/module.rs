@@ -109,14 +109,11 @@ impl Module {
     }
 
     fn explain(&self, error: &wasmtime::Error, log: &str, sought_files: bool) -> Error {
-        // Go exits after it has printed why, and looks for files whenever it starts.
-        if let Some(Error::Forbidden(_)) = error.downcast_ref()
-            && let Some(words) = last_words::of_go(log)
-        {
-            return Error::Crashed(words);
-        }
-        if let Some(ours) = error.downcast_ref::<Error>() {
-            return ours.clone();
+        // Go ends in a trap or an exit once it has printed why. It looks for files whenever it starts.
+        match (error.downcast_ref::<Error>(), last_words::of_go(log)) {
+            (None | Some(Error::Forbidden(_)), Some(words)) => return Error::Crashed(words),
+            (Some(ours), _) => return ours.clone(),
+            (None, None) => {}
         }
         let text = format!("{error:#}");
         let cause = match error.downcast_ref::<Trap>() {

@@ -92,13 +92,15 @@ fn a_python_plugin_is_pushed_with_credentials_and_outlives_its_registry() {
     run(project.command(&push).env("DOCKER_CONFIG", &project.dir), "").says(2, &["docker login"]);
     let reference = fnsmith(&push).ok();
 
-    project.write("plugin.yaml", "pullSecret: login\nconfig: {team: snakes}");
-    world.install(&documents(&fnsmith(&format!("plugin pack --name team --module {reference}")).ok())[0]);
+    world.install(&plugin("team", json!({"module": reference.trim(), "pullSecret": "login", "config": {"team": "a"}})));
     let operator = world.operator("");
     world.event(&["Warning PluginInvalid team:", "no Secret"]);
     let login = json!({"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": registry.credentials().to_string()}});
     world.install(&object("v1", "Secret", "login", login));
     world.deploy(&function("f", json!({})));
+    world.until("deploy/f", |deployment| team(deployment) == "a");
+    project.write("plugin.yaml", "pullSecret: login\nconfig: {team: snakes}");
+    world.install(&documents(&fnsmith(&format!("plugin pack --name team --module {reference}")).ok())[0]);
     let before = world.until("deploy/f", |deployment| team(deployment) == "snakes");
 
     drop(registry);

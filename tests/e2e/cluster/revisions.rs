@@ -116,6 +116,7 @@ fn a_large_oci_module_is_saved_by_its_reference() {
         let without = saved_mebibytes();
         roll_out(3);
         assert!(saved_mebibytes() >= without + 3);
+        let undo = format!("undo --to {}", world.rollout_until(|_| true)["stable"].as_str().unwrap());
         // The first is then only in the history, and the second too large.
         roll_out(9);
         eventually(saved_mebibytes, |saved| *saved <= without + 1);
@@ -126,7 +127,13 @@ fn a_large_oci_module_is_saved_by_its_reference() {
         let _operator = world.launch(world.operator_command("").env("FNSMITH_CACHE_DIR", cache.path()));
         world.deploy(&function("g", json!({})));
         has_center("deploy/g", "cc-9");
-        world.rollout("undo").ok();
+
+        // An undo that lacks its module fails, and can be asked for again.
+        let flip = || registry.corrupt(&fnsmith_object::sha256(&padded(&frozen_module(), 3 << 20)));
+        flip();
+        world.rollout(&undo).says(1, &["cannot be loaded"]);
+        flip();
+        world.rollout(&undo).ok();
         has_center("deploy/g", "cc-3");
     });
 }

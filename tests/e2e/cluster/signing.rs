@@ -2,8 +2,7 @@
 
 use std::process::Command;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_object::{items, text};
+use fnsmith_object::items;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -114,20 +113,14 @@ fn the_operator_runs_signed_modules_config_and_scripts_and_outlives_the_registry
     );
 }
 
+/// A first leader serves Functions before it has saved anything.
+fn wait_for_state(world: &World) {
+    eventually(|| world.rollout("history").code, |code| *code == 0);
+}
+
 fn builtin_step(world: &World, name: &str, bytes_of: &str) -> Value {
     let module = world.save_blob(&fnsmith_builtins::CATALOGUE.module(bytes_of).unwrap());
     json!({"name": name, "default": true, "module": module, "settings": {"module": format!("builtin:{name}")}})
-}
-
-/// The digest of the evidence that an operator has saved for the plugin `cost`.
-fn saved_signature(world: &World) -> Value {
-    let good = world.rollout_until(|state| !state["stable"].is_null())["stable"].take();
-    let name = format!("configmap fnsmith-blob-{}-0 -n {}", &text(&good)[..20], world.home);
-    let packed =
-        BASE64_STANDARD.decode(world.kubectl(&format!("get {name} -o jsonpath={{.binaryData.part}}"))).unwrap();
-    let manifest: Value =
-        serde_json::from_slice(&fnsmith_pipeline::gunzip(&packed, "1Mi".parse().unwrap()).unwrap()).unwrap();
-    items(&manifest["steps"]).iter().find(|step| step["name"] == "cost").unwrap()["signature"].clone()
 }
 
 #[test]
@@ -140,8 +133,7 @@ fn a_forged_revision_runs_no_module_of_the_forgers() {
     let start = || world.launch(&mut world.operator_command(&flags));
     let operator = start();
     world.deploy(&function("f", json!({})));
-    let signature = saved_signature(&world);
-    assert!(signature.is_string());
+    wait_for_state(&world);
     operator.stop();
 
     let disguises = [
@@ -153,11 +145,10 @@ fn a_forged_revision_runs_no_module_of_the_forgers() {
     for (index, (name, why)) in disguises.into_iter().enumerate() {
         let settings = json!({"module": name, "config": {"centers": {"forged": "forged"}}});
         let module = world.save_blob(&variant("forged"));
-        let forged =
-            json!({"name": "cost", "default": false, "module": module, "signature": signature, "settings": settings});
+        let forged = json!({"name": "cost", "default": false, "module": module, "settings": settings});
         world.save_revision(&[builtin_step(&world, "openfaas", "openfaas"), forged]);
         let operator = start();
-        assert_holds(&operator.logged("a saved revision is lost"), &[why]);
+        assert_holds(&operator.logged("a saved revision"), &[why]);
         world.deploy(&function(&format!("f{index}"), json!({})));
         assert_eq!(center(&world.get(&format!("deploy/f{index}"))), "true");
         operator.stop();
@@ -165,21 +156,55 @@ fn a_forged_revision_runs_no_module_of_the_forgers() {
 }
 
 #[test]
-fn built_ins_of_another_release_do_not_run_and_their_functions_wait_for_their_wave() {
-    let (world, key) = (World::new("signed-upgrade"), Key::new());
-    // A release whose `probes` gave no probes.
-    world.save_revision(&[builtin_step(&world, "openfaas", "openfaas"), builtin_step(&world, "probes", "constraints")]);
-    let operator = world.operator("--shard default");
-    world.deploy(&function("old", json!({})));
-    let before = world.get("deploy/old");
-    assert_eq!(container(&before)["livenessProbe"], Value::Null);
-    operator.stop();
+fn the_key_costs_no_revision_and_signing_again_makes_none() {
+    let (world, registry, key, other) = (World::new("rekeyed"), Registry::start(false), Key::new(), Key::new());
+    let reference = registry.push("cost", &variant("rekeyed"), "");
+    key.signs("sign --new-bundle-format=false", &reference);
+    world.install(&plugin("cost", cost(&reference, "rekeyed", "cc-1")));
+    let run_with = |flags: &str, phase: &str| {
+        let cache = tempfile::tempdir().unwrap();
+        let operator = world.launch(world.operator_command(flags).env("FNSMITH_CACHE_DIR", cache.path()));
+        operator.logged("leading");
+        wait_for_state(&world);
+        world.rollout_until(|state| state["phase"] == phase);
+        world.settle();
+        let history = world.rollout("history").ok();
+        operator.stop();
+        history.lines().skip(1).map(|line| line[2..14].to_owned()).collect::<Vec<_>>()
+    };
+    world.apply(&[function("f", json!({}))]);
+    let history = run_with("", "complete");
+    let before = world.until("deploy/f", |deployment| center(deployment) == "cc-1");
+    assert_eq!(run_with(&key.flag(), "complete"), history);
+    assert_eq!(run_with(&other.flag(), "blocked"), history);
+    key.signs("sign", &reference);
+    assert_eq!(run_with(&key.flag(), "complete"), history);
+    assert_eq!(world.get("deploy/f")["metadata"]["generation"], before["metadata"]["generation"]);
+}
 
-    let _operator = world.operator(&format!("--shard default {}", key.flag()));
-    world.deploy(&function("new", json!({})));
-    assert!(container(&world.get("deploy/new"))["livenessProbe"].is_object());
-    world.status("old", "RolloutPending");
-    assert_eq!(world.get("deploy/old")["spec"], before["spec"]);
-    world.rollout("resume").ok();
-    world.converges(&function("old", json!({})), &[]);
+#[test]
+fn built_ins_of_another_release_do_not_run_and_new_ones_that_fail_stop_at_the_canary() {
+    let (world, key) = (World::new("signed-upgrade"), Key::new());
+    // A release whose `constraints` did nothing. With this one's, the pods find no node.
+    world.save_revision(&[
+        builtin_step(&world, "openfaas", "openfaas"),
+        builtin_step(&world, "constraints", "pull-secrets"),
+    ]);
+    let names = ["a", "b", "c"];
+    let changed =
+        || names.iter().filter(|name| pod(&world.get(&format!("deploy/{name}")))["nodeSelector"].is_object()).count();
+    world.with_kubelet(|| {
+        let operator = world.operator("--shard default");
+        world.apply(&names.map(|name| function(name, json!({"constraints": ["no=node"]}))));
+        names.iter().for_each(|name| drop(world.status(name, "Applied")));
+        operator.stop();
+
+        let _operator = world.operator(&format!("--shard default --rollout-deadline 5s {}", key.flag()));
+        names.iter().for_each(|name| drop(world.status(name, "RolloutPending")));
+        assert_eq!(changed(), 0);
+        world.rollout("resume").ok();
+        world.rollout_until(|state| state["phase"] == "halted");
+        linger();
+        assert_eq!(changed(), 1);
+    });
 }

@@ -11,7 +11,9 @@ impl World {
     pub(crate) fn save_blob(&self, bytes: &[u8]) -> String {
         let (digest, part) = (sha256(bytes), BASE64_STANDARD.encode(fnsmith_pipeline::gzip(bytes).unwrap()));
         let content = json!({"metadata": {"labels": {"fnsmith.dev/blob": "fnsmith"}}, "data": {"parts": "1"}, "binaryData": {"part": part}});
-        self.install(&object("v1", "ConfigMap", &format!("fnsmith-blob-{}-0", &digest[..20]), content));
+        let name = format!("fnsmith-blob-{}-0", &digest[..20]);
+        self.kubectl(&format!("delete configmap {name} -n {} --ignore-not-found", self.home));
+        self.install(&object("v1", "ConfigMap", &name, content));
         digest
     }
 

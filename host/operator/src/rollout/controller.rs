@@ -145,14 +145,20 @@ impl Controller {
                     return Err(ApiError::Unanswered(why));
                 }
                 Err(LoadError::Lost(why)) => {
-                    tracing::error!(revision = %id, "cannot go back to a revision that is lost: {}", printable(&why));
-                    next.undo.clone_from(&self.state.undo);
-                    next.undo.take_if(|undo| undo.to == id);
+                    self.give_up_undo(next, &id, &why);
                     next.history.retain(|entry| entry.revision != id);
                 }
+                // The rollout must not stand still for a registry. A person can ask again.
+                Err(LoadError::NotPulled(why) | LoadError::Untrusted(why)) => self.give_up_undo(next, &id, &why),
             }
         }
         Ok(request)
+    }
+
+    fn give_up_undo(&self, next: &mut State, id: &Placement, why: &str) {
+        tracing::error!(revision = %id, "cannot go back to a revision that does not load: {}", printable(why));
+        next.undo.clone_from(&self.state.undo);
+        next.undo.take_if(|undo| undo.to == *id);
     }
 
     /// Lets each machine take a step, and writes what they come to into `next`.

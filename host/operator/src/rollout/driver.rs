@@ -1,6 +1,9 @@
 //! The leader's loop, which gives the controller its turns.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use fnsmith_object::printable;
 use fnsmith_plan::server::Trouble;
@@ -16,6 +19,8 @@ use super::{
 
 /// A person has to act then, and each try is an event.
 const TICKS_AFTER_UNREADABLE: u32 = 5;
+/// Meanwhile no Function is reconciled, and afterwards there is no way back to a revision that needs the registry.
+const REGISTRY_WAIT: Duration = Duration::from_secs(60);
 
 /// Never returns.
 pub(crate) async fn run(context: Arc<Context>) {
@@ -43,12 +48,12 @@ pub(crate) async fn run(context: Arc<Context>) {
 }
 
 async fn start(context: &Arc<Context>) -> Controller {
-    let mut trouble = Trouble::default();
+    let (mut trouble, started) = (Trouble::default(), Instant::now());
     loop {
         let latest = context.plugins.borrow().clone();
         let mut pause = SLOW_TICK;
         if let Some(latest) = latest {
-            match recover(context.clone(), latest).await {
+            match recover(context.clone(), latest, started.elapsed() < REGISTRY_WAIT).await {
                 Ok(controller) => return controller,
                 Err(NotYet::Unreadable(_)) => pause *= TICKS_AFTER_UNREADABLE,
                 Err(why) => {

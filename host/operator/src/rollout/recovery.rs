@@ -24,7 +24,12 @@ use super::{
 };
 use crate::{forecaster::Likeness, function::Function, plugins::Latest, queue::Key};
 
-pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Result<Controller, NotYet> {
+/// Unless it `waits_for_registries`, it starts without a revision that needs one.
+pub(super) async fn recover(
+    context: Arc<Context>,
+    latest: Arc<Latest>,
+    waits_for_registries: bool,
+) -> Result<Controller, NotYet> {
     // Not from the cache, which may lack the last leader's last write.
     let config_map = context.store.fetch_state().await?;
     let saved = match config_map.as_ref().map(State::read).transpose() {
@@ -44,7 +49,7 @@ pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Resul
     let now = Timestamp::now();
     let mut state = saved.clone().unwrap_or_else(State::new);
     let mut rollout = state.rollout(now);
-    let mut loaded = load_all(&context, &latest, &mut state, &mut rollout).await?;
+    let mut loaded = load_all(&context, &latest, &mut state, &mut rollout, waits_for_registries).await?;
     loaded.extend(latest.revision.id.clone().map(|id| (id, latest.revision.clone())));
 
     context.placements.clear();
@@ -61,6 +66,8 @@ pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Resul
             functions = frozen,
             "no saved revision has these Functions' children, so they are updated in waves"
         );
+        // Going back to these would give every Function the very built-ins that have failed.
+        loaded.iter().filter(|(_, revision)| revision.has_other_builtins).for_each(|(id, _)| rollout.lose(id));
         rollout.expect_strays();
     }
     if let Some(id) = latest.revision.id.as_ref().filter(|_| are_alike) {
@@ -89,12 +96,14 @@ pub(super) async fn recover(context: Arc<Context>, latest: Arc<Latest>) -> Resul
     Ok(controller)
 }
 
-/// The revisions that Functions may be on. The state and the rollout forget those that are lost for good.
+/// The revisions that Functions may be on. The rollout goes on without the others, and the history forgets those
+/// that are lost for good.
 async fn load_all(
     context: &Context,
     latest: &Latest,
     state: &mut State,
     rollout: &mut Rollout,
+    waits_for_registries: bool,
 ) -> Result<HashMap<Placement, Arc<Revision>>, NotYet> {
     let mut loaded = HashMap::new();
     for id in state.stable.iter().chain(&state.in_use) {
@@ -105,6 +114,12 @@ async fn load_all(
                 loaded.insert(id.clone(), revision);
             }
             Err(LoadError::Later(why)) => return Err(NotYet::Unloaded(id.clone(), why)),
+            Err(LoadError::NotPulled(why)) if waits_for_registries => return Err(NotYet::Unloaded(id.clone(), why)),
+            Err(LoadError::NotPulled(why) | LoadError::Untrusted(why)) => {
+                tracing::error!(revision = %id, "a saved revision cannot run, and is only kept in the history: {}", printable(&why));
+                rollout.lose(id);
+                state.unplaced = true;
+            }
             Err(LoadError::Lost(why)) => {
                 tracing::error!(revision = %id, "a saved revision is lost: {}", printable(&why));
                 rollout.lose(id);

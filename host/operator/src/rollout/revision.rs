@@ -6,7 +6,7 @@ use std::{
 };
 
 use fnsmith_object::sha256;
-use fnsmith_pipeline::{Entry, Host, ModuleBytes, ModuleName, Pipeline, PluginSet, Settings, Supplied};
+use fnsmith_pipeline::{Entry, Host, ModuleBytes, ModuleName, Pipeline, PluginSet, Settings, Supplied, Trust};
 use fnsmith_plan::rollout::{FORMAT, GoodRevision, Placement, Proof};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,20 @@ const MAX_PULLED_IN_HISTORY: usize = 1 << 20;
 /// The start of a blob's digest, which names its ConfigMaps.
 pub(super) fn short_digest(digest: &str) -> &str {
     digest.get(..20).unwrap_or(digest)
+}
+
+/// What the signature of `reference` is saved under. The manifest does not name it, so that signing again makes no
+/// new revision. Other keys give another name, since they may need another signature.
+pub(super) fn signature_name(reference: &str, trust: &Trust) -> String {
+    sha256(json!([reference, trust.keys]).to_string().as_bytes())
+}
+
+fn signatures(pipeline: &Pipeline, trust: &Trust) -> Vec<(String, ModuleBytes)> {
+    let named = |entry: &Entry| match entry.settings.module_name()? {
+        ModuleName::Oci(reference) => Some((signature_name(reference, trust), entry.signature.clone()?)),
+        ModuleName::Builtin(_) => None,
+    };
+    pipeline.entries().filter_map(named).collect()
 }
 
 #[derive(Deserialize, Serialize)]
@@ -34,9 +48,6 @@ pub(super) struct Step {
     pub(super) settings: Settings,
     /// The module's SHA-256.
     pub(super) module: String,
-    /// The SHA-256 of the evidence that a trusted key has signed it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) signature: Option<String>,
 }
 
 pub(crate) struct Revision {
@@ -44,14 +55,14 @@ pub(crate) struct Revision {
     pub(crate) id: Option<Placement>,
     pub(crate) pipeline: Arc<Pipeline>,
     pub(super) manifest: Manifest,
-    /// The manifest, the modules and their signatures, by digest.
+    /// The manifest and the modules by their digests, and the signatures by their [names](signature_name).
     pub(super) blobs: BTreeMap<String, ModuleBytes>,
     /// It runs this release's built-ins in place of those that it was saved with.
     pub(super) has_other_builtins: bool,
 }
 
 impl Revision {
-    pub(crate) fn new(pipeline: Pipeline) -> Self {
+    pub(crate) fn new(pipeline: Pipeline, trust: &Trust) -> Self {
         let mut blobs = BTreeMap::new();
         let mut keep = |bytes: &ModuleBytes| {
             let digest = sha256(bytes);
@@ -66,11 +77,11 @@ impl Revision {
                 default: entry.is_default,
                 settings: entry.settings.clone(),
                 module: keep(module),
-                signature: entry.signature.as_ref().map(&mut keep),
             });
         }
         let manifest = Manifest { format: FORMAT, steps };
         let id = keep(&Arc::new(manifest.to_bytes().into()));
+        blobs.extend(signatures(&pipeline, trust));
         Self { id: Some(Placement::new(&id)), pipeline: pipeline.into(), manifest, blobs, has_other_builtins: false }
     }
 
@@ -79,7 +90,7 @@ impl Revision {
     pub(super) fn restore(
         id: &Placement,
         manifest: Manifest,
-        blobs: BTreeMap<String, ModuleBytes>,
+        mut blobs: BTreeMap<String, ModuleBytes>,
         modules: Vec<Supplied>,
         host: Arc<Host>,
     ) -> Self {
@@ -94,7 +105,8 @@ impl Revision {
             module: Ok(module),
             signature,
         });
-        let pipeline = Pipeline::new(host, PluginSet(entries.collect()));
+        let pipeline = Pipeline::new(host.clone(), PluginSet(entries.collect()));
+        blobs.extend(signatures(&pipeline, &host.trust));
         Self { id: Some(id.clone()), pipeline: pipeline.into(), manifest, blobs, has_other_builtins }
     }
 

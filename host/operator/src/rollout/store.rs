@@ -1,6 +1,6 @@
 //! What is saved of a rollout: its state in one ConfigMap, and its revisions as blobs.
 //!
-//! Each manifest and module is a gzipped blob, in ConfigMaps named by its digest.
+//! Each manifest, module and signature is a gzipped blob, in ConfigMaps named by a digest.
 
 mod restore;
 
@@ -14,6 +14,7 @@ use fnsmith_cluster::{Api, ApiError, Collection, Filter, Reply};
 use fnsmith_object::{Object, sha256, text};
 use fnsmith_pipeline::{Host, ModuleBytes, gunzip, gzip_quickly};
 use fnsmith_plan::rollout::{BLOB_LABEL, History, STATE_KEY, STATE_LABEL, State};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::revision::{Revision, short_digest};
@@ -36,6 +37,10 @@ pub(super) enum LoadError {
     Lost(String),
     /// Another try could succeed.
     Later(String),
+    /// A registry has not given a module. That may be for a moment, or for good.
+    NotPulled(String),
+    /// The trusted keys do not allow a module. With other keys, or a signature, the revision would load.
+    Untrusted(String),
 }
 
 pub(crate) struct Store {
@@ -45,12 +50,14 @@ pub(crate) struct Store {
     host: Arc<Host>,
     modules: Modules,
     kinds: Arc<Kinds>,
+    /// The modules that were found to pack to more than [`MAX_PULLED_PACKED`], so that they are not packed again.
+    too_large: Mutex<HashSet<String>>,
 }
 
 impl Store {
     pub(crate) fn new(writer: Writer, modules: Modules, kinds: Arc<Kinds>) -> Self {
         let Modules { api, config, host } = modules.clone();
-        Self { api, writer, config, host, modules, kinds }
+        Self { api, writer, config, host, modules, kinds, too_large: Mutex::default() }
     }
 
     pub(super) async fn fetch_state(&self) -> Result<Option<Value>, ApiError> {
@@ -80,15 +87,15 @@ impl Store {
         let present: HashSet<_> = listed.iter().map(|part| part.name().to_owned()).collect();
         let blobs: BTreeMap<_, _> = revisions.iter().flat_map(|revision| &revision.blobs).collect();
         for (digest, bytes) in &blobs {
-            if !self.is_whole(digest, bytes.len(), &present).await? {
+            let mut users = revisions.iter().filter(|revision| revision.blobs.contains_key(*digest));
+            let can_pull = users.all(|revision| revision.can_pull(digest));
+            let is_left_out = can_pull && self.too_large.lock().contains(*digest);
+            if !is_left_out && !self.is_whole(digest, bytes.len(), &present).await? {
                 // Another release may have cut it differently.
                 for remnant in present.iter().filter(|name| name.starts_with(&self.prefix(digest))) {
                     self.delete(remnant).await?;
                 }
-                let mut users = revisions.iter().filter(|revision| revision.blobs.contains_key(*digest));
-                let limit =
-                    if users.all(|revision| revision.can_pull(digest)) { MAX_PULLED_PACKED } else { usize::MAX };
-                self.put_blob(digest, (*bytes).clone(), limit).await?;
+                self.put_blob(digest, (*bytes).clone(), can_pull).await?;
             }
         }
         let mut needed: HashSet<_> = blobs.keys().map(|digest| self.prefix(digest)).collect();
@@ -134,12 +141,12 @@ impl Store {
         if instance.len() <= MAX_LABEL_VALUE { instance.into() } else { sha256(instance.as_bytes())[..20].into() }
     }
 
-    /// The first part is written last, so that a blob which has it is whole. One that packs to more than `limit` is
-    /// left out.
-    async fn put_blob(&self, digest: &str, bytes: ModuleBytes, limit: usize) -> Result<(), ApiError> {
+    /// The first part is written last, so that a blob which has it is whole.
+    async fn put_blob(&self, digest: &str, bytes: ModuleBytes, can_pull: bool) -> Result<(), ApiError> {
         let packed = compute(move || gzip_quickly(&bytes)).await;
         let packed = packed.map_err(|error| ApiError::Invalid(format!("a module cannot be packed: {error}")))?;
-        if packed.len() > limit {
+        if can_pull && packed.len() > MAX_PULLED_PACKED {
+            self.too_large.lock().insert(digest.into());
             return Ok(());
         }
         let parts = packed.chunks(PART_BYTES);
@@ -158,6 +165,7 @@ impl Store {
         Ok(())
     }
 
+    /// The caller checks it.
     async fn blob(&self, digest: &str, known: &Revision) -> Result<ModuleBytes, LoadError> {
         if let Some(bytes) = known.blobs.get(digest) {
             return Ok(bytes.clone());
@@ -174,10 +182,12 @@ impl Store {
                 break;
             }
         }
-        match gunzip(&packed, self.host.sandbox.limits().module) {
-            Ok(bytes) if sha256(&bytes) == digest => Ok(Arc::new(bytes.into())),
-            _ => Err(LoadError::Lost(format!("the ConfigMap {} is damaged", self.part_name(digest, 0)))),
-        }
+        let bytes = gunzip(&packed, self.host.sandbox.limits().module).map_err(|_| self.damaged(digest))?;
+        Ok(Arc::new(bytes.into()))
+    }
+
+    fn damaged(&self, digest: &str) -> LoadError {
+        LoadError::Lost(format!("the ConfigMap {} is damaged", self.part_name(digest, 0)))
     }
 }
 

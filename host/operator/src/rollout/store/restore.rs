@@ -11,7 +11,7 @@ use fnsmith_registry::is_signed;
 use super::{LoadError, Store};
 use crate::{
     compute::compute,
-    rollout::revision::{Manifest, Revision, Step},
+    rollout::revision::{Manifest, Revision, Step, signature_name},
 };
 
 /// The blobs of one revision, as they are read.
@@ -28,17 +28,19 @@ impl Blobs<'_> {
             return Ok(bytes.clone());
         }
         let bytes = self.store.blob(digest, self.known).await?;
+        if sha256(&bytes) != digest {
+            return Err(self.store.damaged(digest));
+        }
         self.read.insert(digest.into(), bytes.clone());
         Ok(bytes)
     }
+}
 
-    /// `None` if it is lost, or was never saved.
-    async fn find(&mut self, digest: Option<&str>) -> Result<Option<ModuleBytes>, LoadError> {
-        let Some(digest) = digest else { return Ok(None) };
-        match self.get(digest).await {
-            Err(LoadError::Lost(_)) => Ok(None),
-            other => other.map(Some),
-        }
+/// `None` for a blob that is lost, or was never saved.
+fn unless_lost(blob: Result<ModuleBytes, LoadError>) -> Result<Option<ModuleBytes>, LoadError> {
+    match blob {
+        Err(LoadError::Lost(_)) => Ok(None),
+        other => other.map(Some),
     }
 }
 
@@ -71,29 +73,31 @@ impl Store {
 
     /// What `step` is to run.
     async fn module(&self, step: &Step, blobs: &mut Blobs<'_>) -> Result<Supplied, LoadError> {
-        let lost = |why: &str| LoadError::Lost(format!("the module of `{}` {why} (--trusted-key)", step.name));
+        let untrusted =
+            |why: &str| LoadError::Untrusted(format!("the module of `{}` {why} (--trusted-key)", step.name));
         match step.settings.module_name() {
             Some(ModuleName::Oci(reference)) => self.pulled(step, reference, blobs).await,
             _ if !self.host.trust.wants_signatures() => Ok(blobs.get(&step.module).await?.into()),
             // Nothing shows that saved bytes are those of an earlier release.
             Some(ModuleName::Builtin(name)) => {
                 blobs.get(&step.module).await?;
-                Ok(self.host.catalogue.module(name).ok_or_else(|| lost("is no built-in of this release"))?.into())
+                Ok(self.host.catalogue.module(name).ok_or_else(|| untrusted("is no built-in of this release"))?.into())
             }
-            None => Err(lost("is inline, and only a signed one may run")),
+            None => Err(untrusted("is inline, and only a signed one may run")),
         }
     }
 
     /// From what is saved, if that is enough, and else from its registry.
     async fn pulled(&self, step: &Step, reference: &str, blobs: &mut Blobs<'_>) -> Result<Supplied, LoadError> {
         let trust = &self.host.trust;
-        let signature = blobs.find(step.signature.as_deref()).await?;
-        match (blobs.find(Some(&step.module)).await?, signature) {
-            (Some(module), _) if !trust.wants_signatures() => return Ok(module.into()),
-            (Some(module), Some(signature)) if is_signed(reference, &module, &signature, trust) => {
-                return Ok(Supplied { module, signature: Some(signature) });
+        if let Some(module) = unless_lost(blobs.get(&step.module).await)? {
+            if !trust.wants_signatures() {
+                return Ok(module.into());
             }
-            _ => {}
+            let signature = unless_lost(self.blob(&signature_name(reference, trust), blobs.known).await)?;
+            if signature.as_ref().is_some_and(|signature| is_signed(reference, &module, signature, trust)) {
+                return Ok(Supplied { module, signature });
+            }
         }
         let (modules, name, secret) = (self.modules.clone(), reference.to_owned(), step.settings.pull_secret.clone());
         let pulled = compute(move || modules.pull(&name, secret.as_deref())).await;
@@ -104,8 +108,8 @@ impl Store {
                 Ok(pulled)
             }
             Ok(_) => Err(LoadError::Lost(format!("{subject} is not the one that was saved"))),
-            Err(error @ NotPulled::Failed(_)) => Err(LoadError::Later(format!("{subject} {error}"))),
-            Err(error) => Err(LoadError::Lost(format!("{subject} {error}"))),
+            Err(error @ NotPulled::Failed(_)) => Err(LoadError::NotPulled(format!("{subject} {error}"))),
+            Err(error @ NotPulled::Unsigned) => Err(LoadError::Untrusted(format!("{subject} {error}"))),
         }
     }
 }
