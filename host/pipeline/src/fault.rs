@@ -16,7 +16,7 @@ pub struct Fault {
     pub settings: Arc<str>,
     /// The bytes of `settings` that are at fault.
     pub span: Option<Range<usize>>,
-    /// Set for a fault in a program, whose line is given in the file that holds `settings`.
+    /// Set for a plugin with a program, whose line is given in the file that holds `settings`.
     pub origin: Option<Arc<Origin>>,
     /// Another try could succeed with no change to the plugin.
     pub transient: bool,

@@ -105,7 +105,7 @@ impl Pipeline {
             served.retain(|kind| entry.settings.matching.admits_kind(kind));
             let warnings = review::warnings(Step { entry, loaded }, &served, self.host.catalogue);
             let doubt = |warning| Doubt(program::fault(in_config(warning), entry, &loaded.description));
-            doubts.extend(warnings.into_iter().map(doubt));
+            doubts.extend(warnings.into_iter().chain(program::folding(entry, &loaded.description)).map(doubt));
         }
         doubts
     }

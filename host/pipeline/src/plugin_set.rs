@@ -111,7 +111,8 @@ impl ModuleFinder<'_> {
                 Err(Diagnostic::error("it has no module").help(help).into())
             }
             (Some(_), Some(_)) => {
-                Err(wrong_module("there is both a `module` and one in `binaryData`".into(), "keep one").into())
+                let help = "keep one; `kubectl apply --server-side` removes a module that an earlier one has applied";
+                Err(wrong_module("there is both a `module` and one in `binaryData`".into(), help).into())
             }
         }
     }

@@ -20,10 +20,20 @@ pub(crate) fn name_place(diagnostic: &mut Diagnostic, entry: &Entry, description
 
 /// The fault for a config that is refused, at the place that the refusal points at, if any.
 pub(crate) fn fault(mut refusal: Diagnostic, entry: &Entry, description: &Description) -> Fault {
-    match take_place(&mut refusal, entry, description).and_then(|place| rest_of_line(&entry.text, place)) {
-        Some(span) => Fault { span: Some(span), origin: entry.origin.clone(), ..entry.fault(refusal) },
-        None => entry.fault(refusal),
-    }
+    let in_program = take_place(&mut refusal, entry, description).and_then(|place| rest_of_line(&entry.text, place));
+    let fault = entry.fault(refusal);
+    let origin = entry.origin.clone().filter(|_| description.program.is_some());
+    Fault { span: in_program.or(fault.span.clone()), origin, ..fault }
+}
+
+/// A warning if YAML joins the program's lines, so that a comment swallows the code after it.
+pub(crate) fn folding(entry: &Entry, description: &Description) -> Option<Diagnostic> {
+    let key = description.program.as_deref()?;
+    let span = yaml::read(&entry.text).ok()??.locate(&Path::default().key("config").key(key));
+    let (_, value) = entry.text.get(span)?.split_once(':')?;
+    let warning =
+        Diagnostic::warning("YAML joins the lines of a `>` block, so a comment may swallow the code after it");
+    (value.trim_start().starts_with('>') && value.contains("//")).then(|| warning.at(key).help("write `|`"))
 }
 
 /// The line and column in `plugin.yaml`. Where that does not show the program's lines as they are, the message

@@ -116,7 +116,7 @@ fn check(description: &Description, entry: &Entry, config: &Value) -> Result<(),
     if entry.is_default {
         return Ok(());
     }
-    check_config(&description.config_schema, config).map_err(|error| entry.fault(error))
+    check_config(&description.config_schema, config).map_err(|error| program::fault(error, entry, description))
 }
 
 /// Makes a path in the config one in `plugin.yaml`.

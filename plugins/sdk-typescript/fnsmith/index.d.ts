@@ -40,6 +40,7 @@ export interface Kinds {
   Namespace: Namespace;
   NetworkPolicy: NetworkPolicy;
   PodDisruptionBudget: PodDisruptionBudget;
+  Route: AnyObject;
   Service: Service;
   ServiceAccount: ServiceAccount;
   StatefulSet: StatefulSet;
@@ -52,6 +53,21 @@ export type Of<Kind extends string> = Kind extends keyof Kinds
 
 /** One of a step's resources. A test of its `kind` narrows its type. One of another kind needs a cast. */
 export type Resource = Of<keyof Kinds>;
+
+/** The spec of an OpenFaaS Function, for the second parameter of `Step`. */
+export interface OpenFaaSSpec {
+  name: string;
+  image: string;
+  handler?: string;
+  annotations?: Record<string, string>;
+  labels?: Record<string, string>;
+  environment?: Record<string, string>;
+  constraints?: string[];
+  secrets?: string[];
+  limits?: { cpu?: string; memory?: string };
+  requests?: { cpu?: string; memory?: string };
+  readOnlyRootFilesystem?: boolean;
+}
 
 /** The Function, or the object of your own kind, that is rendered. */
 export interface FunctionObject<Spec = Record<string, unknown>> {
@@ -151,7 +167,7 @@ export interface Observed<Values = Record<string, unknown>, Spec = Record<string
 
 declare global {
   /** It prints to the plugin's log. */
-  var console: Record<"log" | "debug" | "info" | "warn" | "error", (...values: unknown[]) => void>;
+  var console: Record<"log" | "debug" | "info" | "warn" | "error" | "table", (...values: unknown[]) => void>;
   /** A deep copy of what JSON can hold. */
   function structuredClone<T>(value: T): T;
 }

@@ -40,7 +40,7 @@ fn a_project_names_the_kinds_that_it_makes_for_its_tests_only() {
     let account = object("v1", "ServiceAccount", "a", json!({}));
     project.write("plugin.js", format!("export default (step) => step.add({account})"));
     project.write("plugin.yaml", "module: builtin:script");
-    project.fnsmith("plugin test --update").says(1, &["ServiceAccount"]);
+    assert_holds(&project.fnsmith("plugin test --update").says(1, &["ServiceAccount"]).stdout, &["`makes: ["]);
     project.write("plugin.yaml", "module: builtin:script\nmakes: [ServiceAccount]");
     project.fnsmith("plugin test --update").ok();
     assert_holds(&project.read(EXPECTED), &["kind: ServiceAccount"]);

@@ -38,6 +38,14 @@ fn an_error_has_its_line_in_the_users_own_file() {
             project.fnsmith("render tests/basic/input.yaml --plugins maps").says(code, words);
         }
     }
+    let render = |config_map: String| {
+        project.write("maps/s.yaml", config_map);
+        project.fnsmith("render tests/basic/input.yaml --plugins maps")
+    };
+    render(config_map("").replace("export default", "export const run ="))
+        .says(2, &["no function to call", "s.yaml:10:7"]);
+    render(config_map("").replace("source: |", "source: >").replace("// é\n", "// é\n\n"))
+        .says(0, &["write `|`", "s.yaml:10:7"]);
     project.write("plugin.yaml", "module: builtin:script\nconfig:\n  values:\n    taem: a\n    team: b\n");
     project.fnsmith("plugin build").says(1, &["unknown key `taem`", "plugin.yaml:4:5"]);
     project.write("plugin.js", "export default (step) => {\n  step.a.b;\n};\n");

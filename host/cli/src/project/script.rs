@@ -26,8 +26,9 @@ pub(super) fn built(dir: &Path) -> anyhow::Result<Value> {
     toolchain::npm(dir)?;
     let map: Value = serde_json::from_slice(&toolchain::read(&dir.join(BUILT_MAP))?)
         .with_context(|| format!("{BUILT_MAP} is no source map"))?;
-    // They are named from dist/.
-    let sources = items(&map["sources"]).iter().map(text).map(|file| file.strip_prefix("../").unwrap_or(file));
+    // They are URLs that start from dist/.
+    let urls = items(&map["sources"]).iter().map(text).map(|url| url.strip_prefix("../").unwrap_or(url));
+    let sources = urls.map(|url| percent_encoding::percent_decode_str(url).decode_utf8_lossy());
     let map = json!({"sources": sources.collect::<Vec<_>>(), "mappings": map["mappings"]});
     Ok(json!({"file": BUILT, "source": read(&dir.join(BUILT))?, "sourceMap": map}))
 }

@@ -2,9 +2,11 @@
 
 mod failure;
 mod host;
+mod insert;
 mod json;
 mod lookups;
 mod markers;
+mod operands;
 mod promises;
 mod syntax;
 
@@ -76,13 +78,22 @@ pub(crate) fn call(source: &str, name: &str, input: &Value, reader: Option<Reade
         let _ = engine.call(marked, name, input);
         passed.take()
     });
-    Err(Failure { error: thrown.into_diagnostic(), position })
+    let callers = thrown.callers.clone();
+    Err(Failure { callers, ..Failure::new(thrown.into_diagnostic(), position) })
 }
 
-/// Checks the syntax of `source`, and gives the lookups that can be read off it.
-pub(crate) fn read(source: &str) -> Result<Vec<LookupRule>, Failure> {
+/// A script whose syntax is right.
+pub(crate) struct Checked {
+    /// As it is to be run.
+    pub(crate) source: String,
+    /// Those that can be read off it.
+    pub(crate) lookups: Vec<LookupRule>,
+}
+
+pub(crate) fn check(source: &str) -> Result<Checked, Failure> {
     let mut interner = Interner::new();
-    syntax::check(source, &mut interner).map(|module| lookups::in_module(&module, &interner))
+    let module = syntax::check(source, &mut interner)?;
+    Ok(Checked { source: operands::in_order(source, &module), lookups: lookups::in_module(&module, &interner) })
 }
 
 impl Engine {

@@ -14,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    engine::Failure,
+    engine::{Checked, Failure},
     origin::{Position, SourceMap},
 };
 
@@ -62,9 +62,12 @@ impl Config {
     }
 
     /// With the place in the file that the user wrote.
-    fn placed(&self, Failure { mut error, position }: Failure) -> Diagnostic {
+    fn placed(&self, Failure { error, position, callers }: Failure) -> Diagnostic {
+        let mut error = *error;
         let Some(position) = position else { return error };
-        let mapped = self.source_map.as_ref().and_then(|map| map.origin(position));
+        let origins = [position].into_iter().chain(callers).filter_map(|at| self.source_map.as_ref()?.origin(at));
+        // An error inside a package is shown where the user's own code has called it.
+        let mapped = origins.min_by_key(|(file, _)| file.contains("node_modules/"));
         let Some((file, Position { line, column })) = mapped.or(self.file.as_deref().zip(Some(position))) else {
             return error.in_program(position.line, position.column);
         };
@@ -72,9 +75,15 @@ impl Config {
         error
     }
 
-    /// The script's exports, and warnings of those that mean nothing.
-    fn exports(&self) -> Result<(Exports, Vec<Diagnostic>)> {
-        let lookups = engine::read(&self.source).map_err(|failure| self.placed(failure))?;
+    /// Points at `source`, unless the user's script is a file of its own.
+    fn about_source(&self, diagnostic: Diagnostic) -> Diagnostic {
+        if self.file.is_some() { diagnostic } else { diagnostic.at(SOURCE) }
+    }
+
+    /// Checks the script and makes it ready to run. It gives its exports, and warnings of those that mean nothing.
+    fn load(&mut self) -> Result<(Exports, Vec<Diagnostic>)> {
+        let Checked { source, lookups } = engine::check(&self.source).map_err(|failure| self.placed(failure))?;
+        self.source = source;
         let (exports, warnings): (Value, _) = self.call("describe", json!({}), None)?;
         let exports: Exports = parse(&exports, "").or_refuse("an export of the script is invalid")?;
         if exports.role == Role::Render && exports.kinds.is_empty() {
@@ -103,8 +112,8 @@ impl Plugin for Script {
     }
 
     fn prepare(config: &mut Config) -> Result<()> {
-        let prepared = config.exports().and_then(|_| config.call("prepare", json!({}), None));
-        let (values, refusals): (_, Vec<Diagnostic>) = prepared.map_err(|error| error.at(SOURCE))?;
+        let prepared = config.load().and_then(|_| config.call("prepare", json!({}), None));
+        let (values, refusals): (_, Vec<Diagnostic>) = prepared.map_err(|error| config.about_source(error))?;
         config.values = values;
         let Some(refusal) = refusals.into_iter().next() else { return Ok(()) };
         let field = match refusal.field.as_deref() {
@@ -115,23 +124,23 @@ impl Plugin for Script {
         Err(refusal.at(field))
     }
 
-    fn review(config: Config) -> Review {
+    fn review(mut config: Config) -> Review {
         let mut review = Review::default();
         // `prepare` reports a script that does not load.
-        let Ok((Exports { role, kinds, schema, lookups }, warnings)) = config.exports() else { return review };
+        let Ok((Exports { role, kinds, schema, lookups }, warnings)) = config.load() else { return review };
         let mut description = description();
         description.role = role;
         description.kinds = kinds;
         description.lookups = lookups;
         description.config_schema = config_schema(schema);
         review.description = Some(description);
-        review.warnings = warnings.into_iter().map(|warning| warning.at(SOURCE)).collect();
+        review.warnings = warnings.into_iter().map(|warning| config.about_source(warning)).collect();
         review
     }
 
     fn run(config: &Config, step: &mut Step) -> Result<()> {
         let resources: Vec<&Value> = step.resources.iter().map(|resource| &**resource).collect();
-        let input = json!({"function": step.function, "resources": resources, "now": step.now()});
+        let input = json!({"function": step.function, "resources": resources, "now": step.now().map(in_seconds)});
         let Outcome { resources, diagnostics } = config.call("run", input, Some(step))?;
         let mut received = std::mem::take(&mut step.resources);
         for resource in resources {
@@ -145,8 +154,17 @@ impl Plugin for Script {
 
     fn status(config: &Config, observed: &Observed) -> Result<Value> {
         let mut input = json!(observed);
+        input["now"] = in_seconds(&observed.now).into();
         input["usualStatus"] = observed.usual_status();
         config.call("status", input, None)
+    }
+}
+
+/// Boa's `Date` takes no time whose fraction has other than three digits.
+fn in_seconds(time: &str) -> String {
+    match time.split_once('.') {
+        Some((seconds, rest)) => format!("{seconds}{}", rest.trim_start_matches(|digit: char| digit.is_ascii_digit())),
+        None => time.into(),
     }
 }
 

@@ -9,14 +9,17 @@ function prelude(host) {
   function show(value) {
     if (typeof value !== "object" || value instanceof Error) return String(value);
     try {
-      return JSON.stringify(value, (_, part) => (typeof part === "bigint" ? String(part) : part));
+      return JSON.stringify(value, (_, part) => {
+        if (part instanceof Map || part instanceof Set) return [...part];
+        return typeof part === "bigint" || part instanceof RegExp ? String(part) : part;
+      });
     } catch {
       // It holds itself.
       return String(value);
     }
   }
   const log = (...values) => host.print(values.map(show).join(" "));
-  globalThis.console = { log, debug: log, info: log, warn: log, error: log };
+  globalThis.console = { log, debug: log, info: log, warn: log, error: log, table: log };
   globalThis.structuredClone = host.copy;
 
   function checkText(value, what) {
@@ -76,9 +79,9 @@ function prelude(host) {
     if (script.role === "policy" && result === false) {
       step.warn("the policy has returned `false`, which denies nothing", { help: "call `step.deny`" });
     }
-    const isLost = (item) => typeof item?.kind === "string" && !step.resources.includes(item);
-    if (result && [result].flat().some(isLost)) {
-      step.warn("the script has returned resources, which adds nothing", { help: "call `step.add`" });
+    const isOtherList = Array.isArray(result) && result !== step.resources && result[0]?.kind;
+    if (isOtherList || (result?.kind && !step.resources.includes(result))) {
+      step.warn("the script has returned resources, which does nothing", { help: "call `step.add`, or set `step.resources`" });
     }
   }
 
@@ -128,6 +131,7 @@ function prelude(host) {
       },
       add(resource) {
         checkText(resource?.kind, "a resource's kind");
+        checkText(resource.apiVersion, "a resource's apiVersion");
         step.resources.push(resource);
       },
       warn(text, details) {

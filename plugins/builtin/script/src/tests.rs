@@ -74,6 +74,11 @@ fn a_script_that_does_not_load_has_its_line() {
         ("const a = 1;\n\nconst a = { //!\n  b: 2,\n};\n", "SyntaxError"),
         ("\nfunction f() {\n  let a;\n  let a; //!\n}\n", "SyntaxError"),
         ("\nconst f = () => {\n  const a = 1;\n  const { a } = {}; //!\n};\n", "`a` is declared twice"),
+        (
+            "const f = (all) => {\n  for (const a of all) continue;\n  all.forEach(() => {\n    f();\n    continue; //!\n  });\n  for (;;) continue;\n};\n",
+            "continue",
+        ),
+        ("if (true) {\n  let a = 1;\n  const b = 2;\n  const a = 3; //!\n  const c = 4;\n}\n", "declared"),
         ("\nexport { nothing }; //!\n", "SyntaxError"),
         ("\nconst a: string = ''; //!\n", "SyntaxError"),
         ("\nimport fs from 'node:fs'; //!\n", "cannot import `node:fs`"),
@@ -112,6 +117,7 @@ fn what_json_cannot_hold_is_refused_by_its_path() {
         ("Number('many')", "`resources[0].spec.replicas` is NaN"),
         ("new Map([[1, 2]])", "is a Map"),
         ("() => 1", "is a Function"),
+        ("Object.assign([], {NAME: 'a'})", "a list with the key `NAME`"),
         ("2n ** 70n", "JSON cannot hold"),
         ("first.resource", "holds itself"),
     ] {
@@ -122,7 +128,7 @@ fn what_json_cannot_hold_is_refused_by_its_path() {
 #[test]
 fn every_json_value_comes_back_as_it_was() {
     let odd = json!({
-        "kind": "Odd", "__proto__": {"a": 1}, "7": [], "constructor": {}, "null": null, "text": "é😀\u{0}\n",
+        "apiVersion": "v1", "kind": "Odd", "__proto__": {"a": 1}, "7": [], "constructor": {}, "null": null, "text": "é😀\u{0}\n",
         "numbers": [0, -1, 0.5, 1e300, 4_000_000_000_u64, 9_007_199_254_740_993_u64, i64::MIN, u64::MAX],
     });
     let source = "export default (step) => step.add(structuredClone(step.resources[2]))";
@@ -130,6 +136,20 @@ fn every_json_value_comes_back_as_it_was() {
     assert_eq!(output.resources[2..], [odd.clone(), odd]);
     let output = run(&in_step("Object.assign(first.podSpec, {priority: 6 / 2 + 0.5 * 2, gone: undefined});"));
     assert_eq!((&output.pod_spec()["priority"], output.pod_spec().get("gone")), (&json!(4), None));
+}
+
+#[test]
+fn operands_are_read_from_left_to_right() {
+    let body = "let k = 1, n = 1; const text = 'é😀\u{2028}'; first.podSpec.all = [text.length, k * ++k, k + k++, k+(k = 5)];\r\n\
+                if (n < (n = 2)) first.podSpec.all.push('less');";
+    assert_eq!(run(&in_step(body)).pod_spec()["all"], json!([4, 2, 4, 8, "less"]));
+}
+
+#[test]
+fn a_policys_time_is_one_that_date_reads() {
+    let source = "export const role = 'policy'; export default (step) => step.warn(new Date(step.now).toISOString())";
+    let output = Test::sample().now("2027-01-02T03:04:05.850632567Z").config(json!({"source": source})).run::<Script>();
+    assert_eq!(output.warnings(), ["2027-01-02T03:04:05.000Z"]);
 }
 
 #[test]
@@ -150,7 +170,8 @@ fn only_a_policys_deny_is_a_denial() {
 fn a_result_that_does_nothing_is_told() {
     let warnings = |source: &str| run(source).warnings().concat();
     assert!(warnings("export const role = 'policy'; export default () => false").contains("denies nothing"));
-    assert!(warnings("export default (step) => [...step.resources, {kind: 'A'}]").contains("adds nothing"));
+    assert!(warnings("export default (step) => [...step.resources, {kind: 'A'}]").contains("does nothing"));
+    assert!(warnings("export default (step) => step.resources.slice(1)").contains("does nothing"));
     assert_eq!(warnings("export default (step) => (step.resources = step.resources.slice(1))"), "");
     fails("export default function* () {}", "is a generator");
     assert_eq!(run(&in_step("const a = {b: 2n}; console.log(a); a.a = a; console.log(a);")).errors(), [""; 0]);
@@ -169,10 +190,10 @@ fn the_exports_describe_the_script_and_a_stray_one_is_warned_of() {
 #[test]
 fn the_lookups_that_are_written_out_are_wanted() {
     let body = "step.lookup('v1', 'A', a); step.lookup('v1', 'A', 'b'); f(lookup('v1', 'B', b, '')); \
-                step.lookup('v1', 'C', c, 'other'); step.lookup('v1', kind, d); step.lookup('v1', 'D', d, where)";
+                step.lookup('v1', `C`, c, 'other'); step.lookup('v1', kind, d); step.lookup('v1', 'D', d, where)";
     let rule = |kind| LookupRule::new("v1", kind);
     assert_eq!(
-        engine::read(&in_step(body)).unwrap_or_default(),
+        engine::check(&in_step(body)).map(|checked| checked.lookups).unwrap_or_default(),
         [rule("A"), rule("B").in_namespace("*"), rule("C").in_namespace("other")]
     );
 }
@@ -188,6 +209,11 @@ fn an_error_names_the_file_that_the_script_was_made_of() {
     // The second line comes from the second file: from its line 10 up to column 5, and from its line 11 after that.
     let map = json!({"sources": ["a.ts", "b.ts"], "mappings": "AAAA;ECSE,GACA,UACA"});
     assert!(message(json!({"sourceMap": map})).starts_with("b.ts:11:3: TypeError"));
+    let calling = json!({
+        "source": "const library = () => null.a;\nexport default () => library();",
+        "sourceMap": {"sources": ["node_modules/a/index.js", "plugin.ts"], "mappings": "AAAA;ACIA"},
+    });
+    assert!(message(calling).starts_with("plugin.ts:5:1: TypeError"));
     let broken = json!({"sources": [], "mappings": "AAAA;!"});
     assert!(message(json!({"sourceMap": broken, "file": "plugin.js"})).starts_with("plugin.js:2:10: "));
 }

@@ -88,6 +88,10 @@ fn why_not_save(messages: &[Message], expected: &str) -> Option<String> {
         expected.lines().map(str::trim).any(|line| line.trim_end_matches(':') == "error" || line.starts_with(&start))
     };
     errors.find(|error| !is_meant(error)).map(|error| {
+        if error.diagnostic.help.as_ref().is_some_and(|help| help.contains("--allow-kind")) {
+            return "to allow a kind in tests, name it in plugin.yaml, as in `makes: [networking.k8s.io/Ingress]`"
+                .into();
+        }
         let function = printable(error.function.as_deref().unwrap_or("its input"));
         format!(
             "{function} is refused; if the case is meant to be, add the line `error` to its {MESSAGES} and update again"

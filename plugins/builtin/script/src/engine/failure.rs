@@ -7,9 +7,17 @@ use super::{MAX_CALL_DEPTH, MAX_LOOP_TURNS, PATH, host::DENIED};
 use crate::origin::Position;
 
 pub(crate) struct Failure {
-    pub(crate) error: Diagnostic,
+    pub(crate) error: Box<Diagnostic>,
     /// In the script, if it is about one place.
     pub(crate) position: Option<Position>,
+    /// The calls that have led there, the innermost first.
+    pub(crate) callers: Vec<Position>,
+}
+
+impl Failure {
+    pub(super) fn new(error: Diagnostic, position: Option<Position>) -> Self {
+        Self { error: error.into(), position, callers: Vec::new() }
+    }
 }
 
 impl From<boa_engine::ast::Position> for Position {
@@ -22,6 +30,7 @@ impl From<boa_engine::ast::Position> for Position {
 pub(super) struct Thrown {
     pub(super) message: String,
     pub(super) site: Site,
+    pub(super) callers: Vec<Position>,
 }
 
 /// The innermost frame of the script in an error's stack trace.
@@ -40,22 +49,24 @@ impl Thrown {
         let text = error.to_string();
         let frames: Vec<_> =
             text.lines().filter_map(|line| Some(line.split_once(PATH)?.1.trim_matches([':', ')']))).collect();
-        let position = frames
-            .iter()
-            .filter_map(|frame| frame.split_once(':'))
-            .find_map(|(line, column)| Some(Position { line: line.parse().ok()?, column: column.parse().ok()? }));
+        let read = |frame: &&str| {
+            let (line, column) = frame.split_once(':')?;
+            Some(Position { line: line.parse().ok()?, column: column.parse().ok()? })
+        };
+        let mut positions = frames.iter().filter_map(read);
         let native = error.as_engine().is_none().then(|| error.try_native(context).ok()).flatten();
-        let site = match position {
+        let site = match positions.next() {
             Some(position) => Site::At(position),
             None if frames.is_empty() && native.is_some() => Site::Outside,
             None => Site::Unknown,
         };
+        let callers = positions.collect();
         let message = match (native, error.as_opaque(), error.as_engine()) {
             (Some(native), ..) => format!("{}: {}", native.kind(), native.message()),
             (_, Some(value), _) => format!("the script threw {}", value.display()),
             (.., limit) => limit.map_or(text, ToString::to_string),
         };
-        Self { message, site }
+        Self { message, site, callers }
     }
 
     /// The variable that does not exist, if that is the error.
@@ -86,7 +97,7 @@ impl Thrown {
             Some("a script is an ES module with only the language's own globals and `console`".into())
         } else if says("non-writable") || says("non extensible") || says("not extensible") {
             Some(
-                "`workloads`, `containers` and a workload are views; change `resources` or `podSpec.containers`".into(),
+                "check the name; `workloads`, `containers` and a workload are views, so change `resources` or `podSpec`".into(),
             )
         } else {
             None

@@ -97,6 +97,12 @@ fn read(value: &JsValue, depth: usize, context: &mut Context) -> Result<Value, U
         JsVariant::Symbol(_) => Err(Unfit::no_json("a symbol")),
         JsVariant::Object(_) if depth > MAX_DEPTH => Err(Unfit::TooDeep),
         JsVariant::Object(list) if list.is_array() => {
+            let is_name = |key: &PropertyKey| matches!(key, PropertyKey::String(name) if name != "length");
+            // What `match` gives has names too, but those are the engine's.
+            let is_match = list.has_own_property(js_string!("input"), context)?;
+            if let Some(name) = list.own_property_keys(context)?.into_iter().find(is_name).filter(|_| !is_match) {
+                return Err(Unfit::no_json(format!("a list with the key `{name}`")));
+            }
             let list = JsArray::from_object(list)?;
             let indexes = 0..list.length(context)?;
             indexes

@@ -8,6 +8,7 @@ use boa_engine::{
         expression::{
             Call,
             access::{PropertyAccess, PropertyAccessField},
+            literal::TemplateElement,
         },
         visitor::{VisitWith, Visitor},
     },
@@ -29,8 +30,15 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn text(&self, expression: &Expression) -> Option<String> {
-        let Expression::Literal(literal) = expression else { return None };
-        Some(self.interner.resolve(literal.as_string()?)?.to_string())
+        let text = match expression {
+            Expression::Literal(literal) => literal.as_string()?,
+            Expression::TemplateLiteral(template) => match template.elements() {
+                [TemplateElement::String(text)] => *text,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(self.interner.resolve(text)?.to_string())
     }
 
     fn rule(&self, call: &Call) -> Option<LookupRule> {

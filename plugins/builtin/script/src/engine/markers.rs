@@ -18,7 +18,10 @@ use boa_engine::{
     interner::{Interner, Sym},
 };
 
-use super::failure::{Site, Thrown};
+use super::{
+    failure::{Site, Thrown},
+    insert::insert,
+};
 use crate::origin::Position;
 
 const MARK: &str = "__fnsmithMark";
@@ -100,17 +103,10 @@ impl Outline {
 
     /// The last branch of `?:` takes any expression, so a marker needs no closing bracket.
     fn marked(&self, source: &str) -> String {
-        let mut markers = self.markers.iter().enumerate().peekable();
-        let mut marked = String::new();
-        for (line, text) in (1..).zip(source.split_inclusive('\n')) {
-            for (column, character) in (1..).zip(text.chars()) {
-                while let Some((index, _)) = markers.next_if(|(_, marker)| marker.at <= Position { line, column }) {
-                    marked += &format!(" {MARK}({index}) ? 0 : ");
-                }
-                marked.push(character);
-            }
-        }
-        marked
+        insert(
+            source,
+            self.markers.iter().enumerate().map(|(index, marker)| (marker.at, format!(" {MARK}({index}) ? 0 : "))),
+        )
     }
 
     fn mark(&mut self, expression: &Expression) {

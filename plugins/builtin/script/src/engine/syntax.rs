@@ -24,6 +24,9 @@ use crate::origin::Position;
 pub(super) fn check(source: &str, interner: &mut Interner) -> Result<Module, Failure> {
     let module = parse(source, interner).map_err(|error| {
         let (message, position) = match split(&error) {
+            (message, _) if let Some(position) = offending_keyword(source, &error, interner) => {
+                (message, Some(position))
+            }
             (message, Some(START)) => (message, first_failing_line(source, &error, interner)),
             (_, None) if matches!(error, Error::AbruptEnd) => {
                 ("the script ends before a bracket or an expression does".into(), Some(last_line(source)))
@@ -31,21 +34,19 @@ pub(super) fn check(source: &str, interner: &mut Interner) -> Result<Module, Fai
             (message, Some(position)) if position.line <= last_line(source).line => (message, Some(position)),
             (message, _) => (message, Some(first_unreadable_line(source, &error, interner))),
         };
-        Failure { error: Diagnostic::error(format!("SyntaxError: {message}")), position }
+        Failure::new(Diagnostic::error(format!("SyntaxError: {message}")), position)
     })?;
     if let ControlFlow::Break((name, position)) = module.visit_with(&mut Redeclarations) {
         let error = Diagnostic::error(format!("SyntaxError: `{}` is declared twice", interner.resolve_expect(name)));
-        return Err(Failure { error, position: Some(position) });
+        return Err(Failure::new(error, Some(position)));
     }
     let Some(import) = module.items().requests().first().copied() else { return Ok(module) };
     let name = interner.resolve_expect(import).to_string();
     let is_import = |line: &str| line.split(['"', '\'']).any(|part| part == name);
     let line = (1..).zip(source.lines()).find(|(_, text)| is_import(text));
     let error = Diagnostic::error(format!("a script cannot import `{name}`"));
-    Err(Failure {
-        error: error.help("bundle it into one file, as a project from `fnsmith plugin new --lang typescript` does"),
-        position: line.map(|(line, _)| Position { line, column: 1 }),
-    })
+    let help = "bundle it into one file, as a project from `fnsmith plugin new --lang typescript` does";
+    Err(Failure::new(error.help(help), line.map(|(line, _)| Position { line, column: 1 })))
 }
 
 /// Finds a `let` or `const` that a function's body has twice, which Boa lets pass.
@@ -93,6 +94,27 @@ fn split(error: &Error) -> (String, Option<Position>) {
 
 fn last_line(source: &str) -> Position {
     Position { line: source.trim_end().lines().count().max(1) as u32, column: 1 }
+}
+
+/// Boa puts a stray `break` or `continue`, and a name that is declared twice, at the start of their block. The error
+/// is gone if the keyword is taken out of its line and all later ones, and not if only out of the later ones.
+fn offending_keyword(source: &str, error: &Error, interner: &mut Interner) -> Option<Position> {
+    let message = split(error).0;
+    let keywords: &[_] = match ["break", "continue", "declared"].into_iter().find(|word| message.contains(word))? {
+        "declared" => &[("const ", ""), ("let ", "")],
+        "break" => &[("break", "0")],
+        _ => &[("continue", "0")],
+    };
+    let line_starts: Vec<_> = [0].into_iter().chain(source.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let mut parse_without = |start: usize| {
+        let rest =
+            keywords.iter().fold(source[start..].to_owned(), |rest, (keyword, other)| rest.replace(keyword, other));
+        parse(&[&source[..start], &rest].concat(), interner).err()
+    };
+    // Taking a keyword out may bring another error to light, which tells nothing.
+    let line = line_starts.partition_point(|start| parse_without(*start).is_none_or(|other| !is_same(&other, error)));
+    let is_cured = parse_without(line_starts[line.checked_sub(1)?]).is_none();
+    is_cured.then_some(Position { line: line as u32, column: 1 })
 }
 
 /// For an error with no place in the text, such as a quote that is not closed. It shows as soon as its line is read.
