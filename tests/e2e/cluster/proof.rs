@@ -187,9 +187,12 @@ fn without_the_right_to_list_pods_the_workload_alone_decides_and_that_is_said() 
         assert_holds(&doctor.stdout, &["judges by workloads alone"]);
 
         let unready = json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}});
-        world.patch(&format!("{} --subresource status", world.pod_of("f00")), unready);
+        // A Function whose read of its pods is still being tried again is no canary yet, so it may be either.
+        let [canary] = &world.reached("hostname")[..] else { panic!("there is not just one canary") };
+        world.patch(&format!("{} --subresource status", world.pod_of(canary)), unready);
+        world.rollout_until(|state| state["phase"] == "halted");
         assert_holds(&world.rollout("status --watch").says(1, &[]).stdout, &["halted", "lost an available pod"]);
-        assert_eq!(world.reached("hostname"), ["f00"]);
+        assert_eq!(world.reached("hostname"), [canary.as_str()]);
     });
 }
 
