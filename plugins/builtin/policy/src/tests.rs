@@ -8,7 +8,7 @@ use crate::Policy;
 #[test]
 fn rules_deny_warn_audit_and_fail_closed() {
     let rules = json!({"rules": [
-        {"name": "passes", "expression": "containers.all(c, c.image == object.spec.image) && size(resources) == 1"},
+        {"name": "passes", "expression": "containers.all(c, c.image == object.spec.image) && size(resources) == 2"},
         {"name": "denies", "expression": "false", "message": "no"},
         {"name": "warns", "expression": "1 > 2", "action": "warn"},
         {"name": "audits", "expression": "false", "action": "audit"},

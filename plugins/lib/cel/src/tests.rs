@@ -54,7 +54,7 @@ fn assert_values(variables: Value, cases: &[(&str, Value)]) {
     for (source, expected) in cases {
         let output = run(json!({"variables": variables, "expression": source}));
         assert_eq!(output.errors(), [""; 0], "{source}");
-        assert_eq!(output.resources[1].get("value").unwrap_or(&json!("NONE")), expected, "{source}");
+        assert_eq!(output.resources[2].get("value").unwrap_or(&json!("NONE")), expected, "{source}");
     }
 }
 

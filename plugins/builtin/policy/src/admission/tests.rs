@@ -165,7 +165,8 @@ fn what_the_server_derives_is_laid_to_its_source() {
 #[test]
 fn a_workload_and_its_pod_share_one_finding() {
     let mut policy = rule("*", "*", "*", "*");
-    let expression = "has((object.kind == 'Pod' ? object : object.spec.template).spec.hostname)";
+    let expression =
+        "object.kind == 'Service' || has((object.kind == 'Pod' ? object : object.spec.template).spec.hostname)";
     policy["validations"] = json!([{"expression": expression, "messageExpression": "object.kind"}]);
     let errors =
         Test::sample().config(json!({"admissionPolicies": documents(policy, json!({}))})).run::<Policy>().errors();
