@@ -14,7 +14,6 @@ use fnsmith_pipeline::MODULE_KEY;
 use serde_json::Value;
 
 const RUST_TARGET: &str = "wasm32-wasip2";
-const SEE_ABOVE: &str = "its errors are above";
 
 pub(super) fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
@@ -25,7 +24,7 @@ fn run(tool: &mut Command, dir: &Path, install: &str) -> anyhow::Result<()> {
     let name = tool.get_program().display().to_string();
     let status = tool.current_dir(dir).stdin(Stdio::null()).stdout(stderr()).status();
     let status = status.map_err(|error| anyhow::anyhow!("cannot run {name} ({error}); {install}"))?;
-    ensure!(status.success(), "{name} failed; {SEE_ABOVE}");
+    ensure!(status.success(), "{name} failed; its errors are above");
     Ok(())
 }
 

@@ -13,12 +13,17 @@ use crate::{
 
 pub(super) fn build(folder: &Folder) -> anyhow::Result<Exit> {
     let project = Project::open(&folder.dir)?;
-    if let Some(module) = project.build()? {
+    let source = project.source()?;
+    // Where the settings name a module, the project's own has not been built yet.
+    let module = match &source.module {
+        Ok(Some(module)) => Some(module.to_vec()),
+        _ => project.build()?,
+    };
+    if let Some(module) = module {
         let path = project.dir.join(MODULE_KEY);
         std::fs::write(&path, &module).with_context(|| format!("cannot write {}", path.display()))?;
         note(&format!("built {} ({} KB)", path.display(), module.len() / 1000));
     }
-    let source = project.source()?;
     if matches!(project.language(), Some(Language::Script | Language::Typescript)) {
         note(&format!("with its script, {SETTINGS_KEY} has {:.1} KB", source.settings.len() as f64 / 1000.0));
     }

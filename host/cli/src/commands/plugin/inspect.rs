@@ -45,10 +45,15 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let pipeline = Pipeline::new(host.clone(), plugins::resolve(sources, &host));
     for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
         let bytes = entry.module.as_ref().map_err(|fault| anyhow!("{fault}"))?;
-        let (_, description) = Loaded::describe(&host.sandbox, bytes)
-            .map_err(|error| anyhow!("the module of `{}` {error}", entry.name))?;
-        // With a config that it takes, it may say more.
-        let mut document = json!(loaded.map_or(&description, |loaded| &loaded.description));
+        // With a config that it takes, it may say more. Without one, it still has its own description.
+        let mut document = match loaded {
+            Ok(loaded) => json!(loaded.description),
+            Err(_) => {
+                let (_, description) = Loaded::describe(&host.sandbox, bytes)
+                    .map_err(|error| anyhow!("the module of `{}` {error}", entry.name))?;
+                json!(description)
+            }
+        };
         document["digest"] = format!("sha256:{}", sha256(bytes)).into();
         document["size"] = bytes.len().into();
         documents.push(args.output.write(&document));
