@@ -53,7 +53,7 @@ struct Subject {
 
 impl Subject {
     fn build(language: &str, file: &str) -> Self {
-        let project = Project::new(language);
+        let project = Project::named("conformance", language);
         project.replace(file, &format!("tests/plugins/conformance/{language}/{file}"));
         let line = project.read(file).lines().position(|line| line.ends_with("the crash")).unwrap() + 1;
         let built = Project::new("config");

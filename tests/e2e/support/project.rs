@@ -15,9 +15,14 @@ pub(crate) struct Project {
 impl Project {
     /// It is named `team-LANGUAGE`.
     pub(crate) fn new(language: &str) -> Self {
+        Self::named(&format!("team-{language}"), language)
+    }
+
+    /// Rust projects share one target folder, so two of one name would overwrite each other's module.
+    pub(crate) fn named(name: &str, language: &str) -> Self {
         let outside = tempfile::tempdir().unwrap();
-        run(fnsmith(&format!("plugin new team-{language} --lang {language}")).current_dir(&outside), "").ok();
-        Self { dir: outside.path().join(format!("team-{language}")), _outside: outside }
+        run(fnsmith(&format!("plugin new {name} --lang {language}")).current_dir(&outside), "").ok();
+        Self { dir: outside.path().join(name), _outside: outside }
     }
 
     /// The same, once its own case has passed.
