@@ -9,7 +9,7 @@ use crate::{
     env::{self, INSTALL_VOLUME},
     init, items,
     overrides::{Overrides, POD},
-    runtime,
+    runtime, shape,
     spec::unknown_deployment_keys,
     text,
 };
@@ -115,8 +115,7 @@ fn fill_pod(blueprint: &Blueprint, pod: &mut Value, port: i64, overrides: &mut O
             return Err(error.help("set `handler` and `function`, or the first container's image in `deployment`"));
         }
     };
-    // An entry without an image only sizes ours.
-    note_unused_init_fields(items(&pod["initContainers"]), overrides);
+    shape::apply(blueprint, pod, &mut init_containers, overrides);
     init_containers.extend(items(&pod["initContainers"]).iter().filter(|own| own["image"].is_string()).cloned());
     pod["initContainers"] = if init_containers.is_empty() { Value::Null } else { init_containers.into() };
     let global = blueprint.settings.pull_secrets.iter().map(String::as_str).filter(|_| code.is_some());
@@ -140,16 +139,6 @@ fn fill_pod(blueprint: &Blueprint, pod: &mut Value, port: i64, overrides: &mut O
             json!([{"weight": 100, "podAffinityTerm": term}]);
     }
     Ok(!has_image)
-}
-
-fn note_unused_init_fields(entries: &[Value], overrides: &mut Overrides) {
-    for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| !entry["image"].is_string()) {
-        let keys = entry.as_object().into_iter().flat_map(|fields| fields.keys());
-        for key in keys.filter(|key| *key != "name" && (index, key.as_str()) != (0, "resources")) {
-            let why = "of the entries without an image, only the first one's `resources` count";
-            overrides.note(&field(&format!("{POD}.initContainers[{index}]"), key), "this field", why);
-        }
-    }
 }
 
 /// Gives the init containers.

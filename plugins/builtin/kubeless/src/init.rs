@@ -49,8 +49,7 @@ pub(crate) fn containers(
     let sources = format!("{name}-deps");
     add_volume(pod, json!({"name": name, "emptyDir": {}}))?;
     add_volume(pod, json!({"name": sources, "configMap": {"name": code.revision_name}}))?;
-    let (resources, user_env) =
-        (pod["initContainers"][0].get("resources").cloned(), items(&pod["containers"][0]["env"]).to_vec());
+    let user_env = items(&pod["containers"][0]["env"]).to_vec();
     let container = |role: &str, image: &str, steps: &[String]| -> Result<Value> {
         Ok(json!({
             "name": role,
@@ -58,7 +57,6 @@ pub(crate) fn containers(
             "imagePullPolicy": "IfNotPresent",
             "command": ["sh", "-c"],
             "args": [script(steps)?],
-            "resources": resources,
             "volumeMounts": [{"name": name, "mountPath": INSTALL_VOLUME}],
         }))
     };

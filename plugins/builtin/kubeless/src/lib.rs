@@ -10,6 +10,7 @@ mod overrides;
 mod runtime;
 mod service;
 mod settings;
+mod shape;
 mod spec;
 
 use fnsmith_sdk::{Description, LookupRule, Observed, Plugin, Result, Step, Value, json};

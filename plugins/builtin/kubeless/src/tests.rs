@@ -1,4 +1,5 @@
 mod overrides;
+mod shape;
 
 use fnsmith_sdk::{
     Value, json, merge,
