@@ -14,6 +14,8 @@ use crate::{
 };
 
 pub(crate) const INSTALL_VOLUME: &str = "/kubeless";
+/// In seconds.
+pub(crate) const DEFAULT_TIMEOUT: &str = "180";
 const INSTALL_VARIABLE: &str = "KUBELESS_INSTALL_VOLUME";
 
 /// One of the renderer's variables.
@@ -55,7 +57,7 @@ pub(crate) fn of_function(
     let mut variables = Vec::new();
     if let Some(code) = code {
         let timeout = match spec.timeout.as_str() {
-            "" => Variable::default("FUNC_TIMEOUT", "180"),
+            "" => Variable::default("FUNC_TIMEOUT", DEFAULT_TIMEOUT),
             seconds => Variable::fixed("FUNC_TIMEOUT", seconds, "`spec.timeout` is set too"),
         };
         variables.extend([

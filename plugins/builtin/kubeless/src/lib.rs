@@ -1,10 +1,14 @@
-//! Renders a Kubeless Function as a ConfigMap, a Deployment, a Service and perhaps an HPA.
+//! Renders Kubeless's Functions, and the triggers that call them.
+//!
+//! A Function becomes a Deployment behind a Service. A trigger looks its Function up, and becomes an Ingress or a
+//! CronJob that leads to that Service.
 
 mod autoscaler;
 mod code;
 mod defaults;
 mod deployment;
 mod env;
+mod function;
 mod init;
 mod overrides;
 mod runtime;
@@ -12,12 +16,15 @@ mod service;
 mod settings;
 mod shape;
 mod spec;
+mod trigger;
 
-use fnsmith_sdk::{Description, LookupRule, Observed, Plugin, Result, Step, Value, json};
+use fnsmith_sdk::{Description, LookupRule, Observed, Plugin, Result, Step, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{code::Code, overrides::Overrides, runtime::Runtime, settings::Settings, spec::Spec};
+use crate::function::Blueprint;
+
+const API_VERSION: &str = "kubeless.io/v1beta1";
 
 /// Where the controller's ConfigMap is.
 #[derive(Deserialize, JsonSchema, Serialize)]
@@ -33,32 +40,16 @@ impl Default for Config {
     }
 }
 
-/// All that the objects are made from.
-struct Blueprint {
-    name: String,
-    namespace: String,
-    /// The Function's, with those of the selector.
-    labels: Value,
-    annotations: Value,
-    spec: Spec,
-    settings: Settings,
-    runtime: Runtime,
-    /// `None` without a handler.
-    code: Option<Code>,
-}
-
-impl Blueprint {
-    fn selector(&self) -> Value {
-        json!({"created-by": "kubeless", "function": self.name})
-    }
-}
-
 fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
+}
+
+fn is_trigger(kind: &str) -> bool {
+    kind.ends_with("Trigger")
 }
 
 struct Kubeless;
@@ -68,56 +59,36 @@ impl Plugin for Kubeless {
 
     fn describe() -> Description {
         Description::render("kubeless", env!("CARGO_PKG_VERSION"))
-            .for_kind("kubeless.io/v1beta1", "Function")
+            .for_kind(API_VERSION, "Function")
+            .for_kind(API_VERSION, "HTTPTrigger")
+            .for_kind(API_VERSION, "CronJobTrigger")
+            // These three are described so that they are refused by name, and not passed over.
+            .for_kind(API_VERSION, "KafkaTrigger")
+            .for_kind(API_VERSION, "NATSTrigger")
+            .for_kind(API_VERSION, "KinesisTrigger")
             .wants(LookupRule::new("v1", "ConfigMap").in_namespace("*"))
+            .wants(LookupRule::new(API_VERSION, "Function"))
             .clears_finalizer("kubeless.io/function")
+            .clears_finalizer("kubeless.io/httptrigger")
+            .clears_finalizer("kubeless.io/cronjobtrigger")
             .with_predecessor("kubeless/function-controller", None)
+            // These were published under both `kubeless/` and `bitnami/`.
+            .with_predecessor("http-trigger-controller", None)
+            .with_predecessor("cronjob-trigger-controller", None)
     }
 
     fn run(config: &Config, step: &mut Step) -> Result<()> {
-        let spec = Spec::read(step)?;
-        let settings = Settings::look_up(config, step)?;
-        let runtime = Runtime::find(&settings.runtimes, &spec.runtime);
-        let code = (!spec.handler.is_empty()).then(|| Code::new(step.function.name(), &spec, &runtime)).transpose()?;
-        let metadata = &step.function["metadata"];
-        let mut blueprint = Blueprint {
-            name: step.function.name().into(),
-            namespace: step.function.namespace().into(),
-            labels: metadata["labels"].clone(),
-            annotations: metadata["annotations"].clone(),
-            spec,
-            settings,
-            runtime,
-            code,
-        };
-        let (start, warnings) = defaults::fill(&blueprint.spec.deployment, &blueprint.settings.deployment);
-        let mut overrides = Overrides(warnings);
-        let selector = blueprint.selector();
-        overrides.force_each(&mut blueprint.labels, &selector, "metadata.labels", deployment::SELECTS_PODS);
-
-        let (service, port) = service::render(&blueprint, &start)?;
-        let autoscaler = autoscaler::render(&blueprint.spec.autoscaler, step);
-        let is_scaled =
-            autoscaler.as_ref().is_some_and(|scaler| scaler["spec"]["scaleTargetRef"]["name"] == blueprint.name);
-        let deployment = deployment::render(&blueprint, start, port, is_scaled, &mut overrides)?;
-        overrides.0.into_iter().for_each(|warning| step.report(warning));
-        // The code comes first, so that new pods find it.
-        let config_maps = code::config_maps(&blueprint, &deployment["spec"]["template"]["spec"]);
-        for resource in config_maps.into_iter().chain([deployment, service]).chain(autoscaler) {
-            step.add(resource);
+        match text(&step.function["kind"]) {
+            "HTTPTrigger" => trigger::ingress::render(step),
+            "CronJobTrigger" => trigger::cron_job::render(config, step),
+            kind if is_trigger(kind) => Err(trigger::unsupported(kind)),
+            _ => function::render(config, step),
         }
-        Ok(())
     }
 
     fn status(_: &Config, observed: &Observed) -> Result<Value> {
-        let deployment = observed.child("Deployment").unwrap_or(&Value::Null);
-        let available = deployment["status"]["availableReplicas"].as_i64().unwrap_or(0);
-        Ok(json!({
-            "observedGeneration": observed.generation,
-            "conditions": observed.conditions(available),
-            "replicas": deployment["spec"]["replicas"].as_i64().unwrap_or(0),
-            "availableReplicas": available,
-        }))
+        let kind = text(&observed.function["kind"]);
+        Ok(if is_trigger(kind) { trigger::status(observed) } else { function::status(observed) })
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fnsmith_sdk::{Diagnostic, Result, Step, Value, field, names, parse};
 use serde::Deserialize;
 
-type Object = serde_json::Map<String, Value>;
+pub(crate) type Object = serde_json::Map<String, Value>;
 
 const KEYS: [&str; 10] = [
     "runtime",
@@ -88,16 +88,26 @@ pub(crate) fn drop_zero_values(value: &mut Value) {
     }
 }
 
+/// A warning for each field of `spec` that is not among the `known` ones.
+pub(crate) fn unknown_fields(spec: &Object, known: &[&str]) -> Vec<Diagnostic> {
+    let warn = |key: &String| {
+        let warning = Diagnostic::warning(format!("unknown field `{key}` is ignored")).at(field("spec", key));
+        warning.help(format!("use one of {}", known.join(", ")))
+    };
+    spec.keys().filter(|key| !known.contains(&key.as_str())).map(warn).collect()
+}
+
 impl Spec {
     pub(crate) fn read(step: &mut Step) -> Result<Self> {
         let name = step.function.name();
         let invalid = Diagnostic::error(format!("`{name}` cannot be the name of a Service")).at("metadata.name");
         names::service_name(name).map_err(|rule| invalid.help(rule))?;
         let written = step.function.spec::<Object>()?;
-        for key in written.keys().filter(|key| !KEYS.contains(&key.as_str())) {
-            let warning = Diagnostic::warning(format!("unknown field `{key}` is ignored")).at(field("spec", key));
-            step.report(warning.help(format!("use one of {}", KEYS.join(", "))));
-        }
+        unknown_fields(&written, &KEYS).into_iter().for_each(|warning| step.report(warning));
+        Self::parse(written)
+    }
+
+    pub(crate) fn parse(written: Object) -> Result<Self> {
         let mut written = Value::Object(written);
         drop_zero_values(&mut written);
         for key in ["deployment", "service", "horizontalPodAutoscaler"] {

@@ -1,5 +1,8 @@
+mod cron_job;
+mod ingress;
 mod overrides;
 mod shape;
+mod trigger;
 
 use fnsmith_sdk::{
     Value, json, merge,
