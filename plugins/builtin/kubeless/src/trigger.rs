@@ -13,9 +13,7 @@ use fnsmith_sdk::{Diagnostic, Observed, Value, json};
 pub(crate) fn unsupported(kind: &str) -> Diagnostic {
     let broker = kind.trim_end_matches("Trigger");
     let error = Diagnostic::error(format!("a {kind} is not supported, since fnsmith runs no {broker} consumer"));
-    let remedy = format!(
-        "keep Kubeless's {broker} trigger controller running for it, or run a consumer that calls the function's Service"
-    );
+    let remedy = format!("keep Kubeless's {broker} controller running, or run a consumer that calls the function");
     error.at("kind").help(remedy).reason("KindUnsupported")
 }
 
