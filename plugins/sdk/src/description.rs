@@ -205,18 +205,28 @@ pub struct LookupRule {
     /// A namespace, `*` for any, or none for the Function's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
+    /// The one name that it asks for, so that commands can warn of an object that nothing reads. It narrows no grant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
 }
 
 impl LookupRule {
     /// Objects of this kind in the Function's own namespace.
     pub fn new(api_version: &str, kind: &str) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into(), namespace: None }
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: None, name: None }
     }
 
     /// The same in another namespace; `*` is any, and covers cluster-scoped kinds.
     #[must_use]
     pub fn in_namespace(mut self, namespace: &str) -> Self {
         self.namespace = Some(namespace.into());
+        self
+    }
+
+    /// Sets [`name`](Self::name).
+    #[must_use]
+    pub fn named(mut self, name: &str) -> Self {
+        self.name = Some(name.into());
         self
     }
 }

@@ -1,8 +1,13 @@
-//! The HPA.
+//! The horizontal and the vertical autoscaler.
 
 use fnsmith_sdk::{Function, Value, json};
 
-use crate::{API_VERSION, labels, spec::Spec, workload_name};
+use crate::{
+    API_VERSION,
+    component::{labels, workload_name},
+    spec::Spec,
+    without_empty,
+};
 
 /// The resource and the percentage of a built-in rule.
 pub(crate) fn rule(name: &str) -> Option<(&'static str, i128)> {
@@ -12,6 +17,14 @@ pub(crate) fn rule(name: &str) -> Option<(&'static str, i128)> {
 }
 
 /// A Function's scale subresource cannot be read until it has `replicas`, which no webhook fills in now.
+fn target(spec: &Spec, function: &Function) -> Value {
+    match spec.replicas {
+        None => json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": workload_name(function)}),
+        Some(_) => json!({"apiVersion": API_VERSION, "kind": spec.component.kind(), "name": function.name()}),
+    }
+}
+
+/// Whether an HPA moves the StatefulSet's count, and not the Function's.
 pub(crate) fn scales_workload(spec: &Spec) -> bool {
     spec.max_replicas.is_some() && spec.replicas.is_none()
 }
@@ -29,13 +42,9 @@ fn metric(spec: &Spec, (resource, percent): (&str, i128)) -> Value {
     json!({"type": "Resource", "resource": {"name": resource, "target": target}})
 }
 
-pub(crate) fn render(spec: &Spec, function: &Function) -> Option<Value> {
+pub(crate) fn horizontal(spec: &Spec, function: &Function) -> Option<Value> {
     let (pod, least, most) = (&spec.pod, spec.min_replicas.unwrap_or(1), spec.max_replicas?);
-    let target = match scales_workload(spec) {
-        true => json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": workload_name(function)}),
-        false => json!({"apiVersion": API_VERSION, "kind": "Function", "name": function.name()}),
-    };
-    let mut scaling = json!({"scaleTargetRef": target, "minReplicas": least, "maxReplicas": most});
+    let mut scaling = json!({"scaleTargetRef": target(spec, function), "minReplicas": least, "maxReplicas": most});
     if uses_rules(spec) {
         scaling["metrics"] = pod.builtin_autoscaler.iter().filter_map(|name| Some(metric(spec, rule(name)?))).collect();
     } else if most > least && pod.auto_scaling_metrics.is_empty() && pod.auto_scaling_behavior.is_none() {
@@ -49,5 +58,20 @@ pub(crate) fn render(spec: &Spec, function: &Function) -> Option<Value> {
         "kind": "HorizontalPodAutoscaler",
         "metadata": {"name": workload_name(function), "labels": labels(function)},
         "spec": scaling,
+    }))
+}
+
+pub(crate) fn vertical(spec: &Spec, function: &Function) -> Option<Value> {
+    let own = spec.pod.vpa.as_ref()?;
+    let scaling = json!({
+        "targetRef": target(spec, function),
+        "updatePolicy": own.update_policy,
+        "resourcePolicy": own.resource_policy,
+    });
+    Some(json!({
+        "apiVersion": "autoscaling.k8s.io/v1",
+        "kind": "VerticalPodAutoscaler",
+        "metadata": {"name": workload_name(function), "labels": labels(function)},
+        "spec": without_empty(scaling),
     }))
 }

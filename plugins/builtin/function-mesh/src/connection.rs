@@ -3,13 +3,19 @@
 use fnsmith_container::shell::quote_expandable;
 use fnsmith_sdk::{Value, json};
 
-use crate::spec::{OAuth2, Pulsar};
+use crate::{
+    mounts::Mounts,
+    spec::{OAuth2, Pulsar},
+    without_empty,
+};
+
+pub(crate) const OAUTH2_PLUGIN: &str = "org.apache.pulsar.client.impl.auth.oauth2.AuthenticationOAuth2";
 
 /// A value that the spec gives, or that the container's environment holds.
 pub(crate) enum Setting {
     Given(String),
     /// What goes between `${` and `}`.
-    Variable(&'static str),
+    Variable(String),
 }
 
 impl Setting {
@@ -51,59 +57,76 @@ pub(crate) struct Tls {
     pub(crate) certificate: Setting,
 }
 
-#[derive(Default)]
-pub(crate) struct Connection {
+/// Where the variables and files of one connection go.
+pub(crate) struct Places {
+    pub(crate) prefix: &'static str,
+    certificates: &'static str,
+    oauth2: &'static str,
+}
+
+const FOR_BROKER: Places = Places { prefix: "", certificates: "/etc/tls/pulsar-functions", oauth2: "/etc/oauth2" };
+const FOR_PACKAGES: Places = Places {
+    prefix: "PACKAGE_",
+    certificates: "/etc/tls/pulsar-functions-package-service",
+    oauth2: "/etc/oauth2-package-service",
+};
+
+pub(crate) struct Connection<'a> {
+    pub(crate) pulsar: &'a Pulsar,
+    pub(crate) places: Places,
     pub(crate) auth: Option<Auth>,
     pub(crate) tls: Option<Tls>,
     pub(crate) env_from: Vec<Value>,
-    pub(crate) volumes: Vec<Value>,
-    pub(crate) mounts: Vec<Value>,
+    pub(crate) files: Mounts,
 }
 
-pub(crate) fn key_file(oauth2: &OAuth2) -> String {
-    format!("/etc/oauth2/{}", oauth2.key_secret_key)
-}
+impl<'a> Connection<'a> {
+    pub(crate) fn to_broker(pulsar: &'a Pulsar) -> Self {
+        Self::new(pulsar, FOR_BROKER)
+    }
 
-pub(crate) fn volume_name(parts: [&str; 2]) -> String {
-    let joined = parts.join("-").to_lowercase();
-    let words = joined.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").chars().take(63).collect::<String>().trim_matches('-').into()
-}
+    pub(crate) fn to_package_service(pulsar: &'a Pulsar) -> Self {
+        Self::new(pulsar, FOR_PACKAGES)
+    }
 
-impl Connection {
-    pub(crate) fn new(pulsar: &Pulsar) -> Self {
-        let mut connection = Self::default();
-        for (kind, name) in [
+    fn new(pulsar: &'a Pulsar, places: Places) -> Self {
+        let sources = [
             ("configMapRef", &pulsar.pulsar_config),
             ("secretRef", &pulsar.auth_secret),
             ("secretRef", &pulsar.tls_secret),
-        ] {
-            connection.env_from.extend((!name.is_empty()).then(|| json!({kind: {"name": name}})));
-        }
-        connection.tls = connection.read_tls(pulsar);
-        connection.auth = connection.read_auth(pulsar);
+        ];
+        let env_from = sources
+            .into_iter()
+            .filter(|(_, name)| !name.is_empty())
+            .map(|(kind, name)| without_empty(json!({kind: {"name": name}, "prefix": places.prefix})))
+            .collect();
+        let mut connection = Self { pulsar, places, auth: None, tls: None, env_from, files: Mounts::default() };
+        connection.tls = connection.read_tls();
+        connection.auth = connection.read_auth();
         connection
     }
 
-    fn mount(&mut self, secret: &str, key: &str, dir: &str) {
-        let name = volume_name([secret, key]);
-        self.volumes
-            .push(json!({"name": name, "secret": {"secretName": secret, "items": [{"key": key, "path": key}]}}));
-        self.mounts.push(json!({"name": name, "mountPath": dir}));
+    /// A key of its ConfigMap or of one of its Secrets.
+    pub(crate) fn variable(&self, name: &str) -> Setting {
+        Setting::Variable(format!("{}{name}", self.places.prefix))
     }
 
-    fn read_tls(&mut self, pulsar: &Pulsar) -> Option<Tls> {
-        let Some(tls) = &pulsar.tls_config else {
-            return (!pulsar.tls_secret.is_empty()).then_some(Tls {
-                insecure: Setting::Variable("tlsAllowInsecureConnection:-false"),
-                verify: Setting::Variable("tlsHostnameVerificationEnable:-true"),
-                certificate: Setting::Variable("tlsTrustCertsFilePath"),
+    pub(crate) fn key_file(&self, oauth2: &OAuth2) -> String {
+        format!("{}/{}", self.places.oauth2, oauth2.key_secret_key)
+    }
+
+    fn read_tls(&mut self) -> Option<Tls> {
+        let Some(tls) = &self.pulsar.tls_config else {
+            return (!self.pulsar.tls_secret.is_empty()).then(|| Tls {
+                insecure: self.variable("tlsAllowInsecureConnection:-false"),
+                verify: self.variable("tlsHostnameVerificationEnable:-true"),
+                certificate: self.variable("tlsTrustCertsFilePath"),
             });
         };
         let mut certificate = String::new();
         if !tls.cert_secret_name.is_empty() && !tls.cert_secret_key.is_empty() {
-            let dir = "/etc/tls/pulsar-functions";
-            self.mount(&tls.cert_secret_name, &tls.cert_secret_key, dir);
+            let dir = self.places.certificates;
+            self.files.add(&Mounts::of_secret(&tls.cert_secret_name, &tls.cert_secret_key, dir));
             certificate = format!("{dir}/{}", tls.cert_secret_key);
         }
         tls.enabled.then(|| Tls {
@@ -113,26 +136,27 @@ impl Connection {
         })
     }
 
-    fn read_auth(&mut self, pulsar: &Pulsar) -> Option<Auth> {
+    fn read_auth(&mut self) -> Option<Auth> {
+        let pulsar = self.pulsar;
         let given = |plugin: &str, parameters: String| {
             Some(Auth { plugin: Setting::Given(plugin.into()), parameters: Setting::Given(parameters) })
         };
         if let Some(oauth2) = &pulsar.auth_config.oauth2_config {
-            self.mount(&oauth2.key_secret_name, &oauth2.key_secret_key, "/etc/oauth2");
-            let (key, issuer) = (key_file(oauth2), &oauth2.issuer_url);
+            self.files.add(&Mounts::of_secret(&oauth2.key_secret_name, &oauth2.key_secret_key, self.places.oauth2));
+            let (key, issuer) = (self.key_file(oauth2), &oauth2.issuer_url);
             // Each client library has its own spelling.
             let parameters = json!({
                 "credentials_url": format!("file://{key}"), "privateKey": key, "private_key": key,
                 "issuerUrl": issuer, "issuer_url": issuer, "audience": oauth2.audience, "scope": oauth2.scope,
             });
-            return given("org.apache.pulsar.client.impl.auth.oauth2.AuthenticationOAuth2", parameters.to_string());
+            return given(OAUTH2_PLUGIN, parameters.to_string());
         }
         if let Some(generic) = &pulsar.auth_config.generic_auth {
             return given(&generic.client_authentication_plugin, generic.client_authentication_parameters.clone());
         }
-        (!pulsar.auth_secret.is_empty()).then_some(Auth {
-            plugin: Setting::Variable("clientAuthenticationPlugin"),
-            parameters: Setting::Variable("clientAuthenticationParameters"),
+        (!pulsar.auth_secret.is_empty()).then(|| Auth {
+            plugin: self.variable("clientAuthenticationPlugin"),
+            parameters: self.variable("clientAuthenticationParameters"),
         })
     }
 }

@@ -1,8 +1,15 @@
 //! Pulsar's `FunctionDetails`, as proto3 JSON: zero values are left out, and 64-bit integers are strings.
 
-use fnsmith_sdk::{Value, json};
+use std::fmt::Write;
 
-use crate::spec::{Guarantee, Position, Spec};
+use fnsmith_sdk::{Value, json, merge};
+
+use crate::{
+    component::Component,
+    connector, crypto,
+    spec::{Guarantee, Position, Spec},
+    topics, window,
+};
 
 /// A message, less its zero values.
 fn message(mut fields: Value) -> Value {
@@ -32,7 +39,23 @@ pub(crate) fn parallelism(spec: &Spec) -> i32 {
 }
 
 pub(crate) fn user_config(spec: &Spec) -> String {
-    spec.func_config.as_ref().map(|config| json!(config).to_string()).unwrap_or_default()
+    let mut config = if spec.component == Component::Source { &spec.source_config } else { &spec.func_config }.clone();
+    if let Some(own) = &spec.window_config {
+        config.get_or_insert_default().insert(window::CONFIG_KEY.into(), window::config(own, &spec.class_name));
+    }
+    connector::text(config.as_ref())
+}
+
+/// A JVM reads its arguments in the locale's encoding, which is ASCII unless the image says otherwise.
+pub(crate) fn in_ascii(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for unit in json.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => escaped.push(byte.into()),
+            _ => drop(write!(escaped, "\\u{unit:04x}")),
+        }
+    }
+    escaped
 }
 
 /// Left empty, Pulsar names it after the subscription, which fails if that name holds a `/`.
@@ -64,12 +87,13 @@ fn input_specs(spec: &Spec) -> Value {
             "receiverQueueSize": source.receiver_queue_size.map(|size| message(json!({"value": size}))),
             "schemaProperties": Some(&source.schema_properties).filter(|map| !map.is_empty()),
             "consumerProperties": Some(&source.consumer_properties).filter(|map| !map.is_empty()),
+            "cryptoSpec": source.crypto_config.as_ref().map(crypto::details),
         }));
     }
     specs
 }
 
-fn sink(spec: &Spec) -> Value {
+fn producer(spec: &Spec) -> Value {
     let output = &spec.output;
     let producer = output.producer_conf.as_ref().map(|producer| {
         message(json!({
@@ -78,31 +102,61 @@ fn sink(spec: &Spec) -> Value {
             "useThreadLocalProducers": producer.use_thread_local_producers,
             "batchBuilder": producer.batch_builder,
             "compressionType": Some(&producer.compression_type).filter(|name| *name != "LZ4"),
+            "cryptoSpec": producer.crypto_config.as_ref().map(crypto::details),
         }))
     });
-    message(json!({
+    let schema = topics::output_schema(spec).and_then(Result::ok).unwrap_or_default();
+    json!({
         "typeClassName": output.type_class_name,
         "topic": output.topic,
         "serDeClassName": output.sink_serde_class_name,
         "schemaType": output.sink_schema_type,
         "forwardSourceMessageProperty": spec.forward_source_message_property.unwrap_or(true),
         "producerSpec": producer,
-    }))
+        "schemaProperties": Some(schema.schema_properties).filter(|map| !map.is_empty()),
+        "consumerProperties": Some(schema.consumer_properties).filter(|map| !map.is_empty()),
+    })
 }
 
-pub(crate) fn of(spec: &Spec) -> Value {
-    let timeout = long(spec.timeout.unsigned_abs().into());
-    let source = message(json!({
+fn consumer(spec: &Spec) -> Value {
+    let millis = |time: i32| long(time.unsigned_abs().into());
+    let is_sink = spec.component == Component::Sink;
+    json!({
         "typeClassName": spec.input.type_class_name,
-        "inputSpecs": input_specs(spec),
+        "inputSpecs": Some(input_specs(spec)).filter(|specs| *specs != json!({})),
         "subscriptionName": spec.subscription_name,
         "cleanupSubscription": spec.cleanup_subscription,
         "skipToLatest": spec.skip_to_latest,
-        "timeoutMs": timeout,
-        "negativeAckRedeliveryDelayMs": timeout,
+        "timeoutMs": millis(spec.timeout),
+        "negativeAckRedeliveryDelayMs": millis(if is_sink { spec.negative_ack_redelivery_delay_ms } else { spec.timeout }),
         "subscriptionPosition": (spec.subscription_position == Position::Earliest).then_some("EARLIEST"),
         "subscriptionType": subscription_type(spec).1,
-    }));
+    })
+}
+
+/// Pulsar's `SourceSpec` and `SinkSpec`. A connector's messages have the type of the topic at the other end.
+fn ends(spec: &Spec) -> [Value; 2] {
+    let (source, sink) = match spec.component {
+        Component::Function => (consumer(spec), producer(spec)),
+        Component::Source => (json!({"typeClassName": spec.output.type_class_name}), producer(spec)),
+        Component::Sink => (consumer(spec), json!({"typeClassName": spec.input.type_class_name})),
+    };
+    [(source, connector::source(spec)), (sink, connector::sink(spec))].map(|(mut end, connector)| {
+        connector.iter().for_each(|fields| merge(&mut end, fields));
+        message(end)
+    })
+}
+
+fn class_name(spec: &Spec) -> &str {
+    match spec.component {
+        Component::Source | Component::Sink => connector::IDENTITY,
+        Component::Function if spec.window_config.is_some() => window::EXECUTOR,
+        Component::Function => &spec.class_name,
+    }
+}
+
+pub(crate) fn of(spec: &Spec) -> Value {
+    let [source, sink] = ends(spec);
     let millicores = spec.amount("requests", "cpu").unwrap_or(0);
     let resources = message(json!({
         "cpu": if millicores % 1000 == 0 { json!(spec.whole("requests", "cpu")) } else { json!(millicores as f64 / 1000.0) },
@@ -115,8 +169,8 @@ pub(crate) fn of(spec: &Spec) -> Value {
         "tenant": spec.tenant,
         "namespace": spec.namespace,
         "name": spec.name,
-        "className": spec.class_name,
-        "logTopic": spec.log_topic,
+        "className": class_name(spec),
+        "logTopic": spec.runtime_log_topic(),
         "autoAck": spec.auto_ack.unwrap_or(true),
         "runtimeFlags": spec.runtime_flags,
         "retainOrdering": spec.retain_ordering,
@@ -125,11 +179,11 @@ pub(crate) fn of(spec: &Spec) -> Value {
         "userConfig": user_config(spec),
         "secretsMap": (!spec.secrets_map.is_empty()).then(|| json!(spec.secrets_map).to_string()),
         "runtime": spec.python.is_some().then_some("PYTHON"),
-        "componentType": "FUNCTION",
+        "componentType": spec.component.word().to_uppercase(),
         "parallelism": parallelism(spec),
         "resources": resources,
         "retryDetails": (spec.max_message_retry > 0).then(|| message(retries)),
         "source": source,
-        "sink": sink(spec),
+        "sink": sink,
     }))
 }

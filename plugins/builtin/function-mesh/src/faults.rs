@@ -14,11 +14,8 @@ impl Faults {
         self.0.extend(applies.then(|| Diagnostic::warning(cause).at(at).help(help)));
     }
 
-    pub(crate) fn rare(&mut self, is_set: bool, at: &str) {
-        let error = Diagnostic::error(format!("`{at}` is not supported")).at(format!("spec.{at}"));
-        self.0.extend(
-            is_set.then(|| error.help("remove it, or keep this Function on Function Mesh").reason("FieldUnsupported")),
-        );
+    pub(crate) fn ignored_if(&mut self, applies: bool, at: &str, why: &str) {
+        self.warn_if(applies, &format!("spec.{at}"), &format!("it is ignored, since {why}"), "remove it");
     }
 
     pub(crate) fn one_of(&mut self, value: &str, at: &str, known: &[&str]) {

@@ -21,6 +21,7 @@ pub(crate) fn check(spec: &Spec, faults: &mut Faults) {
         (!input.custom_serde_sources.is_empty(), "input.customSerdeSources"),
         (!input.custom_schema_sources.is_empty(), "input.customSchemaSources"),
         (!input.source_specs.is_empty(), "input.sourceSpecs"),
+        (!output.custom_schema_sinks.is_empty(), "output.customSchemaSinks"),
         (output.producer_conf.is_some(), "output.producerConf"),
         (!output.sink_schema_type.is_empty(), "output.sinkSchemaType"),
         (!output.sink_serde_class_name.is_empty(), "output.sinkSerdeClassName"),
@@ -33,7 +34,7 @@ pub(crate) fn check(spec: &Spec, faults: &mut Faults) {
     }
 }
 
-pub(crate) fn steps(spec: &Spec, connection: &Connection, file: &str, id: &str) -> Vec<String> {
+pub(crate) fn steps(spec: &Spec, connection: &Connection<'_>, file: &str, id: &str) -> Vec<String> {
     let mut config = json!({
         "funcVersion": "0", "maxBufTuples": 100, "port": GRPC_PORT, "metricsPort": METRICS_PORT, "runtime": 3,
         "expectedHealthCheckInterval": -1, "killAfterIdleMs": 0, "receiverQueueSize": 0,
@@ -41,7 +42,7 @@ pub(crate) fn steps(spec: &Spec, connection: &Connection, file: &str, id: &str) 
         "clusterName": spec.cluster_name, "tenant": spec.tenant, "nameSpace": spec.namespace, "name": spec.name,
     });
     let rest = json!({
-        "logTopic": spec.log_topic,
+        "logTopic": spec.runtime_log_topic(),
         "processingGuarantees": spec.processing_guarantee as u8,
         "autoAck": spec.auto_ack.unwrap_or(true),
         "parallelism": details::parallelism(spec),
@@ -72,7 +73,7 @@ pub(crate) fn steps(spec: &Spec, connection: &Connection, file: &str, id: &str) 
             argument += &format!(r#"'"{key}":'"$([ {} = true ] && echo true || echo false)","#, setting.word())
         }
     };
-    add("pulsarServiceURL", &Setting::Variable("brokerServiceURL"), true);
+    add("pulsarServiceURL", &connection.variable("brokerServiceURL"), true);
     if let Some(auth) = &connection.auth {
         add("clientAuthenticationPlugin", &auth.plugin, true);
         add("clientAuthenticationParameters", &auth.parameters, true);

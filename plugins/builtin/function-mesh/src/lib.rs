@@ -1,102 +1,71 @@
-//! Renders a Function Mesh Function as a StatefulSet, a headless Service and perhaps an HPA.
+//! Renders the kinds of Function Mesh. A Function, a Source or a Sink becomes a StatefulSet with a headless Service,
+//! and a FunctionMesh becomes those three.
 
 mod autoscaler;
+mod backend;
+mod component;
+mod config;
 mod connection;
+mod connector;
+mod crypto;
 mod details;
 mod download;
 mod faults;
 mod golang;
 mod ignored;
+mod log_sidecar;
 mod logging;
+mod mesh;
+mod mounts;
 mod pod;
+mod probes;
 mod spec;
 mod start;
 mod status;
+mod topics;
 mod validate;
+mod window;
+mod workload;
 
 use std::collections::BTreeMap;
 
-use fnsmith_sdk::{
-    CONTAINER_ANNOTATION, Description, Function, Observed, Plugin, REPLICAS_ANNOTATION, Result, Step, Value, json,
-};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use fnsmith_sdk::{Description, Observed, Plugin, Result, Review, Step, Value, json};
 
-use crate::{connection::Connection, spec::Spec};
+use crate::{component::Component, config::Config};
 
 type Strings = BTreeMap<String, String>;
 
 const API_VERSION: &str = "compute.functionmesh.io/v1alpha1";
 const MANAGED_ANNOTATION: &str = "compute.functionmesh.io/managed";
-const CONTAINER: &str = "pulsar-function";
 const GRPC_PORT: u16 = 9093;
 const METRICS_PORT: u16 = 9094;
 const PORTS: [(&str, u16); 2] = [("tcp-grpc", GRPC_PORT), ("http-metrics", METRICS_PORT)];
 
-/// The old operator's settings.
-#[derive(Deserialize, JsonSchema, Serialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Config {
-    /// For Functions that name no image.
-    runner_images: RunnerImages,
-    runner_image_pull_secrets: Vec<Named>,
-    image_pull_policy: String,
-    /// For pods.
-    resource_labels: Strings,
-    resource_annotations: Strings,
-    /// Download in an init container.
-    enable_init_containers: bool,
-    add_default_affinity: bool,
-}
-
-#[derive(Default, Deserialize, JsonSchema, Serialize)]
-#[serde(default, deny_unknown_fields)]
-struct RunnerImages {
-    java: String,
-    python: String,
-    go: String,
-}
-
-#[derive(Deserialize, JsonSchema, Serialize)]
-#[serde(deny_unknown_fields)]
-struct Named {
-    name: String,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            runner_images: RunnerImages::default(),
-            runner_image_pull_secrets: Vec::new(),
-            image_pull_policy: "IfNotPresent".into(),
-            resource_labels: Strings::new(),
-            resource_annotations: Strings::new(),
-            enable_init_containers: false,
-            add_default_affinity: true,
-        }
-    }
-}
-
-fn workload_name(function: &Function) -> String {
-    format!("{}-function", function.name())
-}
-
-/// On every object, and both selectors.
-fn labels(function: &Function) -> Strings {
-    let short = [
-        ("app", "function-mesh"),
-        ("component", "function"),
-        ("name", function.name()),
-        ("namespace", function.namespace()),
-    ];
-    let own = short
-        .into_iter()
-        .flat_map(|(key, value)| [key.into(), format!("compute.functionmesh.io/{key}")].map(|key| (key, value.into())));
-    own.chain(["name", "instance"].map(|key| (format!("app.kubernetes.io/{key}"), workload_name(function)))).collect()
-}
-
 fn or<'a>(given: &'a str, default: &'a str) -> &'a str {
     if given.is_empty() { default } else { given }
+}
+
+fn is_empty(value: &Value) -> bool {
+    [Value::Null, json!(""), json!([]), json!({})].contains(value)
+}
+
+fn without_empty(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !is_empty(value));
+    }
+    object
+}
+
+fn description(config: &Config) -> Description {
+    let mut description = Description::render("function-mesh", env!("CARGO_PKG_VERSION"))
+        .clears_finalizer("cleanup.subscription.finalizer")
+        .with_condition_keys("condition", "action")
+        .with_predecessor("streamnative/function-mesh", None);
+    for kind in Component::ALL.map(Component::kind).into_iter().chain([mesh::KIND]) {
+        description = description.for_kind(API_VERSION, kind);
+    }
+    description.lookups = backend::lookups(config);
+    description
 }
 
 struct FunctionMesh;
@@ -105,53 +74,25 @@ impl Plugin for FunctionMesh {
     type Config = Config;
 
     fn describe() -> Description {
-        Description::render("function-mesh", env!("CARGO_PKG_VERSION"))
-            .for_kind(API_VERSION, "Function")
-            .clears_finalizer("cleanup.subscription.finalizer")
-            .with_condition_keys("condition", "action")
-            .with_predecessor("streamnative/function-mesh", None)
+        description(&Config::default())
+    }
+
+    fn review(config: Config) -> Review {
+        let mut review = Review::default();
+        review.lookups = backend::lookups(&config);
+        review.description = Some(description(&config));
+        review
     }
 
     fn run(config: &Config, step: &mut Step) -> Result<()> {
         if step.function["metadata"]["annotations"][MANAGED_ANNOTATION] == "false" {
             step.suspend(format!("{MANAGED_ANNOTATION} is \"false\", so nothing is applied or repaired"));
         }
-        let spec = Spec::read(&step.function)?;
-        validate::all(&spec, &step.function).into_iter().for_each(|finding| step.report(finding));
-        let Some(package) = spec.package() else { return Ok(()) };
-        let (name, labels) = (workload_name(&step.function), labels(&step.function));
-        let service = format!("{name}-headless");
-        let template = pod::template(&spec, &package, &Connection::new(&spec.pulsar), config, &step.function)?;
-        let mode = if autoscaler::scales_workload(&spec) { "floor" } else { "exact" };
-        step.add(json!({
-            "apiVersion": "apps/v1",
-            "kind": "StatefulSet",
-            "metadata": {"name": name, "labels": labels, "annotations": {CONTAINER_ANNOTATION: CONTAINER, REPLICAS_ANNOTATION: mode}},
-            "spec": {
-                "replicas": spec.replica_count(),
-                "serviceName": service,
-                "podManagementPolicy": "Parallel",
-                "updateStrategy": {"type": "RollingUpdate"},
-                "selector": {"matchLabels": labels},
-                "template": template,
-            },
-        }));
-        let ports =
-            PORTS.map(|(name, port)| json!({"name": name, "port": port, "targetPort": port, "protocol": "TCP"}));
-        step.add(json!({
-            "apiVersion": "v1",
-            "kind": "Service",
-            "metadata": {"name": service, "labels": labels},
-            "spec": {"clusterIP": "None", "selector": labels, "ports": ports},
-        }));
-        if let Some(autoscaler) = autoscaler::render(&spec, &step.function) {
-            step.add(autoscaler);
-        }
-        Ok(())
+        if step.function["kind"] == mesh::KIND { mesh::render(step) } else { workload::render(config, step) }
     }
 
     fn status(_: &Config, observed: &Observed) -> Result<Value> {
-        Ok(status::of(observed))
+        Ok(if observed.function["kind"] == mesh::KIND { status::of_mesh(observed) } else { status::of(observed) })
     }
 }
 

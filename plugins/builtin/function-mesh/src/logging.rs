@@ -1,14 +1,60 @@
 //! The log configuration of the Java and Python runtimes.
 
 use fnsmith_container::shell::quote;
-use fnsmith_sdk::{Value, json};
+use fnsmith_sdk::json;
 
 use crate::{
-    connection::volume_name,
-    spec::{Language, Log, Package},
+    mounts::{Mounts, volume_name},
+    spec::{Language, Log, Package, Spec},
 };
 
 const JAVA_PATTERN: &str = "%d{ISO8601_OFFSET_DATE_TIME_HHMM} [%t] %-5level %logger{36} - %msg%n";
+const JAVA_FILE: &str = "${sys:pulsar.function.log.dir}/${sys:pulsar.function.log.file}";
+/// It has no date, so that the limit on kept files counts all of them.
+const JAVA_ARCHIVE: &str = "-%i.log.gz";
+const KEPT_FILES: u8 = 5;
+
+/// When a log file gives way to a new one.
+#[derive(Clone, Copy)]
+pub(crate) enum Rotation {
+    Megabytes(u32),
+    Daily,
+    Weekly,
+    Monthly,
+}
+
+pub(crate) const ROTATIONS: [(&str, Rotation); 6] = [
+    ("SizedPolicyWith10MB", Rotation::Megabytes(10)),
+    ("SizedPolicyWith50MB", Rotation::Megabytes(50)),
+    ("SizedPolicyWith100MB", Rotation::Megabytes(100)),
+    ("TimedPolicyWithDaily", Rotation::Daily),
+    ("TimedPolicyWithWeekly", Rotation::Weekly),
+    ("TimedPolicyWithMonthly", Rotation::Monthly),
+];
+
+impl Rotation {
+    /// A triggering policy, with its one attribute and that one's value.
+    fn in_log4j(self) -> (&'static str, &'static str, String) {
+        let at_midnight = |days: &str| ("CronTriggeringPolicy", "schedule", format!("0 0 0 {days}"));
+        match self {
+            Self::Megabytes(size) => ("SizeBasedTriggeringPolicy", "size", format!("{size}MB")),
+            Self::Daily => at_midnight("* * ?"),
+            Self::Weekly => at_midnight("? * SUN"),
+            Self::Monthly => at_midnight("1 * ?"),
+        }
+    }
+
+    /// A handler's class, and its arguments between the path and the number of files.
+    fn in_python(self) -> (&'static str, String) {
+        let timed = |arguments: &str| ("TimedRotatingFileHandler", arguments.into());
+        match self {
+            Self::Megabytes(size) => ("RotatingFileHandler", format!(r#""a", {}"#, size << 20)),
+            Self::Daily => timed(r#""D", 1"#),
+            Self::Weekly => timed(r#""W0", 1"#),
+            Self::Monthly => timed(r#""D", 30"#),
+        }
+    }
+}
 
 pub(crate) struct LogFile<'a> {
     language: &'static str,
@@ -26,43 +72,87 @@ pub(crate) fn go_level(log: &Log) -> &str {
     if ["", "off", "all"].contains(&&*log.level) { "info" } else { &log.level }
 }
 
-fn java_xml(level: &str) -> String {
+fn java_xml(level: &str, is_json: bool, rotation: Option<Rotation>) -> String {
+    let layout = match is_json {
+        true => r#"<JsonLayout compact="true" eventEol="true"/>"#.into(),
+        false => format!(r#"<PatternLayout pattern="{JAVA_PATTERN}"/>"#),
+    };
+    let (mut file, mut reference) = (String::new(), "");
+    if let Some((policy, key, value)) = rotation.map(Rotation::in_log4j) {
+        file = format!(
+            "    <RollingRandomAccessFile name=\"File\" fileName=\"{JAVA_FILE}.log\" filePattern=\"{JAVA_FILE}{JAVA_ARCHIVE}\">\n      \
+             {layout}\n      <Policies><{policy} {key}=\"{value}\"/></Policies>\n      \
+             <DefaultRolloverStrategy max=\"{KEPT_FILES}\"/>\n    </RollingRandomAccessFile>\n"
+        );
+        reference = r#"<AppenderRef ref="File"/>"#;
+    }
     format!(
         "<Configuration>\n  <Appenders>\n    <Console name=\"Console\" target=\"SYSTEM_OUT\">\n      \
-         <PatternLayout pattern=\"{JAVA_PATTERN}\"/>\n    </Console>\n  </Appenders>\n  <Loggers>\n    \
-         <Root level=\"{level}\"><AppenderRef ref=\"Console\"/></Root>\n  </Loggers>\n</Configuration>\n"
+         {layout}\n    </Console>\n{file}  </Appenders>\n  <Loggers>\n    \
+         <Root level=\"{level}\"><AppenderRef ref=\"Console\"/>{reference}</Root>\n  </Loggers>\n</Configuration>\n"
     )
 }
 
-fn java_yaml(level: &str) -> String {
+fn java_yaml(level: &str, is_json: bool, rotation: Option<Rotation>) -> String {
+    let layout = match is_json {
+        true => "JsonLayout: {compact: true, eventEol: true}".into(),
+        false => format!("PatternLayout:\n        pattern: \"{JAVA_PATTERN}\""),
+    };
+    let (mut file, mut references) = (String::new(), "ref: Console");
+    if let Some((policy, key, value)) = rotation.map(Rotation::in_log4j) {
+        file = format!(
+            "    RollingRandomAccessFile:\n      name: File\n      fileName: \"{JAVA_FILE}.log\"\n      \
+             filePattern: \"{JAVA_FILE}{JAVA_ARCHIVE}\"\n      {layout}\n      \
+             Policies: {{{policy}: {{{key}: \"{value}\"}}}}\n      DefaultRolloverStrategy: {{max: {KEPT_FILES}}}\n"
+        );
+        references = "[{ref: Console}, {ref: File}]";
+    }
     format!(
         "Configuration:\n  Appenders:\n    Console:\n      name: Console\n      target: SYSTEM_OUT\n      \
-         PatternLayout:\n        pattern: \"{JAVA_PATTERN}\"\n  Loggers:\n    Root:\n      level: \"{level}\"\n      \
-         AppenderRef:\n        ref: Console\n"
+         {layout}\n{file}  Loggers:\n    Root:\n      level: \"{level}\"\n      \
+         AppenderRef:\n        {references}\n"
     )
 }
 
-fn python_ini(log: &Log) -> String {
+fn python_ini(log: &Log, rotation: Option<Rotation>, name: &str) -> String {
     let levels = [("debug", "DEBUG"), ("warn", "WARNING"), ("error", "ERROR"), ("fatal", "CRITICAL")];
     let level = levels.into_iter().find(|(name, _)| *name == log.level).map_or("INFO", |(_, level)| level);
+    let formatter = match log.format.as_str() {
+        "json" => "class=pythonjsonlogger.jsonlogger.JsonFormatter\nformat=%(message)s",
+        _ => "format=[%(asctime)s] [%(levelname)s] %(filename)s:%(lineno)d %(message)s\ndatefmt=%Y-%m-%d %H:%M:%S %z",
+    };
+    let (mut handlers, mut file) = ("stdout", String::new());
+    if let Some((class, arguments)) = rotation.map(Rotation::in_python) {
+        // Python evaluates `args`, after its parser has read `%%` as `%`.
+        let path = json!(format!("logs/functions/{}.log", name.replace('/', "-"))).to_string().replace('%', "%%");
+        handlers = "stdout,file";
+        file = format!(
+            "[handler_file]\nclass=logging.handlers.{class}\nlevel={level}\nformatter=line\n\
+             args=({path}, {arguments}, {KEPT_FILES})\n"
+        );
+    }
     format!(
-        "[loggers]\nkeys=root\n[handlers]\nkeys=stdout\n[formatters]\nkeys=line\n\
-         [logger_root]\nlevel={level}\nhandlers=stdout\n\
+        "[loggers]\nkeys=root\n[handlers]\nkeys={handlers}\n[formatters]\nkeys=line\n\
+         [logger_root]\nlevel={level}\nhandlers={handlers}\n\
          [handler_stdout]\nclass=logging.StreamHandler\nlevel={level}\nformatter=line\nargs=(sys.stdout,)\n\
-         [formatter_line]\nformat=[%(asctime)s] [%(levelname)s] %(filename)s:%(lineno)d %(message)s\n\
-         datefmt=%Y-%m-%d %H:%M:%S %z\n"
+         {file}[formatter_line]\n{formatter}\n"
     )
 }
 
 impl<'a> LogFile<'a> {
-    pub(crate) fn of(&Package { language, log, .. }: &Package<'a>) -> Option<Self> {
+    /// `None` for a runtime that reads no such file.
+    pub(crate) fn of(spec: &Spec, &Package { language, log, .. }: &Package<'a>) -> Option<Self> {
+        let chosen = ROTATIONS.into_iter().find(|(name, _)| *name == log.rotate_policy).map(|(_, rotation)| rotation);
+        // The sidecar needs files to read.
+        let rotation = chosen.or(spec.logs_through_sidecar().then_some(Rotation::Megabytes(10)));
+        let (level, is_json) = (java_level(log), log.format == "json");
         let (language, name, content) = match language {
             Language::Java(_) if log.file_type == "yaml" => {
-                ("java", "java_instance_log4j.yaml", java_yaml(&java_level(log)))
+                ("java", "java_instance_log4j.yaml", java_yaml(&level, is_json, rotation))
             }
-            Language::Java(_) => ("java", "java_instance_log4j.xml", java_xml(&java_level(log))),
-            Language::Python => ("python", "python_instance_logging.ini", python_ini(log)),
-            Language::Go => return None,
+            Language::Java(_) => ("java", "java_instance_log4j.xml", java_xml(&level, is_json, rotation)),
+            Language::Python => ("python", "python_instance_logging.ini", python_ini(log, rotation, &spec.name)),
+            Language::Go | Language::Generic(_) => return None,
         };
         Some(Self { language, name, content, log })
     }
@@ -92,10 +182,10 @@ impl<'a> LogFile<'a> {
     }
 
     /// The volume and the mount of the Function's own config.
-    pub(crate) fn mounted(&self) -> Option<(Value, Value)> {
+    pub(crate) fn mounted(&self) -> Option<Mounts> {
         let config = self.log.log_config.as_ref()?;
         let name = volume_name([&config.name, &format!("{}-log-conf", self.language)]);
         let volume = json!({"name": name, "configMap": {"name": config.name, "items": [{"key": config.key, "path": self.name}]}});
-        Some((volume, json!({"name": name, "mountPath": self.dir()})))
+        Some(Mounts::one(volume, json!({"name": name, "mountPath": self.dir()})))
     }
 }

@@ -1,42 +1,41 @@
 //! The pod template.
 
 use fnsmith_container::{env::once_each, shell::script};
-use fnsmith_sdk::{Function, Result, Value, json, list, merge};
+use fnsmith_sdk::{Diagnostic, Function, Result, Value, json, list, merge};
 
 use crate::{
-    CONTAINER, Config, METRICS_PORT, PORTS, Strings,
+    METRICS_PORT, PORTS, Strings,
+    component::{Component, labels},
+    config::Config,
     connection::Connection,
+    crypto,
     download::{self, Tools},
+    log_sidecar,
     logging::{LogFile, go_level},
-    or,
+    mounts::Mounts,
+    or, probes,
     spec::{Language, Package, Spec},
-    start,
+    start, without_empty,
 };
 
 const DOWNLOADS: &str = "downloader-volume";
+const RUNNER_TAG: &str = "2.10.0.0-rc10";
 
-pub(crate) fn template(
-    spec: &Spec,
-    package: &Package<'_>,
-    connection: &Connection,
-    config: &Config,
-    function: &Function,
-) -> Result<Value> {
+pub(crate) fn template(spec: &Spec, package: &Package<'_>, config: &Config, function: &Function) -> Result<Value> {
     let own = &spec.pod;
     let labels: Strings =
-        config.resource_labels.clone().into_iter().chain(own.labels.clone()).chain(crate::labels(function)).collect();
+        config.resource_labels.clone().into_iter().chain(own.labels.clone()).chain(labels(function)).collect();
     let mut annotations = Strings::from([
         ("prometheus.io/scrape".into(), "true".into()),
         ("prometheus.io/port".into(), METRICS_PORT.to_string()),
     ]);
     annotations.extend(config.resource_annotations.clone().into_iter().chain(own.annotations.clone()));
 
-    let mut volumes = [&own.volumes[..], &connection.volumes].concat();
-    let mut mounts = [&spec.volume_mounts[..], &connection.mounts].concat();
-    if let Some((volume, mount)) = LogFile::of(package).and_then(|file| file.mounted()) {
-        volumes.push(volume);
-        mounts.push(mount);
-    }
+    let broker = Connection::to_broker(&spec.pulsar);
+    let package_service = spec.pulsar_package_service.as_ref().map(Connection::to_package_service);
+    let connections: Vec<_> = [&broker].into_iter().chain(&package_service).collect();
+    let store = package_service.as_ref().unwrap_or(&broker);
+    let Mounts { mut volumes, mut mounts } = files(spec, package, &connections);
     let (mut init_containers, mut file, mut steps) = (own.init_containers.clone(), package.file.to_owned(), Vec::new());
     if !package.location.is_empty() && config.enable_init_containers {
         file = format!(
@@ -44,22 +43,26 @@ pub(crate) fn template(
             file.strip_prefix("/pulsar/").unwrap_or(&file).trim_start_matches("./").trim_start_matches('/')
         );
         let (dir, base) = file.rsplit_once('/').unwrap_or_default();
-        init_containers.push(downloader(spec, package, connection, base)?);
+        init_containers.push(downloader(spec, package, store, base)?);
         volumes.push(json!({"name": DOWNLOADS, "emptyDir": {}}));
         mounts.push(match dir {
             "/pulsar" => json!({"name": DOWNLOADS, "mountPath": file, "subPath": base}),
             _ => json!({"name": DOWNLOADS, "mountPath": dir}),
         });
     } else if !package.location.is_empty() {
-        steps = download::steps(spec, connection, Tools::of_image(spec), package.location, &file);
+        steps = download::steps(store, Tools::of_image(spec, package), package.location, &file);
     }
-    steps.extend(start::steps(spec, package, connection, &file, function));
-    let mut container = container(spec, package, connection, config);
-    container["command"] = json!(["bash", "-c", script(&steps)?]);
+    steps.extend(start::steps(spec, package, &broker, &file, function));
+    let mut container = container(spec, package, config)?;
+    let shell = if matches!(package.language, Language::Generic(_)) { "sh" } else { "bash" };
+    container["command"] = json!([shell, "-c", script(&steps)?]);
+    container["envFrom"] = connections.iter().flat_map(|connection| connection.env_from.clone()).collect();
     container["volumeMounts"] = mounts.into();
 
     let default_context = json!({"runAsUser": 10000, "runAsGroup": 10001, "fsGroup": 10001, "runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}});
-    let containers = [own.sidecars.clone(), vec![without_empty(container)]].concat();
+    let mut containers = own.sidecars.clone();
+    containers.push(without_empty(container));
+    containers.extend(log_sidecar::container(spec, &broker)?);
     let mut pod = json!({
         "containers": containers,
         "initContainers": init_containers,
@@ -77,79 +80,81 @@ pub(crate) fn template(
     Ok(json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": pod}))
 }
 
-fn without_empty(mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|_, value| ![Value::Null, json!(""), json!([]), json!({})].contains(value));
-    }
-    object
+/// What the instance's container mounts, but for a download.
+fn files(spec: &Spec, package: &Package<'_>, connections: &[&Connection<'_>]) -> Mounts {
+    let mut files = Mounts { volumes: spec.pod.volumes.clone(), mounts: spec.volume_mounts.clone() };
+    connections.iter().for_each(|connection| files.add(&connection.files));
+    let log_config = LogFile::of(spec, package).and_then(|file| file.mounted());
+    let others = [log_config, spec.logs_through_sidecar().then(log_sidecar::logs), Some(crypto::keys(spec))];
+    others.iter().flatten().for_each(|more| files.add(more));
+    files
 }
 
 fn restricted() -> Value {
     json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}})
 }
 
-fn container(spec: &Spec, package: &Package<'_>, connection: &Connection, config: &Config) -> Value {
+/// For one that names no image.
+fn runner_image(spec: &Spec, package: &Package<'_>, config: &Config) -> Result<String> {
     let images = &config.runner_images;
     let (language, configured) = match package.language {
+        Language::Generic(language) => return generic_image(language, &images.generic_runtime),
+        // Upstream takes such a connector for one of those that come with Pulsar.
+        Language::Java(_) if spec.component != Component::Function && !download::is_package(package.location) => {
+            return Ok(format!("streamnative/pulsar-all:{RUNNER_TAG}"));
+        }
         Language::Java(_) => ("java", &images.java),
         Language::Python => ("python", &images.python),
         Language::Go => ("go", &images.go),
     };
-    let stock = format!("streamnative/pulsar-functions-{language}-runner:2.10.0.0-rc10");
+    Ok(or(configured, &format!("streamnative/pulsar-functions-{language}-runner:{RUNNER_TAG}")).into())
+}
+
+fn generic_image(language: &str, configured: &Strings) -> Result<String> {
+    let runner = match (configured.get(language), language) {
+        (Some(image), _) => return Ok(image.clone()),
+        (None, "nodejs" | "python") => language,
+        // A missing language has an error of its own.
+        (None, "executable" | "wasm" | "") => "base",
+        (None, _) => {
+            let error = Diagnostic::error(format!("there is no runner image for `{language}`"));
+            return Err(error
+                .at("spec.genericRuntime.language")
+                .help("write nodejs, python, executable or wasm, or set `image`"));
+        }
+    };
+    Ok(format!("streamnative/pulsar-functions-generic-{runner}-runner:0.1.0"))
+}
+
+fn container(spec: &Spec, package: &Package<'_>, config: &Config) -> Result<Value> {
+    let image = if spec.image.is_empty() { runner_image(spec, package, config)? } else { spec.image.clone() };
     let mut env = vec![json!({"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}})];
     for (name, secret) in &spec.secrets_map {
         env.push(json!({"name": name, "valueFrom": {"secretKeyRef": {"name": secret.path, "key": secret.key}}}));
     }
     env.extend(spec.pod.env.iter().map(|variable| json!(variable)));
     let is_set = env.iter().any(|variable| variable["name"] == "LOGGING_LEVEL") && package.log.level.is_empty();
-    if language == "go" && package.log.log_config.is_none() && !is_set {
+    if matches!(package.language, Language::Go) && package.log.log_config.is_none() && !is_set {
         env.push(json!({"name": "LOGGING_LEVEL", "value": go_level(package.log)}));
     }
-    json!({
-        "name": CONTAINER,
-        "image": or(&spec.image, or(configured, &stock)),
+    Ok(json!({
+        "name": spec.component.container(),
+        "image": image,
         "imagePullPolicy": or(&spec.image_pull_policy, &config.image_pull_policy),
         "resources": spec.resources,
         "ports": PORTS.map(|(name, port)| json!({"name": name, "containerPort": port, "protocol": "TCP"})),
         "env": once_each(env),
-        "envFrom": connection.env_from,
         "securityContext": restricted(),
-        "livenessProbe": liveness(spec),
-        "readinessProbe": readiness(&package.language),
+        "livenessProbe": probes::liveness(spec.pod.liveness.as_ref()),
+        "readinessProbe": probes::readiness(&package.language),
         "startupProbe": spec.pod.startup_probe,
-    })
+    }))
 }
 
-/// An instance serves its metrics only while it runs. Without this, one that has failed counts as ready until it exits.
-fn readiness(language: &Language<'_>) -> Value {
-    // A Go function brings its own SDK, so it is asked where Prometheus asks.
-    let path = if matches!(language, Language::Go) { "/metrics" } else { "/" };
-    let request = json!({"path": path, "port": METRICS_PORT, "scheme": "HTTP"});
-    // A JVM with a small share of a CPU is slow to answer. One that has failed refuses at once.
-    json!({"httpGet": request, "periodSeconds": 5, "timeoutSeconds": 30, "failureThreshold": 3})
-}
-
-fn liveness(spec: &Spec) -> Option<Value> {
-    let own = Some(&spec.pod.liveness).filter(|liveness| liveness.period_seconds > 0)?;
-    let mut probe = json!({"httpGet": {"path": "/", "port": METRICS_PORT, "scheme": "HTTP"}});
-    for (key, number) in [
-        ("periodSeconds", own.period_seconds),
-        ("timeoutSeconds", own.period_seconds),
-        ("initialDelaySeconds", own.initial_delay_seconds),
-        ("successThreshold", own.success_threshold),
-        ("failureThreshold", own.failure_threshold),
-    ] {
-        if number > 0 {
-            probe[key] = json!(number);
-        }
-    }
-    Some(probe)
-}
-
-fn downloader(spec: &Spec, package: &Package<'_>, connection: &Connection, base: &str) -> Result<Value> {
+fn downloader(spec: &Spec, package: &Package<'_>, connection: &Connection<'_>, base: &str) -> Result<Value> {
     let tools = Tools { pulsarctl: true, wget: true };
-    let steps = download::steps(spec, connection, tools, package.location, &format!("/pulsar/download/{base}"));
-    let credentials = if download::is_http(package.location) { &[][..] } else { &connection.mounts };
+    let steps = download::steps(connection, tools, package.location, &format!("/pulsar/download/{base}"));
+    let credentials = if download::is_http(package.location) { &[][..] } else { &connection.files.mounts };
     let mounts =
         [&[json!({"name": DOWNLOADS, "mountPath": "/pulsar/download"})], credentials, &spec.volume_mounts].concat();
     Ok(json!({

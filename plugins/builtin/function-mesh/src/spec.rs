@@ -1,28 +1,27 @@
-//! The Function's spec, typed, with the defaults of the upstream webhook.
+//! The spec of a Function, a Source or a Sink, typed, with the defaults of the upstream webhooks.
 
 use std::collections::BTreeMap;
 
-use fnsmith_sdk::{Function, Result, Value, quantity};
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use fnsmith_sdk::{Diagnostic, Function, Result, Value, field, quantity};
+use serde::{Deserialize, Serialize};
 
-use crate::Strings;
+use crate::{Strings, component::Component};
 
-/// A field that is refused by name, whatever it holds.
-type Rare = Option<IgnoredAny>;
-type Object = BTreeMap<String, Value>;
+pub(crate) type Object = BTreeMap<String, Value>;
 
 macro_rules! records {
-    ($($name:ident { $($field:ident: $type:ty),* $(,)? })*) => {$(
+    ($($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
         #[derive(Default, Deserialize)]
         #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-        pub(crate) struct $name { $(pub(crate) $field: $type),* }
+        pub(crate) struct $name { $($(#[$attribute])* pub(crate) $field: $type),* }
     )*};
 }
 
 records! {
     Spec {
+        #[serde(skip)] component: Component,
         name: String, tenant: String, namespace: String, cluster_name: String, class_name: String,
-        java: Option<Java>, python: Option<Python>, golang: Option<Go>,
+        java: Option<Java>, python: Option<Python>, golang: Option<Go>, generic_runtime: Option<Generic>,
         image: String, image_pull_policy: String, image_has_pulsarctl: bool, image_has_get: bool,
         downloader_image: String,
         replicas: Option<i32>, min_replicas: Option<i32>, max_replicas: Option<i32>,
@@ -35,9 +34,11 @@ records! {
         max_pending_async_requests: Option<i32>,
         func_config: Option<Object>, secrets_map: BTreeMap<String, SecretKey>, runtime_flags: String,
         stateful_config: Stateful, volume_mounts: Vec<Value>, pod: Pod, pulsar: Pulsar,
-        generic_runtime: Rare, window_config: Rare, source_config: Rare, sink_config: Rare,
-        pulsar_package_service: Rare, filebeat_image: Rare, cleanup_image: Rare,
-        volume_claim_templates: Rare, persistent_volume_claim_retention_policy: Rare,
+        window_config: Option<Window>, source_config: Option<Object>, sink_config: Option<Object>,
+        source_type: String, sink_type: String, batch_source_config: Option<Batch>,
+        negative_ack_redelivery_delay_ms: i32,
+        pulsar_package_service: Option<Pulsar>, filebeat_image: String, cleanup_image: String,
+        volume_claim_templates: Vec<Value>, persistent_volume_claim_retention_policy: Option<Object>,
     }
     Java {
         jar: String, jar_location: String, extra_dependencies_dir: String, java_opts: Vec<String>,
@@ -45,6 +46,20 @@ records! {
     }
     Python { py: String, py_location: String, log: Log }
     Go { go: String, go_location: String, log: Log }
+    Generic { function_file: String, function_file_location: String, language: String, #[serde(skip)] log: Log }
+    Window {
+        actual_window_function_class_name: String, window_length_count: Option<i32>,
+        window_length_duration_ms: Option<i64>, sliding_interval_count: Option<i32>,
+        sliding_interval_duration_ms: Option<i64>, late_data_topic: String, max_lag_ms: Option<i64>,
+        watermark_emit_interval_ms: Option<i64>, timestamp_extractor_class_name: String, processing_guarantees: String,
+    }
+    Batch { discovery_triggerer_class_name: String, discovery_triggerer_config: Option<Object> }
+    Crypto {
+        crypto_key_reader_class_name: String, crypto_key_reader_config: Option<Strings>, encryption_keys: Vec<String>,
+        producer_crypto_failure_action: String, consumer_crypto_failure_action: String,
+        crypto_secrets: Vec<CryptoSecret>,
+    }
+    CryptoSecret { secret_name: String, secret_key: String, as_volume: String }
     LogConfig { name: String, key: String }
     Input {
         topics: Vec<String>, topic_pattern: String, type_class_name: String, custom_serde_sources: Strings,
@@ -52,32 +67,33 @@ records! {
     }
     Source {
         schema_type: String, serde_classname: String, is_regex_pattern: bool, receiver_queue_size: Option<i32>,
-        schema_properties: Strings, consumer_properties: Strings, crypto_config: Rare,
+        schema_properties: Strings, consumer_properties: Strings, crypto_config: Option<Crypto>,
     }
     Output {
         topic: String, type_class_name: String, sink_serde_class_name: String, sink_schema_type: String,
-        producer_conf: Option<Producer>, custom_schema_sinks: Rare,
+        producer_conf: Option<Producer>, custom_schema_sinks: Strings,
     }
     Producer {
         max_pending_messages: i32, max_pending_messages_across_partitions: i32, use_thread_local_producers: bool,
-        batch_builder: String, compression_type: String, crypto_config: Rare,
+        batch_builder: String, compression_type: String, crypto_config: Option<Crypto>,
     }
     Stateful { pulsar: Option<StateStore> }
     StateStore { service_url: String, java_provider: Provider }
-    Provider { class_name: String, config: Rare }
+    Provider { class_name: String, config: Value }
     Pod {
         labels: Strings, annotations: Strings, node_selector: Strings, affinity: Option<Object>,
         disable_default_affinity: bool, tolerations: Vec<Value>, security_context: Option<Object>,
         service_account_name: String, termination_grace_period_seconds: Option<i64>,
         image_pull_secrets: Vec<Value>, volumes: Vec<Value>, env: Vec<Object>, sidecars: Vec<Value>,
-        init_containers: Vec<Value>, liveness: Liveness, startup_probe: Option<Object>,
+        init_containers: Vec<Value>, liveness: Option<Liveness>, startup_probe: Option<Object>,
         builtin_autoscaler: Vec<String>, auto_scaling_metrics: Vec<Value>, auto_scaling_behavior: Option<Object>,
-        vpa: Rare,
+        vpa: Option<Vpa>,
     }
+    Vpa { update_policy: Value, resource_policy: Value }
     Liveness { period_seconds: i32, initial_delay_seconds: i32, success_threshold: i32, failure_threshold: i32 }
     Pulsar {
         pulsar_config: String, auth_secret: String, tls_secret: String, tls_config: Option<Tls>, auth_config: Auth,
-        cleanup_auth_config: Rare,
+        cleanup_auth_config: Value,
     }
     Tls {
         enabled: bool, allow_insecure: bool, hostname_verification: bool, cert_secret_name: String,
@@ -96,7 +112,7 @@ pub(crate) struct Log {
     pub(crate) log_config: Option<LogConfig>,
     #[serde(rename = "javaLog4JConfigFileType")]
     pub(crate) file_type: String,
-    pub(crate) rotate_policy: Rare,
+    pub(crate) rotate_policy: String,
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -130,9 +146,11 @@ pub(crate) enum Language<'a> {
     Java(&'a Java),
     Python,
     Go,
+    /// With the language that it runs.
+    Generic(&'a str),
 }
 
-/// What the three runtimes have in common.
+/// What the runtimes have in common.
 pub(crate) struct Package<'a> {
     pub(crate) language: Language<'a>,
     /// The spec's key for the runtime, and that runtime's key for the file.
@@ -144,7 +162,14 @@ pub(crate) struct Package<'a> {
 
 impl Spec {
     pub(crate) fn read(function: &Function) -> Result<Self> {
+        let component = Component::of(function);
+        let mut keys = function["spec"].as_object().into_iter().flat_map(|fields| fields.keys());
+        if let Some(key) = keys.find(|key| component.lacks(key)) {
+            let error = Diagnostic::error(format!("a {} has no field `{key}`", component.kind()));
+            return Err(error.at(field("spec", key)).help("remove it"));
+        }
         let mut spec: Self = function.spec().map_err(|error| error.help("correct or remove the field"))?;
+        spec.component = component;
         for (field, default) in [
             (&mut spec.name, function.name()),
             (&mut spec.tenant, "public"),
@@ -155,22 +180,48 @@ impl Spec {
         ] {
             *field = crate::or(field, default).into();
         }
+        if component != Component::Function && !spec.log_topic.is_empty() && spec.log_topic_agent.is_empty() {
+            spec.log_topic_agent = "sidecar".into();
+        }
+        if component == Component::Source {
+            spec.output.producer_conf.get_or_insert_with(|| Producer {
+                max_pending_messages: 1000,
+                max_pending_messages_across_partitions: 1000,
+                use_thread_local_producers: true,
+                ..Producer::default()
+            });
+        }
         Ok(spec)
     }
 
-    /// `None` unless there is exactly one runtime.
+    /// `None` unless there is exactly one runtime. The generic one gives way to any other, as upstream.
     pub(crate) fn package(&self) -> Option<Package<'_>> {
-        let (language, keys, file, location, log) = match (&self.java, &self.python, &self.golang) {
-            (Some(java), None, None) => {
-                (Language::Java(java), ("java", "jar"), &java.jar, &java.jar_location, &java.log)
-            }
-            (None, Some(python), None) => {
-                (Language::Python, ("python", "py"), &python.py, &python.py_location, &python.log)
-            }
-            (None, None, Some(go)) => (Language::Go, ("golang", "go"), &go.go, &go.go_location, &go.log),
-            _ => return None,
-        };
+        let (language, keys, file, location, log) =
+            match (&self.java, &self.python, &self.golang, &self.generic_runtime) {
+                (Some(java), None, None, _) => {
+                    (Language::Java(java), ("java", "jar"), &java.jar, &java.jar_location, &java.log)
+                }
+                (None, Some(python), None, _) => {
+                    (Language::Python, ("python", "py"), &python.py, &python.py_location, &python.log)
+                }
+                (None, None, Some(go), _) => (Language::Go, ("golang", "go"), &go.go, &go.go_location, &go.log),
+                (None, None, None, Some(Generic { function_file, function_file_location, language, log })) => {
+                    let keys = ("genericRuntime", "functionFile");
+                    (Language::Generic(language), keys, function_file, function_file_location, log)
+                }
+                _ => return None,
+            };
         Some(Package { language, keys, file, location, log })
+    }
+
+    /// Whether the logs go to files, which a sidecar sends to the log topic.
+    pub(crate) fn logs_through_sidecar(&self) -> bool {
+        self.log_topic_agent == "sidecar"
+    }
+
+    /// The log topic that the runtime itself writes to.
+    pub(crate) fn runtime_log_topic(&self) -> &str {
+        if self.component == Component::Function && !self.logs_through_sidecar() { &self.log_topic } else { "" }
     }
 
     pub(crate) fn replica_count(&self) -> i32 {

@@ -5,8 +5,9 @@ use fnsmith_sdk::Function;
 
 use crate::{
     GRPC_PORT, METRICS_PORT,
+    component::Component,
     connection::Connection,
-    details, golang,
+    connector, details, golang,
     logging::{LogFile, java_level},
     or,
     spec::{Java, Language, Package, Spec},
@@ -30,36 +31,49 @@ fn function_id(function: &Function) -> String {
 pub(crate) fn steps(
     spec: &Spec,
     package: &Package<'_>,
-    connection: &Connection,
+    connection: &Connection<'_>,
     file: &str,
     function: &Function,
 ) -> Vec<String> {
     let mut steps = vec!["SHARD_ID=${POD_NAME##*-}".into(), "echo \"shardId=$SHARD_ID\"".into()];
     let id = function_id(function);
-    let Some(log_file) = LogFile::of(package) else {
-        return [steps, golang::steps(spec, connection, file, &id)].concat();
-    };
-    steps.extend(log_file.steps());
-    let (file, shared) = (quote(file), shared(spec, connection, &id));
+    let log_file = LogFile::of(spec, package);
+    steps.extend(log_file.iter().flat_map(LogFile::steps));
+    let log_config = log_file.map(|own| own.path()).unwrap_or_default();
     let own_log = format!("{}-\"$SHARD_ID\"", quote(&spec.name));
-    steps.push(match package.language {
+    let shared = || shared(spec, connection, &id) + &extras(spec, package.language);
+    match package.language {
+        Language::Go => steps.extend(golang::steps(spec, connection, file, &id)),
         Language::Java(java) => {
-            let extras = extras(spec, "org.apache.pulsar.functions.");
-            let pending = spec.max_pending_async_requests.unwrap_or(1000);
-            format!(
-                "exec {} --jar {file} {shared}{extras} --pending_async_requests {pending}",
-                jvm(spec, java, &log_file.path(), &own_log)
-            )
+            let jvm = jvm(spec, java, &log_config, &own_log);
+            steps.push(format!("exec {jvm} --jar {} {}{}", quote(file), shared(), java_flags(spec)));
         }
-        _ => format!(
-            "exec python /pulsar/instances/python-instance/python_instance_main.py --py {file} \
-             --logging_directory logs/functions --logging_file {own_log}.log --logging_config_file {} \
-             --install_usercode_dependencies true {shared}{}",
-            log_file.path(),
-            extras(spec, "")
-        ),
-    });
+        Language::Python => steps.push(format!(
+            "exec python /pulsar/instances/python-instance/python_instance_main.py --py {} \
+             --logging_directory logs/functions --logging_file {own_log}.log --logging_config_file {log_config} \
+             --install_usercode_dependencies true {}",
+            quote(file),
+            shared()
+        )),
+        Language::Generic(language) => steps.push(format!(
+            "exec pulsar_rust_instance --function_file {} --language {} {}",
+            quote(file),
+            quote(language),
+            shared()
+        )),
+    }
     steps
+}
+
+fn java_flags(spec: &Spec) -> String {
+    let mut flags = String::new();
+    if spec.component == Component::Function {
+        flags += &format!(" --pending_async_requests {}", spec.max_pending_async_requests.unwrap_or(1000));
+    }
+    if connector::is_embedded(spec) {
+        flags += " --connectors_directory /pulsar/connectors";
+    }
+    flags
 }
 
 fn jvm(spec: &Spec, java: &Java, log_config: &str, own_log: &str) -> String {
@@ -85,12 +99,14 @@ fn jvm(spec: &Spec, java: &Java, log_config: &str, own_log: &str) -> String {
     words.join(" ")
 }
 
-fn shared(spec: &Spec, connection: &Connection, id: &str) -> String {
+fn shared(spec: &Spec, connection: &Connection<'_>, id: &str) -> String {
+    let details = details::of(spec).to_string();
+    let details = if spec.java.is_some() { details::in_ascii(&details) } else { details };
     let mut flags = format!(
         "--instance_id \"$SHARD_ID\" --function_id \"$SHARD_ID-{id}\" --function_version 0 --function_details {} \
          --pulsar_serviceurl \"$brokerServiceURL\" --max_buffered_tuples 100 --port {GRPC_PORT} \
          --metrics_port {METRICS_PORT} --expected_healthcheck_interval 0 --cluster_name {}",
-        quote_expandable(&details::of(spec).to_string()),
+        quote_expandable(&details),
         quote(&spec.cluster_name)
     );
     if let Some(auth) = &connection.auth {
@@ -109,10 +125,17 @@ fn shared(spec: &Spec, connection: &Connection, id: &str) -> String {
     flags
 }
 
-fn extras(spec: &Spec, class_prefix: &str) -> String {
+fn extras(spec: &Spec, language: Language<'_>) -> String {
     let mut flags = String::new();
-    if !spec.secrets_map.is_empty() {
-        flags += &format!(" --secrets_provider {class_prefix}secretsprovider.EnvironmentBasedSecretsProvider");
+    let module = match language {
+        Language::Java(_) => Some("org.apache.pulsar.functions.secretsprovider."),
+        Language::Python => Some("secretsprovider."),
+        Language::Generic("python") => Some("secrets_provider."),
+        Language::Generic("nodejs") => Some(""),
+        Language::Go | Language::Generic(_) => None,
+    };
+    if let Some(module) = module.filter(|_| !spec.secrets_map.is_empty()) {
+        flags += &format!(" --secrets_provider {module}EnvironmentBasedSecretsProvider");
     }
     if let Some(store) = &spec.stateful_config.pulsar {
         flags += &format!(" --state_storage_serviceurl {}", quote(&store.service_url));

@@ -1,32 +1,70 @@
-//! The status that the upstream CRD takes: conditions as a map, and what the scale subresource reads.
+//! The status that the upstream CRDs take: conditions as a map, and what the scale subresource reads.
 
 use fnsmith_sdk::{Observed, Value, json};
 
-pub(crate) fn of(observed: &Observed) -> Value {
-    let workload = observed.child("StatefulSet").unwrap_or(&Value::Null);
-    let count = |key: &str| workload["status"][key].as_i64().unwrap_or(0);
+use crate::{component::labels, mesh};
+
+/// The kinds of children, each with its condition and whether there is always one.
+const CHILDREN: [(&str, &str, bool); 4] = [
+    ("StatefulSet", "StatefulSetReady", true),
+    ("Service", "ServiceReady", true),
+    ("HorizontalPodAutoscaler", "HPAReady", false),
+    ("VerticalPodAutoscaler", "VPAReady", false),
+];
+
+/// `is_ready` is `None` for a child that is not there.
+fn entry(condition: &str, is_ready: Option<bool>) -> Value {
+    let (status, action) = match is_ready {
+        None => ("False", "Create"),
+        Some(false) => ("False", "Wait"),
+        Some(true) => ("True", "NoAction"),
+    };
+    json!({"condition": condition, "status": status, "action": action})
+}
+
+/// An entry has room for three strings, so fnsmith's reason and message take the places that there are.
+fn own_conditions(observed: &Observed, available: i64) -> Value {
     let mut conditions = json!({});
-    for (kind, condition) in
-        [("StatefulSet", "StatefulSetReady"), ("Service", "ServiceReady"), ("HorizontalPodAutoscaler", "HPAReady")]
-    {
-        let (status, action) = match observed.child(kind) {
-            None if condition == "HPAReady" => continue,
-            None => ("False", "Create"),
-            Some(_) if kind == "StatefulSet" && workload["spec"]["replicas"] != count("readyReplicas") => {
-                ("False", "Wait")
-            }
-            Some(_) => ("True", "NoAction"),
-        };
-        conditions[kind] = json!({"condition": condition, "status": status, "action": action});
-    }
-    // An entry has room for three strings, so fnsmith's reason and message take the places that there are.
-    for standard in observed.conditions(count("availableReplicas")) {
+    for standard in observed.conditions(available) {
         if let Some(name) = standard["type"].as_str().filter(|name| *name == "Ready" || standard["status"] == "True") {
             conditions[name] =
                 json!({"condition": standard["reason"], "status": standard["status"], "action": standard["message"]});
         }
     }
-    let selector: Vec<_> =
-        crate::labels(&observed.function).iter().map(|(key, value)| format!("{key}={value}")).collect();
+    conditions
+}
+
+pub(crate) fn of(observed: &Observed) -> Value {
+    let workload = observed.child("StatefulSet").unwrap_or(&Value::Null);
+    let count = |key: &str| workload["status"][key].as_i64().unwrap_or(0);
+    let mut conditions = own_conditions(observed, count("availableReplicas"));
+    for (kind, condition, is_needed) in CHILDREN {
+        let is_ready = kind != "StatefulSet" || workload["spec"]["replicas"] == count("readyReplicas");
+        let is_ready = observed.child(kind).map(|_| is_ready);
+        if is_needed || is_ready.is_some() {
+            conditions[kind] = entry(condition, is_ready);
+        }
+    }
+    let selector: Vec<_> = labels(&observed.function).iter().map(|(key, value)| format!("{key}={value}")).collect();
     json!({"observedGeneration": observed.generation, "conditions": conditions, "replicas": count("replicas"), "selector": selector.join(",")})
+}
+
+pub(crate) fn of_mesh(observed: &Observed) -> Value {
+    let holds = |part: &Value, condition: &str| part["status"]["conditions"][condition]["status"] == "True";
+    let is_ready =
+        |part: &Value| holds(part, "Ready") && part["status"]["observedGeneration"] == part["metadata"]["generation"];
+    // A pipeline serves only while each of its parts does.
+    let is_serving = !observed.children.is_empty() && observed.children.iter().all(|part| holds(part, "Healthy"));
+    let conditions = own_conditions(observed, is_serving.into());
+    let mut is_whole = conditions["Ready"]["status"] == "True";
+    let mut status = json!({"observedGeneration": observed.generation, "conditions": conditions});
+    for part in mesh::parts(&observed.function).unwrap_or_default() {
+        let (kind, name) = (part.component.kind(), part.object_name(&observed.function));
+        let live = observed.children.iter().find(|child| child["kind"] == kind && child["metadata"]["name"] == name);
+        is_whole &= live.is_some_and(is_ready);
+        status[format!("{}Conditions", part.component.word())][&part.name] =
+            entry(&format!("{kind}Ready"), live.map(is_ready));
+    }
+    status["condition"] = entry("MeshReady", Some(is_whole));
+    status
 }

@@ -1,108 +1,75 @@
-//! What the upstream webhook refuses, and the rare fields that are not rendered. All faults are told at once.
+//! What the upstream webhooks refuse. All faults are told at once.
 
-use fnsmith_sdk::{Diagnostic, Function, field, names};
+use fnsmith_sdk::{Diagnostic, Function, Result, names};
 
 use crate::{
     autoscaler,
+    component::Component,
+    connector, crypto,
     faults::Faults,
-    golang, ignored,
+    golang, ignored, log_sidecar, logging,
     spec::{Guarantee, Language, Package, Spec},
+    topics, window,
 };
 
 /// Leaves room for `-function` and a StatefulSet's revision hash in a label.
 const MAX_NAME: usize = 43;
 
-pub(crate) fn all(spec: &Spec, function: &Function) -> Vec<Diagnostic> {
-    let (mut faults, name) = (Faults::default(), function.name());
-    if name.len() > MAX_NAME || names::service_name(name).is_err() {
-        let error =
-            Diagnostic::error(format!("`{name}` cannot name the StatefulSet and the Service")).at("metadata.name");
-        faults.0.push(
-            error.help(format!("use at most {MAX_NAME} lower-case letters, digits and `-`, starting with a letter")),
-        );
+pub(crate) fn name(name: &str) -> Result<()> {
+    if name.len() <= MAX_NAME && names::service_name(name).is_ok() {
+        return Ok(());
     }
-    rare_fields(spec, &mut faults);
+    let error = Diagnostic::error(format!("`{name}` cannot name the StatefulSet and the Service"));
+    Err(error.help(format!("use at most {MAX_NAME} lower-case letters, digits and `-`, starting with a letter")))
+}
+
+pub(crate) fn all(spec: &Spec, function: &Function) -> Vec<Diagnostic> {
+    let mut faults = Faults::default();
+    faults.0.extend(name(function.name()).err().map(|error| error.at("metadata.name")));
     match spec.package() {
+        _ if spec.component != Component::Function && (spec.java.is_none() || spec.package().is_none()) => {
+            let cause = format!("a {} runs on Java alone", spec.component.kind());
+            faults.refuse_if(true, "java", &cause, "set `java`, and no other runtime");
+        }
         Some(package) => runtime(spec, &package, &mut faults),
         None => faults.refuse_if(
-            spec.generic_runtime.is_none(),
+            true,
             "java",
             "there must be exactly one runtime",
-            "set one of `java`, `python` and `golang`",
+            "set one of `java`, `python`, `golang` and `genericRuntime`",
         ),
     }
-    scale(spec, &mut faults);
-    delivery(spec, &mut faults);
-    topics(spec, &mut faults);
-    faults.refuse_if(
-        spec.pulsar.pulsar_config.is_empty(),
-        "pulsar.pulsarConfig",
-        "it is missing",
-        "name the ConfigMap with `webServiceURL` and `brokerServiceURL`",
-    );
-    let store = spec.stateful_config.pulsar.as_ref();
-    faults.refuse_if(
-        store.is_some_and(|store| store.service_url.is_empty()),
-        "statefulConfig.pulsar.serviceUrl",
-        "it is missing",
-        "give the state store's URL",
-    );
-
-    faults.warn_if(
-        spec.cleanup_subscription,
-        "spec.cleanupSubscription",
-        "no Job removes the subscription when the Function is deleted",
-        "remove it with pulsar-admin then",
-    );
-    let pause = "compute.functionmesh.io/pause-rollout";
-    let is_paused = function["metadata"]["annotations"][pause] == "true";
-    faults.warn_if(
-        is_paused,
-        &field("metadata.annotations", pause),
-        "this annotation has no effect",
-        "use `fnsmith.dev/suspend`",
-    );
+    let checks = [
+        scale,
+        delivery,
+        topics::check,
+        connections,
+        window::check,
+        crypto::check,
+        connector::check,
+        log_sidecar::check,
+    ];
+    checks.into_iter().for_each(|check| check(spec, &mut faults));
     ignored::warn(spec, function, &mut faults);
     faults.0
 }
 
-fn rare_fields(spec: &Spec, faults: &mut Faults) {
-    let producer = spec.output.producer_conf.as_ref();
-    for (value, at) in [
-        (spec.generic_runtime, "genericRuntime"),
-        (spec.window_config, "windowConfig"),
-        (spec.source_config, "sourceConfig"),
-        (spec.sink_config, "sinkConfig"),
-        (spec.pulsar_package_service, "pulsarPackageService"),
-        (spec.filebeat_image, "filebeatImage"),
-        (spec.cleanup_image, "cleanupImage"),
-        (spec.volume_claim_templates, "volumeClaimTemplates"),
-        (spec.persistent_volume_claim_retention_policy, "persistentVolumeClaimRetentionPolicy"),
-        (spec.output.custom_schema_sinks, "output.customSchemaSinks"),
-        (producer.and_then(|producer| producer.crypto_config), "output.producerConf.cryptoConfig"),
-        (spec.pulsar.cleanup_auth_config, "pulsar.cleanupAuthConfig"),
-        (spec.pod.vpa, "pod.vpa"),
-        (
-            spec.stateful_config.pulsar.as_ref().and_then(|store| store.java_provider.config),
-            "statefulConfig.pulsar.javaProvider.config",
-        ),
-    ] {
-        faults.rare(value.is_some(), at);
-    }
-    for (topic, source) in &spec.input.source_specs {
-        let at = field("input.sourceSpecs", topic);
-        faults.rare(source.crypto_config.is_some(), &format!("{at}.cryptoConfig"));
+fn connections(spec: &Spec, faults: &mut Faults) {
+    for (at, pulsar) in [("pulsar", Some(&spec.pulsar)), ("pulsarPackageService", spec.pulsar_package_service.as_ref())]
+    {
         faults.refuse_if(
-            source.receiver_queue_size.unwrap_or(0) < 0,
-            &format!("{at}.receiverQueueSize"),
-            "it is negative",
-            "write 0 or more",
+            pulsar.is_some_and(|pulsar| pulsar.pulsar_config.is_empty()),
+            &format!("{at}.pulsarConfig"),
+            "it is missing",
+            "name the ConfigMap with `webServiceURL` and `brokerServiceURL`",
         );
     }
-    faults.rare(spec.log_topic_agent == "sidecar", "logTopicAgent");
-    faults.one_of(&spec.log_topic_agent, "logTopicAgent", &["runtime", "sidecar"]);
-    let compression = producer.map_or("", |producer| &producer.compression_type);
-    faults.one_of(compression, "output.producerConf.compressionType", &["NONE", "LZ4", "ZLIB", "ZSTD", "SNAPPY"]);
+    faults.refuse_if(
+        spec.stateful_config.pulsar.as_ref().is_some_and(|store| store.service_url.is_empty()),
+        "statefulConfig.pulsar.serviceUrl",
+        "it is missing",
+        "give the state store's URL",
+    );
 }
 
 fn runtime(spec: &Spec, package: &Package<'_>, faults: &mut Faults) {
@@ -119,8 +86,11 @@ fn runtime(spec: &Spec, package: &Package<'_>, faults: &mut Faults) {
         &format!("`{location}` is no location"),
         "write an http(s) URL, or `function://tenant/namespace/name`",
     );
-    faults.rare(log.rotate_policy.is_some(), &format!("{runtime}.log.rotatePolicy"));
-    faults.rare(log.format == "json", &format!("{runtime}.log.format"));
+    faults.one_of(
+        &log.rotate_policy,
+        &format!("{runtime}.log.rotatePolicy"),
+        &logging::ROTATIONS.map(|(name, _)| name),
+    );
     faults.one_of(&log.format, &format!("{runtime}.log.format"), &["text", "json"]);
     faults.one_of(&log.file_type, &format!("{runtime}.log.javaLog4JConfigFileType"), &["xml", "yaml", "ini"]);
     faults.one_of(
@@ -138,7 +108,16 @@ fn runtime(spec: &Spec, package: &Package<'_>, faults: &mut Faults) {
                 "set `level` instead",
             );
         }
-        _ => faults.refuse_if(spec.class_name.is_empty(), "className", "it is missing", "name the function's class"),
+        Language::Generic(language) => faults.refuse_if(
+            language.is_empty(),
+            "genericRuntime.language",
+            "it is missing",
+            "write nodejs, python, executable or wasm",
+        ),
+        Language::Java(_) | Language::Python => {
+            let help = format!("name the {}'s class", spec.component.word());
+            faults.refuse_if(spec.class_name.is_empty(), "className", "it is missing", &help);
+        }
     }
 }
 
@@ -179,6 +158,7 @@ fn scale(spec: &Spec, faults: &mut Faults) {
             "lower it, or raise the limit",
         );
     }
+    vertical_scale(spec, faults);
     let mut seen = Vec::new();
     for (index, name) in spec.pod.builtin_autoscaler.iter().enumerate() {
         let (at, resource) =
@@ -199,6 +179,24 @@ fn scale(spec: &Spec, faults: &mut Faults) {
     }
 }
 
+fn vertical_scale(spec: &Spec, faults: &mut Faults) {
+    let Some(vpa) = &spec.pod.vpa else { return };
+    faults.warn_if(
+        spec.max_replicas.is_some(),
+        "spec.pod.vpa",
+        "two autoscalers may work against each other, which Function Mesh's webhook would refuse",
+        "remove this, or `maxReplicas`",
+    );
+    for (index, policy) in vpa.resource_policy["containerPolicies"].as_array().into_iter().flatten().enumerate() {
+        faults.refuse_if(
+            policy["containerName"].as_str().is_none_or(str::is_empty),
+            &format!("pod.vpa.resourcePolicy.containerPolicies[{index}].containerName"),
+            "it is missing",
+            &format!("write `{}`, or `*` for all containers", spec.component.container()),
+        );
+    }
+}
+
 fn delivery(spec: &Spec, faults: &mut Faults) {
     if spec.processing_guarantee == Guarantee::EffectivelyOnce {
         for (is_set, at) in [
@@ -209,7 +207,11 @@ fn delivery(spec: &Spec, faults: &mut Faults) {
             faults.refuse_if(is_set, at, "it does not go with `effectively_once`", "remove one of the two");
         }
     }
-    faults.refuse_if(spec.timeout < 0, "timeout", "it is negative", "write milliseconds");
+    for (at, time) in
+        [("timeout", spec.timeout), ("negativeAckRedeliveryDelayMs", spec.negative_ack_redelivery_delay_ms)]
+    {
+        faults.refuse_if(time < 0, at, "it is negative", "write milliseconds");
+    }
     faults.refuse_if(
         spec.retain_ordering && spec.retain_key_ordering,
         "retainKeyOrdering",
@@ -222,36 +224,4 @@ fn delivery(spec: &Spec, faults: &mut Faults) {
         "it needs `maxMessageRetry`",
         "set that above 0",
     );
-}
-
-fn is_topic(name: &str) -> bool {
-    let path = ["persistent://", "non-persistent://"].iter().find_map(|scheme| name.strip_prefix(scheme));
-    let is_word =
-        |word: &str| !word.is_empty() && word.bytes().all(|b| b.is_ascii_alphanumeric() || b"-=:._".contains(&b));
-    match path.unwrap_or(name).splitn(3, '/').collect::<Vec<_>>()[..] {
-        [topic] => path.is_none() && !topic.is_empty(),
-        [tenant, namespace, topic] => is_word(tenant) && is_word(namespace) && !topic.is_empty(),
-        _ => false,
-    }
-}
-
-fn topics(spec: &Spec, faults: &mut Faults) {
-    let inputs = spec.input_topics();
-    faults.refuse_if(inputs.is_empty(), "input", "there is no input topic", "set `topics` or `topicPattern`");
-    faults.refuse_if(inputs.contains(&&spec.output.topic), "output.topic", "it is an input too", "use another topic");
-    let others = [
-        ("output.topic", &spec.output.topic),
-        ("logTopic", &spec.log_topic),
-        ("deadLetterTopic", &spec.dead_letter_topic),
-    ];
-    for (at, name) in
-        inputs.into_iter().map(|name| ("input", name)).chain(others.into_iter().filter(|(_, name)| !name.is_empty()))
-    {
-        faults.refuse_if(
-            !is_topic(name),
-            at,
-            &format!("`{name}` is no topic name"),
-            "write `topic` or `persistent://tenant/namespace/topic`",
-        );
-    }
 }
