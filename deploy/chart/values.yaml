@@ -23,6 +23,8 @@ kinds: [openfaas]
 # Install those kinds' CRDs, if they are missing. They are never deleted.
 installCRDs: true
 profilesNamespace: openfaas
+# Where Function Mesh's global BackendConfig is.
+backendConfigNamespace: default
 # Kinds that a plugin of your own renders: {group: example.com, kind: Greeter, resource: greeters}
 customKinds: []
 # Further kinds that plugins may make: {group: networking.k8s.io, kind: Ingress, resource: ingresses}

@@ -20,14 +20,26 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{/* The Function kinds that are served. */}}
 {{- define "fnsmith.kinds" -}}
 {{- $groups := dict "openfaas" "openfaas.com" "kubeless" "kubeless.io" "function-mesh" "compute.functionmesh.io" }}
+{{- $further := dict "kubeless" (dict "HTTPTrigger" "httptriggers" "CronJobTrigger" "cronjobtriggers") "function-mesh" (dict "Source" "sources" "Sink" "sinks" "FunctionMesh" "functionmeshes") }}
 {{- $kinds := .Values.customKinds }}
-{{- range .Values.kinds }}
-{{- $kinds = append $kinds (dict "group" (get $groups .) "kind" "Function" "resource" "functions") }}
+{{- range $family := .Values.kinds }}
+{{- range $kind, $resource := merge (dict "Function" "functions") (get $further $family | default dict) }}
+{{- $kinds = append $kinds (dict "group" (get $groups $family) "kind" $kind "resource" $resource) }}
+{{- end }}
 {{- end }}
 {{- if not $kinds }}
 {{- fail "kinds and customKinds are both empty; name a kind of Function" }}
 {{- end }}
 {{- toJson $kinds }}
+{{- end }}
+
+{{- define "fnsmith.backendConfigRule" -}}
+- {apiGroups: [compute.functionmesh.io], resources: [backendconfigs], verbs: [list, watch]}
+{{- end }}
+
+{{/* An upgrade with --reuse-values has none. */}}
+{{- define "fnsmith.backendConfigNamespace" -}}
+{{ .Values.backendConfigNamespace | default "default" }}
 {{- end }}
 
 {{/* What the operator needs wherever Functions run. */}}
@@ -42,6 +54,13 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
   verbs: [patch]
 {{- end }}
 {{- $children := dict "" (list "services" "configmaps") "apps" (list "deployments" "statefulsets") "autoscaling" (list "horizontalpodautoscalers") "policy" (list "poddisruptionbudgets") "route.openshift.io" (list "routes") }}
+{{- if has "kubeless" .Values.kinds }}
+{{- $children = merge $children (dict "networking.k8s.io" (list "ingresses") "batch" (list "cronjobs")) }}
+{{- end }}
+{{- if has "function-mesh" .Values.kinds }}
+{{- $children = merge $children (dict "compute.functionmesh.io" (list "functions" "sources" "sinks") "autoscaling.k8s.io" (list "verticalpodautoscalers")) }}
+{{ include "fnsmith.backendConfigRule" . }}
+{{- end }}
 {{- range .Values.allowedKinds }}
 {{- $_ := set $children .group (append (get $children .group | default list) .resource) }}
 {{- end }}
@@ -91,6 +110,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 {{- if has "kubeless" .Values.kinds }}
 {{- $roles = append $roles (dict "purpose" "kubeless" "namespace" "kubeless" "rules" "- {apiGroups: [\"\"], resources: [configmaps], verbs: [list, watch]}") }}
+{{- end }}
+{{- if and (has "function-mesh" .Values.kinds) (not .Values.clusterWide) }}
+{{- $roles = append $roles (dict "purpose" "backend-config" "namespace" (include "fnsmith.backendConfigNamespace" .) "rules" (include "fnsmith.backendConfigRule" .)) }}
 {{- end }}
 {{- $roles | uniq | toJson }}
 {{- end }}

@@ -2,7 +2,7 @@
 //!
 //! All of it is data. The host treats these modules and settings as it treats a user's.
 
-use fnsmith_pipeline::{Builtin, Catalogue, Crds, DefaultStep};
+use fnsmith_pipeline::{Builtin, Catalogue, Crds, DefaultKind, DefaultStep};
 use fnsmith_sandbox::Precompiled;
 
 macro_rules! built {
@@ -41,21 +41,47 @@ modules![
 ];
 
 const OPENFAAS: &str = "openfaas.com/v1";
+const MESH: &str = "compute.functionmesh.io/v1alpha1";
+const VPA: (&str, &str) = ("autoscaling.k8s.io/v1", "VerticalPodAutoscaler");
 
-const fn step(name: &'static str, order: i32, api_version: &'static str) -> DefaultStep {
-    DefaultStep { name, order, api_version, kind: "Function" }
+const fn kind(name: &'static str, makes: &'static [(&'static str, &'static str)]) -> DefaultKind {
+    DefaultKind { name, makes, is_refused: false }
+}
+
+const fn refused(name: &'static str) -> DefaultKind {
+    DefaultKind { name, makes: &[], is_refused: true }
+}
+
+const OPENFAAS_KINDS: &[DefaultKind] = &[kind("Function", &[])];
+const KUBELESS_KINDS: &[DefaultKind] = &[
+    kind("Function", &[]),
+    kind("HTTPTrigger", &[("networking.k8s.io/v1", "Ingress")]),
+    kind("CronJobTrigger", &[("batch/v1", "CronJob")]),
+    refused("KafkaTrigger"),
+    refused("NATSTrigger"),
+    refused("KinesisTrigger"),
+];
+const MESH_KINDS: &[DefaultKind] = &[
+    kind("Function", &[VPA]),
+    kind("Source", &[VPA]),
+    kind("Sink", &[VPA]),
+    kind("FunctionMesh", &[(MESH, "Function"), (MESH, "Source"), (MESH, "Sink")]),
+];
+
+const fn for_openfaas(name: &'static str, order: i32) -> DefaultStep {
+    DefaultStep { name, order, api_version: OPENFAAS, kinds: OPENFAAS_KINDS }
 }
 
 pub static CATALOGUE: Catalogue = Catalogue {
     builtins: BUILTINS,
     default_steps: &[
-        step("openfaas", 0, OPENFAAS),
-        step("kubeless", 0, "kubeless.io/v1beta1"),
-        step("function-mesh", 0, "compute.functionmesh.io/v1alpha1"),
-        step("constraints", 100, OPENFAAS),
-        step("probes", 200, OPENFAAS),
-        step("pull-secrets", 300, OPENFAAS),
-        step("profiles", 400, OPENFAAS),
+        for_openfaas("openfaas", 0),
+        DefaultStep { name: "kubeless", order: 0, api_version: "kubeless.io/v1beta1", kinds: KUBELESS_KINDS },
+        DefaultStep { name: "function-mesh", order: 0, api_version: MESH, kinds: MESH_KINDS },
+        for_openfaas("constraints", 100),
+        for_openfaas("probes", 200),
+        for_openfaas("pull-secrets", 300),
+        for_openfaas("profiles", 400),
     ],
     crds: CRDS,
 };

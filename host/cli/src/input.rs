@@ -1,7 +1,9 @@
 //! What commands read: manifests as people have them, plugins, and a cluster.
 
 mod admission;
+pub(crate) mod census;
 mod document;
+mod excerpt;
 mod files;
 pub(crate) mod fleet;
 pub(crate) mod installed;

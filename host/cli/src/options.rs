@@ -76,7 +76,7 @@ impl HostOptions {
             threads.stack_size(limits.thread_stack()).build_global()?;
         }
         let sandbox = Sandbox::new(limits, cache_dir().as_deref(), PRECOMPILED).context("the plugin sandbox")?;
-        let allowed = AllowedKinds::with(&self.allow_kind);
+        let allowed = AllowedKinds::new(&CATALOGUE, &self.allow_kind);
         let trust = Trust {
             keys: read_pem(&self.trusted_key, fnsmith_registry::read_keys).context("--trusted-key")?,
             authorities: read_pem(&self.registry_ca, fnsmith_registry::read_authorities).context("--registry-ca")?,

@@ -12,6 +12,7 @@ pub enum Reason {
     PluginWarning,
     PolicyDenied,
     PolicyFailed,
+    RenderCycle,
     Suspended,
 
     // What stands in a child's way.
@@ -45,6 +46,10 @@ pub enum Reason {
     PodsUnavailable,
     ProgressDeadlineExceeded,
     Progressing,
+
+    // How a Function's parts stand.
+    PartNotReady,
+    PartStalled,
 
     // Why its pods fail.
     ContainerConfigInvalid,

@@ -30,13 +30,15 @@ pub(crate) struct Kinds {
     api: Api,
     watches: Arc<Watches>,
     allowed: AllowedKinds,
+    /// The kinds of Functions that have been readable.
+    served: Mutex<Vec<GroupKind>>,
     /// The allowed kinds for which discovery has failed.
     unanswered: Mutex<HashMap<GroupKind, Trouble>>,
 }
 
 impl Kinds {
     pub(crate) fn new(api: Api, watches: Arc<Watches>, allowed: AllowedKinds) -> Self {
-        Self { api, watches, allowed, unanswered: Mutex::default() }
+        Self { api, watches, allowed, served: Mutex::default(), unanswered: Mutex::default() }
     }
 
     /// Watches the kinds that `pipeline` renders, compiles its steps for those that are served, and gives their faults.
@@ -52,12 +54,24 @@ impl Kinds {
                 served.push(group_kind);
             }
         }
+        if self.note_served(&served) {
+            self.watch_children().await;
+        }
         let pipeline = pipeline.clone();
         let load = move || {
             let steps = pipeline.load_steps(|entry| !entry.is_default || entry.is_for_any(&served));
             steps.into_iter().filter_map(|(_, loaded)| loaded.err().cloned()).collect()
         };
         compute(load).await
+    }
+
+    /// Says whether these kinds may have children of a kind that is not watched yet.
+    fn note_served(&self, kinds: &[GroupKind]) -> bool {
+        let mut served = self.served.lock();
+        let before = self.allowed.below(&served).len();
+        let new: Vec<_> = kinds.iter().filter(|kind| !served.contains(kind)).cloned().collect();
+        served.extend(new);
+        self.allowed.below(&served).len() > before
     }
 
     /// Looks at discovery again whenever a CRD may have changed. Never returns.
@@ -91,7 +105,8 @@ impl Kinds {
 
     /// Every allowed kind, since one that is no longer rendered must still be pruned.
     async fn watch_children(&self) {
-        let watches: Vec<_> = self.allowed.iter().map(|kind| self.watch_child_kind(kind)).collect();
+        let kinds = self.allowed.below(&self.served.lock());
+        let watches: Vec<_> = kinds.iter().map(|kind| self.watch_child_kind(kind)).collect();
         futures::future::join_all(watches).await;
     }
 

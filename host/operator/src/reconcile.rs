@@ -115,9 +115,18 @@ impl Reconciler {
             }
         }
         self.placements.touch(&function.key);
+        self.touch_maker(function);
         self.placements.visited(&function.key);
         self.metrics.reconciles.get_or_create(&[("result", if result.is_ok() { "done" } else { "retry" })]).inc();
         self.metrics.reconcile_seconds.observe(started.elapsed().as_secs_f64());
+    }
+
+    /// A rollout judges a Function by its parts' workloads too.
+    fn touch_maker(&self, part: &Function) {
+        let Some(owner) = part.object.controller() else { return };
+        if let Some(maker) = self.watches.key_of(&owner.group_kind(), &part.key.namespace, owner.name) {
+            self.placements.touch(&maker);
+        }
     }
 
     /// For a Function that is not in the cache. If that is only for want of a watch, it keeps its revision.

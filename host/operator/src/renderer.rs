@@ -6,7 +6,7 @@ use fnsmith_cluster::{
     ApiError, KEY_SECRET,
     cache::{Watch, WatchState},
 };
-use fnsmith_object::ObjectRef;
+use fnsmith_object::{ObjectRef, Reason};
 use fnsmith_pipeline::{Pipeline, Rendered, Resolver};
 use fnsmith_plan::reload;
 use fnsmith_sandbox::Answer;
@@ -155,9 +155,13 @@ impl Renderer {
             let resolver: Arc<dyn Resolver> = lookups.clone();
             let (pipeline, input) = (pipeline.clone(), function.input.clone());
             let rendered = try_compute(move || pipeline.render(&input, &resolver)).await;
-            let Asked { used, loading, lacks_key } = std::mem::take(&mut *lookups.asked.lock());
+            let Asked { used, loading, lacks_key, lost } = std::mem::take(&mut *lookups.asked.lock());
             if loading.is_empty() && !lacks_key {
-                let rendered = rendered.unwrap_or_else(|error| Rendered::failed(format!("rendering failed: {error}")));
+                let mut rendered =
+                    rendered.unwrap_or_else(|error| Rendered::failed(format!("rendering failed: {error}")));
+                if let Some(why) = lost.filter(|_| !rendered.is_refused()) {
+                    rendered.refuse(Diagnostic::error(why).reason(&Reason::LookupDenied.to_string()).into());
+                }
                 return Ok(Answered { rendered, used });
             }
             if lacks_key {
@@ -198,6 +202,9 @@ struct Asked {
     /// A plugin cannot wait for these, so its result is dropped and it runs again once they are there.
     loading: Vec<Arc<Watch>>,
     lacks_key: bool,
+    /// Why an object that the Function has cannot be read any more. A plugin that did without it would change all its
+    /// readers at once.
+    lost: Option<String>,
 }
 
 impl Lookups {
@@ -247,7 +254,11 @@ impl Resolver for Lookups {
             WatchState::Ready(_) | WatchState::Missing => self.answer(wanted, &watch),
             WatchState::Forbidden(why) => {
                 watch.want();
-                Answer::Denied(format!("the operator cannot look up {wanted}: {why}; grant it list and watch"))
+                let why = format!("the operator cannot look up {wanted}: {why}; grant it list and watch");
+                if answers.version_for(&wanted.clone().into(), &self.function).is_some_and(|had| had.json.is_some()) {
+                    self.asked.lock().lost = Some(why.clone());
+                }
+                Answer::Denied(why)
             }
             WatchState::Loading | WatchState::Failing => {
                 self.asked.lock().loading.push(watch);

@@ -102,7 +102,17 @@ impl Watches {
         children
     }
 
-    /// Those of them that `plan` does not have. Most children are rendered, and need not be decoded.
+    /// Whether a child is a Function that this operator serves, and that has a status to say how it stands.
+    pub(crate) fn is_part(&self, child: &Value) -> bool {
+        let kind = child.group_kind();
+        let reports = |watch: &Arc<Watch>| {
+            watch.target.group_kind() == kind && matches!(watch.state(), WatchState::Ready(served) if served.has_status)
+        };
+        // Most children are of Kubernetes's own kinds, and need no look at the watches.
+        kind.is_add_on() && self.cache.watches(Purpose::Function).iter().any(reports)
+    }
+
+    /// Those of a Function's children that `plan` does not have. Most children are rendered, and need not be decoded.
     pub(crate) fn dropped_children(&self, uid: &str, plan: &Plan<'_>) -> Vec<Value> {
         let mut dropped = Vec::new();
         for watch in self.cache.watches(Purpose::Child) {

@@ -9,48 +9,6 @@ use fnsmith_sdk::{Diagnostic, names};
 use serde::Deserialize;
 use serde_json::Value;
 
-/// Workload kinds only, each at the version that the operator watches.
-const DEFAULT_KINDS: [(&str, &str); 7] = [
-    ("apps/v1", "Deployment"),
-    ("apps/v1", "StatefulSet"),
-    ("v1", "Service"),
-    ("v1", "ConfigMap"),
-    ("autoscaling/v2", "HorizontalPodAutoscaler"),
-    ("policy/v1", "PodDisruptionBudget"),
-    ("route.openshift.io/v1", "Route"),
-];
-
-/// The kinds that plugins may make.
-#[derive(Clone, Debug)]
-pub struct AllowedKinds {
-    listed: Vec<GroupKind>,
-    allows_any: bool,
-}
-
-impl AllowedKinds {
-    pub fn with(extra: &[GroupKind]) -> Self {
-        let defaults = DEFAULT_KINDS.iter().map(|(api_version, kind)| GroupKind::new(api_version, kind));
-        Self { listed: defaults.chain(extra.iter().cloned()).collect(), allows_any: false }
-    }
-
-    pub fn add(&mut self, kinds: &[GroupKind]) {
-        self.listed.extend_from_slice(kinds);
-    }
-
-    /// For a command that neither writes nor prints resources.
-    pub fn any() -> Self {
-        Self { allows_any: true, ..Self::with(&[]) }
-    }
-
-    pub fn allows(&self, kind: &GroupKind) -> bool {
-        self.allows_any || self.listed.contains(kind)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &GroupKind> {
-        self.listed.iter()
-    }
-}
-
 /// A resource's kind and name.
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub(crate) struct Name {
@@ -79,7 +37,7 @@ struct Metadata {
 }
 
 /// Checks a written resource without building it in memory, which only the last step's output needs.
-pub(crate) fn admit(json: &str, namespace: &str, allowed: &AllowedKinds) -> Result<Name, Diagnostic> {
+pub(crate) fn admit(json: &str, namespace: &str, is_allowed: impl Fn(&GroupKind) -> bool) -> Result<Name, Diagnostic> {
     let invalid = |cause: &dyn std::fmt::Display| {
         Diagnostic::error(format!("the plugin's output is invalid: {cause}"))
             .help("each resource is a JSON object with apiVersion, kind and metadata.name")
@@ -89,7 +47,7 @@ pub(crate) fn admit(json: &str, namespace: &str, allowed: &AllowedKinds) -> Resu
     }
     let Header { api_version, kind, metadata } = serde_json::from_str(json).map_err(|error| invalid(&error))?;
     let name = Name { kind: GroupKind::new(&api_version, &kind), name: metadata.name };
-    if !allowed.allows(&name.kind) {
+    if !is_allowed(&name.kind) {
         let error = Diagnostic::error(format!("{name} is of a kind that is not allowed"));
         return Err(error.help(format!("to allow it, pass `--allow-kind {}`", name.kind)));
     }

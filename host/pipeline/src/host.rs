@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use fnsmith_sandbox::{Called, Sandbox};
 use jiff::Timestamp;
 
-use crate::{catalogue::Catalogue, checks::AllowedKinds, supply::Trust};
+use crate::{allowed::AllowedKinds, catalogue::Catalogue, supply::Trust};
 
 /// Hears of every call: the plugin's name, how long the call took, and whether it failed.
 pub type CallObserver = Box<dyn Fn(&str, Duration, bool) + Send + Sync>;

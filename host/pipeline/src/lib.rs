@@ -8,6 +8,7 @@
 //! It knows no Function kind and no built-in plugin. The [`Catalogue`] names the built-ins, and a
 //! [`Family`] holds what render plugins say about their kind.
 
+mod allowed;
 mod blame;
 mod catalogue;
 mod checks;
@@ -22,6 +23,7 @@ mod lookup;
 mod module_name;
 mod namespace;
 mod output;
+mod parts;
 mod pipeline;
 mod plugin_set;
 mod program;
@@ -34,10 +36,11 @@ mod settings;
 mod source;
 mod step;
 mod supply;
+mod unserved;
 
+pub use allowed::AllowedKinds;
 pub use blame::without_blame;
-pub use catalogue::{Builtin, Catalogue, Crds, DefaultStep};
-pub use checks::AllowedKinds;
+pub use catalogue::{Builtin, Catalogue, Crds, DefaultKind, DefaultStep};
 pub use entry::Entry;
 pub use family::Family;
 pub use fault::{Doubt, Fault};
@@ -46,9 +49,10 @@ pub use gzip::{gunzip, gzip, gzip_quickly};
 pub use host::{CallObserver, Host};
 pub use lookup::{Resolver, for_plugins};
 pub use module_name::ModuleName;
+pub use parts::harm_to_parts;
 pub use pipeline::Pipeline;
 pub use plugin_set::PluginSet;
-pub use rendered::{PluginLog, Rendered, Snapshot};
+pub use rendered::{Part, PluginLog, Rendered, Snapshot};
 pub use ruling::{Ruling, Verdict};
 pub use settings::Settings;
 pub use source::{
@@ -56,3 +60,4 @@ pub use source::{
 };
 pub use step::Loaded;
 pub use supply::{Fetcher, NotPulled, Supplied, Trust};
+pub use unserved::why_unserved;

@@ -13,7 +13,7 @@ use fnsmith_sdk::{Diagnostic, FunctionKind, Observed, Predecessor, Role, Severit
 use serde_json::Value;
 
 use crate::{
-    catalogue::DefaultStep,
+    catalogue::{Catalogue, DefaultStep},
     entry::Entry,
     family::Family,
     fault::{Doubt, Fault},
@@ -21,6 +21,7 @@ use crate::{
     host::Host,
     lookup::Resolver,
     namespace::Namespace,
+    parts::Descent,
     plugin_set::PluginSet,
     program, render,
     rendered::Rendered,
@@ -49,11 +50,23 @@ struct ToldToStatus<'a> {
 pub struct Pipeline {
     host: Arc<Host>,
     steps: Vec<LazyStep>,
+    kinds: OnceLock<Vec<GroupKind>>,
 }
 
 impl Pipeline {
     pub fn new(host: Arc<Host>, set: PluginSet) -> Self {
-        Self { host, steps: set.0.into_iter().map(|entry| LazyStep { entry, loaded: OnceLock::new() }).collect() }
+        let steps = set.0.into_iter().map(|entry| LazyStep { entry, loaded: OnceLock::new() }).collect();
+        Self { host, steps, kinds: OnceLock::new() }
+    }
+
+    pub fn catalogue(&self) -> &'static Catalogue {
+        self.host.catalogue
+    }
+
+    /// Whether it is a default step that another takes the place of, for every Function.
+    pub fn is_replaced(&self, entry: &Entry) -> bool {
+        let mut replacements = self.entries().filter(|other| other.settings.replaces.as_ref() == Some(&entry.name));
+        entry.is_default && replacements.any(|other| other.settings.matching.to_string().is_empty())
     }
 
     fn load<'a>(&self, step: &'a LazyStep) -> Result<&'a Loaded, &'a Fault> {
@@ -119,7 +132,7 @@ impl Pipeline {
 
     /// The kinds that have a renderer, each at the version that it lists first. Loads the user's plugins.
     pub fn function_kinds(&self) -> Vec<FunctionKind> {
-        let defaults = self.host.catalogue.default_steps.iter().map(DefaultStep::function_kind);
+        let defaults = self.host.catalogue.default_steps.iter().flat_map(DefaultStep::function_kinds);
         let renderers = self.renderers(|entry| !entry.is_default);
         let own = renderers.iter().flat_map(|step| step.loaded.description.kinds.iter().cloned());
         let mut kinds: Vec<FunctionKind> = Vec::new();
@@ -131,13 +144,21 @@ impl Pipeline {
         kinds
     }
 
+    /// Whether it is one of the [`function_kinds`](Self::function_kinds), at whatever version.
+    pub fn renders(&self, kind: &GroupKind) -> bool {
+        self.kinds.get_or_init(|| self.function_kinds().iter().map(group_kind).collect()).contains(kind)
+    }
+
     /// Whether an object of this kind is meant as a Function. Loads only the steps that might render it.
     pub fn is_function_kind(&self, api_version: &str, kind: &str) -> bool {
         let group_kind = GroupKind::new(api_version, kind);
         let renderers = self.renderers(|entry| entry.settings.matching.admits_kind(&group_kind));
         // With a misspelt group or version, a Function is then refused by name and not passed over in silence.
-        let has_usual_name = self.host.catalogue.default_steps.iter().any(|step| step.kind == kind);
-        has_usual_name || renderers.iter().any(|step| step.loaded.serves(api_version, kind))
+        let catalogue = self.host.catalogue;
+        let mut usual_kinds = catalogue.default_steps.iter().filter_map(|step| step.kinds.first());
+        usual_kinds.any(|usual| usual.name == kind)
+            || catalogue.is_companion(&group_kind)
+            || renderers.iter().any(|step| step.loaded.serves(api_version, kind))
     }
 
     /// What the render plugins of `kind` say about it. The user's come before the default one.
@@ -151,7 +172,7 @@ impl Pipeline {
     /// Where a Function that names no namespace goes, outside a cluster. A kind whose renderers do not
     /// say follows the default steps' kind of the same API group.
     pub fn default_namespace(&self, kind: &GroupKind) -> &str {
-        let defaults = self.host.catalogue.default_steps.iter().map(|step| group_kind(&step.function_kind()));
+        let defaults = self.host.catalogue.default_steps.iter().filter_map(|step| step.group_kinds().next());
         let mut kinds = [kind.clone()].into_iter().chain(defaults.filter(|other| other.group == kind.group));
         kinds.find_map(|kind| self.family(&kind).default_namespace()).unwrap_or("default")
     }
@@ -161,10 +182,13 @@ impl Pipeline {
         self.renderers(|_| true).iter().flat_map(|step| &step.loaded.description.predecessors).collect()
     }
 
-    /// Renders a Function that has a namespace and went through [`for_plugins`](crate::for_plugins).
+    /// Renders a Function that has a namespace and went through [`for_plugins`](crate::for_plugins), and its parts.
     pub fn render(&self, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
-        let (steps, start) = self.choose(function, &**resolver, |_| true);
-        render::run(&self.host, &steps, start, function, resolver)
+        let render = |function: &Value| {
+            let (steps, start) = self.choose(function, &**resolver, |_| true);
+            render::run(&self.host, &steps, start, function, resolver)
+        };
+        Descent { render: &render, is_function: &|child| self.renders(&child.group_kind()) }.run(function)
     }
 
     /// The steps for a Function whose role is `wanted`, the renderer first, and what was asked and found on the way.

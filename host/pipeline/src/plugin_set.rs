@@ -54,7 +54,7 @@ impl ModuleFinder<'_> {
         let settings = Settings {
             module: Some(ModuleName::Builtin(step.name).to_string()),
             order: Some(step.order),
-            matching: Match { kinds: Some(vec![GroupKind::new(step.api_version, step.kind)]), ..Match::default() },
+            matching: Match { kinds: Some(step.group_kinds().collect()), ..Match::default() },
             ..Settings::default()
         };
         let module = Ok(self.builtin(step.name).ok()?);

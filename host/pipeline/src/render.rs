@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fnsmith_object::{Object, Reason, path::Path};
+use fnsmith_object::{GroupKind, Object, Reason, path::Path};
 use fnsmith_sandbox::{Called, Document, Outcome, Slot};
 use fnsmith_sdk::{Diagnostic, Report, Role, Severity};
 use parking_lot::Mutex;
@@ -35,7 +35,7 @@ pub(crate) fn run(
     let mut run = Run {
         host,
         function: function.to_string(),
-        kind: function.kind(),
+        kind: function.group_kind(),
         namespace: function.namespace(),
         resolver,
         record: Arc::new(Mutex::new(Record { asked: std::mem::take(&mut start.lookups), ungranted: None })),
@@ -89,7 +89,7 @@ fn no_grant(why: String, step: Step<'_>, outcome: Option<Outcome>) -> Diagnostic
 struct Run<'a> {
     host: &'a Host,
     function: String,
-    kind: &'a str,
+    kind: GroupKind,
     namespace: &'a str,
     resolver: &'a Arc<dyn Resolver>,
     record: Arc<Mutex<Record>>,
@@ -215,9 +215,10 @@ impl<'a> Run<'a> {
         let none = Snapshot::default();
         let before = self.rendered.trace.last().unwrap_or(&none);
         let mut after = Snapshot { plugin: step.entry.name.clone(), resources: Vec::new() };
+        let is_allowed = |kind: &GroupKind| self.host.allowed.allows(&self.kind, kind);
         for slot in slots {
             let (name, json) = match slot {
-                Slot::Written(json) => (checks::admit(&json, self.namespace, &self.host.allowed)?, json.into()),
+                Slot::Written(json) => (checks::admit(&json, self.namespace, is_allowed)?, json.into()),
                 Slot::Unchanged(index) => before.resources.get(index as usize).cloned().ok_or_else(|| {
                     Diagnostic::error(format!("the plugin's output is invalid: there is no input resource {index}"))
                 })?,
@@ -264,7 +265,7 @@ impl<'a> Run<'a> {
             self.rendered.resources.push(resource);
         }
         for resource in &self.rendered.resources {
-            for diagnostic in scaling::warnings(resource, &self.rendered.resources, self.kind) {
+            for diagnostic in scaling::warnings(resource, &self.rendered.resources, &self.kind.kind) {
                 let plugin = self.rendered.author(resource, &Path::default()).map(str::to_owned);
                 self.rendered.findings.push(Finding { plugin, diagnostic });
             }

@@ -49,12 +49,22 @@ impl Snapshot {
     }
 }
 
+/// A child that is a Function itself, with what is made of it.
+#[derive(Debug)]
+pub struct Part {
+    /// As plugins see it.
+    pub function: Value,
+    pub rendered: Rendered,
+}
+
 #[derive(Debug, Default)]
 pub struct Rendered {
     /// Empty after any error.
     pub resources: Vec<Value>,
     /// What `resources` would be, if it [is denied](Self::is_denied).
     pub withheld: Vec<Value>,
+    /// One for each of `resources` that is a Function. A part that is refused does not refuse its maker.
+    pub parts: Vec<Part>,
     pub findings: Vec<Finding>,
     /// What Kubernetes 1.34 would refuse. These do not refuse the Function: a cluster has a server to ask, which may
     /// be of another version or have webhooks.
@@ -63,7 +73,7 @@ pub struct Rendered {
     /// When a policy's answer changes by itself, as at the end of an exception.
     pub expires: Option<Timestamp>,
     pub logs: Vec<PluginLog>,
-    /// Every object that a step asked for, whether it was found or not.
+    /// Every object that a step asked for, also for a part, whether it was found or not.
     pub lookups: Vec<ObjectRef>,
     /// One for each step that changed something.
     pub trace: Vec<Snapshot>,
@@ -97,7 +107,20 @@ impl Rendered {
         self.findings.append(&mut self.rejections);
         if self.is_refused() {
             self.resources.clear();
+            self.parts.clear();
         }
+    }
+
+    /// Adds an error, and drops what was made.
+    pub fn refuse(&mut self, error: Finding) {
+        self.findings.push(error);
+        self.resources.clear();
+        self.parts.clear();
+    }
+
+    /// Its parts, each followed by its own.
+    pub fn all_parts(&self) -> Vec<&Part> {
+        self.parts.iter().flat_map(|part| [part].into_iter().chain(part.rendered.all_parts())).collect()
     }
 
     /// Adds to a refusal of the API server's which plugins have most likely caused it.

@@ -3,7 +3,7 @@
 use fnsmith_object::{Cause, LocalHash, Reason, clipped, printable};
 use fnsmith_sdk::Observed;
 
-use crate::{health::WorkloadState, outcome::Outcome};
+use crate::{health::WorkloadState, outcome::Outcome, parts::PartTrouble};
 
 const MAX_MESSAGE_BYTES: usize = 4096;
 const MAX_WARNINGS: usize = 8;
@@ -88,6 +88,28 @@ impl Report {
             report.observed.warnings.push(warning);
         }
         Some(report)
+    }
+
+    /// A part's trouble counts unless the Function has a worse one of its own.
+    pub fn add_part(&mut self, trouble: &PartTrouble) {
+        let Observed { failure, unready, waiting, .. } = &self.observed;
+        match trouble {
+            _ if failure.is_some() => {}
+            PartTrouble::Stalled(cause) => {
+                self.observed.waiting = None;
+                self.observed.failure = self.tell(FunctionState::Stalled, cause);
+            }
+            _ if unready.is_some() || waiting.is_some() => {}
+            // The part has its own events.
+            PartTrouble::Down(cause) => {
+                self.enter(FunctionState::Pending);
+                self.observed.unready = Some((&bounded(cause)).into());
+            }
+            PartTrouble::Waiting(cause) => {
+                self.enter(FunctionState::Pending);
+                self.observed.waiting = Some((&bounded(cause)).into());
+            }
+        }
     }
 
     fn add_workloads(&mut self, workloads: &WorkloadState) {

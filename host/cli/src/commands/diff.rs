@@ -3,10 +3,10 @@
 mod outlook;
 mod report;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use anyhow::Context;
-use fnsmith_object::Object;
+use fnsmith_object::{Object, ObjectRef};
 use fnsmith_pipeline::{Host, Pipeline, Resolver, for_plugins};
 use fnsmith_plan::rollout::{LookupRollout, Phase};
 use fnsmith_sdk::Diagnostic;
@@ -16,10 +16,10 @@ use self::outlook::{Forecaster, FunctionOutlook, Outlook};
 use crate::{
     exit::Exit,
     input::{
+        census::{self, Census},
         fleet::Fleet,
         installed::drop_ignored_overrides,
         locator::Locator,
-        lookups::Lookups,
         manifest::Manifest,
         parse::read_manifests,
         plugins,
@@ -79,27 +79,33 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     }
 
     let fleet = Fleet::new(&pipeline, &manifests, args.namespace.as_deref());
-    let mut functions = Vec::new();
+    fleet.warn_of_unserved(&mut reporter);
+    let (mut functions, mut warnings) = (Vec::new(), Vec::new());
     // With only lookups among the files, such as a changed Profile, the question is about the fleet.
     if fleet.functions.is_empty() && reporter.exit == Exit::Done {
-        functions =
-            remote.functions(&pipeline, args.namespace.as_deref().unwrap_or_default(), args.selector.as_deref())?;
+        let (namespace, labels) = (args.namespace.as_deref().unwrap_or_default(), args.selector.as_deref());
+        Census { functions, warnings } = Census::take(&remote, &pipeline, namespace, labels)?;
+        warnings.extend(census::unserved(&remote, &pipeline, namespace, labels)?);
     }
     for manifest in fleet.functions.iter().filter(|manifest| manifest.is_sound()) {
         functions.push(as_applied(&remote, &fleet, manifest)?);
     }
     drop_ignored_overrides(&remote, &args.operator_namespace, &mut functions);
 
-    let forecaster = Forecaster::new(&remote, &host.allowed, &args.editor, &functions)?;
+    let forecaster = Forecaster::new(&remote, &pipeline, &host.allowed, &args.editor, &functions)?;
     for (kind, error) in &forecaster.unlisted {
-        let warning =
-            Diagnostic::warning(format!("`{kind}` cannot be listed, so no deletion of one is shown: {error}"));
-        reporter.report(&Message::from(warning), Exit::Unusable);
+        warnings
+            .push(Diagnostic::warning(format!("`{kind}` cannot be listed, so no deletion of one is shown: {error}")));
     }
-    let given = Lookups::new(fleet.others.iter().copied());
-    let lookups = Arc::new(remote.lookups(Some(given)).with_key_from(&args.operator_namespace));
-    let outlooks = forecast_all(&host, &pipeline, &lookups, &forecaster, &functions)?;
-    for warning in held_lookups(&remote, &args.operator_namespace, &lookups) {
+    warnings.extend(census::left_out(&remote, &args.operator_namespace, &functions));
+    let lookups = Arc::new(remote.lookups(Some(fleet.lookups())).with_key_from(&args.operator_namespace));
+    let outlooks = forecast_all(&host, &pipeline, &lookups, &forecaster, functions)?;
+    warnings.extend(held_lookups(&remote, &args.operator_namespace, &lookups));
+    // A refusal gives its own cause. Otherwise a plugin has gone on without the object.
+    if outlooks.iter().all(|one| matches!(one.outlook, Outlook::Changes { .. } | Outlook::Suspended)) {
+        warnings.extend(lookups.denials().into_iter().map(Diagnostic::warning));
+    }
+    for warning in warnings {
         reporter.report(&Message::from(warning), Exit::Unusable);
     }
     let (text, exit) = report::of(&outlooks);
@@ -138,12 +144,13 @@ fn as_applied(remote: &Remote, fleet: &Fleet<'_>, manifest: &Manifest) -> anyhow
     Ok(function)
 }
 
+/// Level by level, since a part is judged as its maker would leave it.
 fn forecast_all(
     host: &Host,
     pipeline: &Pipeline,
     lookups: &Arc<RemoteLookups>,
     forecaster: &Forecaster<'_>,
-    functions: &[Value],
+    functions: Vec<Value>,
 ) -> anyhow::Result<Vec<FunctionOutlook>> {
     let resolver: Arc<dyn Resolver> = lookups.clone();
     let forecast_one = |function: &Value| {
@@ -155,5 +162,28 @@ fn forecast_all(
             };
         Ok(FunctionOutlook { function: function.id(), outlook })
     };
-    for_each_function(host, functions, forecast_one)
+    let (mut outlooks, mut done) = (Vec::new(), HashSet::new());
+    let mut waiting = functions;
+    while !waiting.is_empty() {
+        let mut level = take_topmost(&mut waiting);
+        while !level.is_empty() {
+            done.extend(level.iter().map(|function| function.id().key()));
+            let mut found = for_each_function(host, &level, forecast_one)?;
+            done.extend(found.iter().flat_map(|one| one.outlook.pruned()).map(ObjectRef::key));
+            level = found.iter_mut().flat_map(|one| one.outlook.take_parts()).collect();
+            level.retain(|part| !done.contains(&part.id().key()));
+            outlooks.append(&mut found);
+        }
+        // A part whose maker is refused or suspended goes on as it is.
+        waiting.retain(|function| !done.contains(&function.id().key()));
+    }
+    Ok(outlooks)
+}
+
+/// Takes the Functions whose maker is not among them, or all if each has one.
+fn take_topmost(functions: &mut Vec<Value>) -> Vec<Value> {
+    let uids: HashSet<_> = functions.iter().map(|function| function.uid().to_owned()).collect();
+    let is_topmost = |function: &mut Value| function.controller().is_none_or(|maker| !uids.contains(maker.uid));
+    let topmost: Vec<_> = functions.extract_if(.., is_topmost).collect();
+    if topmost.is_empty() { std::mem::take(functions) } else { topmost }
 }

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use self::{report::Report, subject::Subject};
 use crate::{
     exit::Exit,
-    input::{installed::drop_ignored_overrides, plugins, remote::Remote},
+    input::{census::Census, installed::drop_ignored_overrides, plugins, remote::Remote},
     options::{self, ClusterOptions, HostOptions},
     output::format::Output,
 };
@@ -51,7 +51,7 @@ pub(crate) struct Args {
 
 type Check = fn(&Subject<'_>, &mut Report) -> anyhow::Result<()>;
 
-const CHECKS: [(&str, Check); 12] = [
+const CHECKS: [(&str, Check); 13] = [
     ("server", installation::server),
     ("crds", installation::definitions),
     ("operator", installation::operator),
@@ -62,6 +62,7 @@ const CHECKS: [(&str, Check); 12] = [
     ("webhooks", leftovers::webhooks),
     ("finalizers", leftovers::finalizers),
     ("functions", functions::check),
+    ("unserved", functions::unserved),
     ("nodes", nodes::check),
     ("pods", pods::check),
 ];
@@ -70,9 +71,10 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let host = args.host.start(None)?;
     let remote = Remote::connect(&args.cluster, &host)?;
     let pipeline = Pipeline::new(host.clone(), plugins::resolve(remote.plugins(&args.operator_namespace)?, &host));
-    let mut functions = match &args.function {
-        Some(name) => vec![remote.function(&pipeline, name, args.namespace.as_deref())?],
-        None => remote.functions(&pipeline, args.namespace.as_deref().unwrap_or_default(), None)?,
+    let namespace = args.namespace.as_deref();
+    let Census { mut functions, warnings: unlisted } = match &args.function {
+        Some(name) => Census { functions: Census::named(&remote, &pipeline, name, namespace)?, ..Census::default() },
+        None => Census::take(&remote, &pipeline, namespace.unwrap_or_default(), None)?,
     };
     drop_ignored_overrides(&remote, &args.operator_namespace, &mut functions);
     let mut kinds = Vec::new();
@@ -80,7 +82,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         kinds.extend(remote.wait(remote.api.resource(&kind.api_version, &kind.kind))?);
     }
     let is_whole_fleet = args.function.is_none();
-    kinds.retain(|kind| is_whole_fleet || kind.group_kind() == functions[0].group_kind());
+    kinds.retain(|kind| is_whole_fleet || functions.iter().any(|function| function.group_kind() == kind.group_kind()));
     let resolver: Arc<dyn Resolver> = Arc::new(remote.lookups(None));
     let rendered =
         functions.par_iter().map(|function| pipeline.render(&for_plugins(function.clone()), &resolver)).collect();
@@ -89,6 +91,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         operator_namespace: &args.operator_namespace,
         pipeline: &pipeline,
         resolver: &*resolver,
+        namespace: namespace.unwrap_or_default(),
+        unlisted,
         kinds,
         functions,
         rendered,

@@ -50,13 +50,17 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         config_maps.map(|config_map| Source::from_config_map(config_map, host.sandbox.limits().module)).collect();
     let sources = plugins::overlaid(embedded, plugins::read(&args.plugins, &host, &mut reporter));
 
-    let mut replacements = HashMap::new();
+    let mut replacements: HashMap<_, Vec<_>> = HashMap::new();
     if let Some(pipeline) = plugins::pipeline(sources, &host, &mut reporter) {
         let replace = |function: &Manifest, rendered: &Rendered| {
-            (function.id.clone(), workloads(&function.value(), &rendered.resources))
+            // A part is replaced in turn.
+            let made = rendered.resources.iter().filter(|resource| !pipeline.renders(&resource.group_kind()));
+            (function.id.clone(), workloads(&function.value(), made.cloned().collect()))
         };
-        Fleet::new(&pipeline, &manifests, None).render(&mut reporter, replace, |(id, resources)| {
-            replacements.insert(id, resources);
+        let fleet = Fleet::new(&pipeline, &manifests, None);
+        fleet.warn_of_unserved(&mut reporter);
+        fleet.render(&mut reporter, replace, |(id, resources)| {
+            replacements.entry(id).or_default().extend(resources);
             Ok(())
         })?;
     }
@@ -75,9 +79,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     Ok(reporter.exit)
 }
 
-fn workloads(function: &Value, resources: &[Value]) -> Vec<Value> {
+fn workloads(function: &Value, mut resources: Vec<Value>) -> Vec<Value> {
     let metadata = function.metadata();
-    let mut resources = resources.to_vec();
     for resource in &mut resources {
         // Without one of its own, a Function's workloads go wherever it would have been applied.
         fnsmith_sdk::merge(resource, &json!({"metadata": {"namespace": metadata["namespace"]}}));

@@ -6,13 +6,14 @@ mod text;
 use std::{path::PathBuf, sync::Arc};
 
 use fnsmith_object::Object;
-use fnsmith_pipeline::{AllowedKinds, Host, Resolver, for_plugins};
+use fnsmith_pipeline::{Resolver, for_plugins};
 use serde_json::{Value, json};
 
 use self::report::{Judged, Report};
 use crate::{
     exit::Exit,
     input::{
+        census::Census,
         plugins,
         remote::{Remote, for_each_function},
     },
@@ -59,8 +60,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn report(args: &Args) -> anyhow::Result<Exit> {
+    let mut host = args.host.start_on(&args.date)?;
     // Otherwise a Function would go unjudged unless the operator's --allow-kind were repeated here.
-    let host = Arc::new(Host { allowed: AllowedKinds::any(), ..args.host.start_on(&args.date)? });
+    host.allowed.allow_any();
+    let host = Arc::new(host);
     let mut reporter = Reporter::default();
     let remote = Remote::connect(&args.cluster, &host)?;
     let installed = remote.plugins(&args.operator_namespace)?;
@@ -74,13 +77,15 @@ pub(crate) fn report(args: &Args) -> anyhow::Result<Exit> {
         args.operator_namespace
     );
 
-    let mut functions = remote.functions(&pipeline, namespace.unwrap_or_default(), args.selector.as_deref())?;
+    let Census { mut functions, warnings } =
+        Census::take(&remote, &pipeline, namespace.unwrap_or_default(), args.selector.as_deref())?;
+    warnings.into_iter().for_each(|warning| reporter.report(&warning.into(), Exit::Unusable));
     functions.retain(|function| !function.is_being_deleted());
     let lookups = Arc::new(remote.lookups(None));
     let resolver: Arc<dyn Resolver> = lookups.clone();
     let judge = |function: &Value| {
         let rendered = pipeline.render(&for_plugins(function.clone()), &resolver);
-        match lookups.refusal(&rendered.lookups) {
+        match lookups.refusal(&rendered) {
             Some(why) => anyhow::bail!("{} cannot be judged: {why}", function.id()),
             None => Ok(Judged::new(function, &rendered)),
         }

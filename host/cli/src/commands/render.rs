@@ -62,6 +62,7 @@ fn render(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Exit> {
     let Some(pipeline) = plugins::pipeline(sources, &host, reporter) else { return Ok(reporter.exit) };
     let manifests = read_manifests(&args.paths, reporter);
     let fleet = Fleet::new(&pipeline, &manifests, args.namespace.as_deref());
+    fleet.warn_of_unserved(reporter);
     fleet.check(reporter);
     if fleet.functions.is_empty() {
         return Ok(reporter.exit);

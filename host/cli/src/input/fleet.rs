@@ -6,12 +6,17 @@ use std::{
 };
 
 use fnsmith_object::{GroupKind, Object, ObjectRef};
-use fnsmith_pipeline::{Audit, Finding, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_plugin};
+use fnsmith_pipeline::{Part, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_plugin, why_unserved};
 use fnsmith_sdk::{Diagnostic, names};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{locator::Locator, lookups::Lookups, manifest::Manifest};
+use super::{
+    excerpt::field_in_maker,
+    locator::Locator,
+    lookups::{Lookups, stands_for_absence},
+    manifest::Manifest,
+};
 use crate::{
     exit::Exit,
     output::{message::Message, reporter::Reporter},
@@ -27,14 +32,14 @@ pub(crate) struct Fleet<'a> {
     pub(crate) others: Vec<&'a Manifest>,
     /// For the Functions of each kind that name none.
     namespaces: HashMap<GroupKind, &'a str>,
+    /// Kinds of children that are not followed down, although they are Functions.
+    pub(crate) stops_at: Vec<GroupKind>,
 }
 
-/// What is kept of one Function's render.
+/// What is kept of the render of one Function, or of one of its parts.
 struct Summary<T> {
-    /// `NAMESPACE/NAME`.
-    function: String,
-    findings: Vec<Finding>,
-    audits: Vec<Audit>,
+    id: ObjectRef,
+    messages: Vec<Message>,
     logs: Vec<PluginLog>,
     /// The kind and name of each resource.
     made: Vec<Box<str>>,
@@ -49,13 +54,28 @@ impl<'a> Fleet<'a> {
         let (functions, others): (Vec<_>, Vec<_>) = manifests.iter().partition(|manifest| {
             let ObjectRef { api_version, kind, .. } = &manifest.id;
             *function_kinds.entry((api_version, kind)).or_insert_with(|| pipeline.is_function_kind(api_version, kind))
+                && !stands_for_absence(manifest)
         });
         let mut namespaces = HashMap::new();
         for function in functions.iter().filter(|function| function.id.namespace.is_empty()) {
             let default = |kind: &GroupKind| namespace.unwrap_or_else(|| pipeline.default_namespace(kind));
             namespaces.entry(function.id.group_kind()).or_insert_with_key(default);
         }
-        Self { pipeline, functions, others, namespaces }
+        Self { pipeline, functions, others, namespaces, stops_at: Vec::new() }
+    }
+
+    pub(crate) fn lookups(&self) -> Lookups {
+        Lookups::new(&self.functions, &self.others)
+    }
+
+    /// Reports each input that belongs to a family of Functions, and that no plugin renders or reads.
+    pub(crate) fn warn_of_unserved(&self, reporter: &mut Reporter) {
+        let mut locator = Locator::default();
+        for manifest in &self.others {
+            if let Some(warning) = why_unserved(self.pipeline, &manifest.id) {
+                reporter.report(&locator.place(manifest, warning.into()), Exit::Refused);
+            }
+        }
     }
 
     /// A Function as its plugins see it.
@@ -96,65 +116,90 @@ impl<'a> Fleet<'a> {
             .help("give a Function or a stack.yml; a kind of your own needs its render plugin in `--plugins`")
     }
 
-    /// Reports each Function's findings, and gives `emit` what `format` made of each that was not refused.
+    /// Reports each Function's findings, and gives `emit` what `format` made of each that was not refused. A
+    /// Function's parts follow it, and `format` gets the same manifest for them.
     pub(crate) fn render<T: Send>(
         &self,
         reporter: &mut Reporter,
         format: impl Fn(&Manifest, &Rendered) -> T + Sync,
         mut emit: impl FnMut(T) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        let resolver: Arc<dyn Resolver> = Arc::new(Lookups::new(self.others.iter().copied()));
+        let resolver: Arc<dyn Resolver> = Arc::new(self.lookups());
         let mut makers = Makers::default();
         let mut locator = Locator::default();
         for batch in self.functions.chunks(BATCH) {
-            let summaries: Vec<_> =
+            let trees: Vec<_> =
                 batch.par_iter().map(|manifest| self.render_one(manifest, &resolver, &format)).collect();
-            for (manifest, mut summary) in batch.iter().zip(summaries) {
-                if let Some(clash) = makers.record(manifest, summary.made) {
-                    summary.findings.push(clash.into());
-                    summary.output = None;
-                }
-                for log in &summary.logs {
-                    reporter.log(&summary.function, &log.plugin, &log.text);
-                }
-                let audits = summary.audits.into_iter().map(Message::from);
-                for message in summary.findings.into_iter().map(Message::from).chain(audits) {
-                    let message = Message { function: Some(summary.function.clone()), ..message };
-                    reporter.report(&locator.place(manifest, message), Exit::Refused);
-                }
-                if let Some(output) = summary.output {
-                    emit(output)?;
+            for (manifest, tree) in batch.iter().zip(trees) {
+                for mut summary in tree {
+                    if let Some(clash) = makers.record(manifest, std::mem::take(&mut summary.made)) {
+                        summary.messages.push(clash.into());
+                        summary.output = None;
+                    }
+                    let function = summary.id.qualified_name();
+                    for log in &summary.logs {
+                        reporter.log(&function, &log.plugin, &log.text);
+                    }
+                    for message in summary.messages {
+                        let is_companion = self.pipeline.catalogue().is_companion(&summary.id.group_kind());
+                        let kind = is_companion.then(|| summary.id.kind.clone());
+                        let message = Message { function: Some(function.clone()), kind, ..message };
+                        reporter.report(&locator.place(manifest, message), Exit::Refused);
+                    }
+                    if let Some(output) = summary.output {
+                        emit(output)?;
+                    }
                 }
             }
         }
         Ok(())
     }
 
+    /// The Function's summary, and then those of its parts.
     fn render_one<T>(
         &self,
         manifest: &Manifest,
         resolver: &Arc<dyn Resolver>,
         format: impl Fn(&Manifest, &Rendered) -> T,
-    ) -> Summary<T> {
+    ) -> Vec<Summary<T>> {
         let function = self.function(manifest);
-        let id = function.id();
-        let invalid = check_names(&id).err();
+        let invalid = check_names(&function.id()).err();
         let mut rendered = Rendered::default();
         if manifest.is_sound() && invalid.is_none() {
             rendered = self.pipeline.render(&function, resolver);
-            rendered.take_rejections_as_errors();
         }
         let from_reading = manifest.diagnostics.iter().cloned().chain(invalid);
         rendered.findings.splice(0..0, from_reading.map(Into::into));
-        let name = |resource: &Value| format!("{} {}", resource.group_kind(), resource.id().qualified_name()).into();
-        Summary {
-            function: id.qualified_name(),
-            made: rendered.resources.iter().map(name).collect(),
-            output: (!rendered.is_refused()).then(|| format(manifest, &rendered)),
-            findings: rendered.findings,
-            audits: rendered.audits,
-            logs: rendered.logs,
+
+        let (first, mut parts) = Summary::of(function.id(), rendered, |rendered| format(manifest, rendered));
+        let mut summaries = vec![first];
+        parts.reverse();
+        while let Some(Part { function: part, rendered }) = parts.pop() {
+            if self.stops_at.contains(&part.group_kind()) {
+                continue;
+            }
+            let (mut summary, below) = Summary::of(part.id(), rendered, |rendered| format(manifest, rendered));
+            for Message { diagnostic, .. } in &mut summary.messages {
+                diagnostic.field =
+                    field_in_maker(&function, &part, diagnostic.field.as_deref()).or(diagnostic.field.take());
+            }
+            summaries.push(summary);
+            parts.extend(below.into_iter().rev());
         }
+        summaries
+    }
+}
+
+impl<T> Summary<T> {
+    /// Also gives the parts that are left to sum up.
+    fn of(id: ObjectRef, mut rendered: Rendered, format: impl Fn(&Rendered) -> T) -> (Self, Vec<Part>) {
+        rendered.take_rejections_as_errors();
+        let name = |resource: &Value| format!("{} {}", resource.group_kind(), resource.id().qualified_name()).into();
+        let made = rendered.resources.iter().map(name).collect();
+        let output = (!rendered.is_refused()).then(|| format(&rendered));
+        let audits = rendered.audits.into_iter().map(Message::from);
+        let messages = rendered.findings.into_iter().map(Message::from).chain(audits).collect();
+        (Self { id, messages, logs: rendered.logs, made, output }, rendered.parts)
     }
 }
 
@@ -177,8 +222,8 @@ impl<'a> Makers<'a> {
     /// Gives an error for the first of `made` that another Function has made already.
     fn record(&mut self, function: &'a Manifest, made: Vec<Box<str>>) -> Option<Diagnostic> {
         let clash = made.iter().find_map(|resource| {
-            let error =
-                Diagnostic::error(format!("the Function `{}` makes {resource} too", self.0.get(resource)?.id.name));
+            let ObjectRef { kind, name, .. } = &self.0.get(resource)?.id;
+            let error = Diagnostic::error(format!("the {kind} `{name}` makes {resource} too"));
             Some(error.help("two Functions cannot share an object; rename or remove one"))
         });
         for resource in made {

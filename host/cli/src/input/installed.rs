@@ -1,7 +1,7 @@
 //! The operators that run in a cluster, and their flags.
 
 use fnsmith_cluster::OWN_LABEL;
-use fnsmith_object::{Object, items, text};
+use fnsmith_object::{GroupKind, Object, items, text};
 use fnsmith_plan::remove_overrides;
 use serde_json::Value;
 
@@ -45,6 +45,11 @@ impl Installed {
 
     pub(crate) fn has(&self, flag: &str) -> bool {
         self.arguments.iter().any(|argument| argument == flag)
+    }
+
+    pub(crate) fn serves(&self, kind: &GroupKind) -> bool {
+        let kinds = self.values("--kind");
+        kinds.is_empty() || kinds.contains(&&*kind.to_string())
     }
 
     pub(crate) fn values(&self, flag: &str) -> Vec<&str> {

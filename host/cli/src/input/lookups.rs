@@ -1,9 +1,9 @@
 //! Plugins' lookups, answered from the input.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_cluster::SecretDigest;
-use fnsmith_object::{Object, ObjectRef};
+use fnsmith_object::{Object, ObjectKey, ObjectRef};
 use fnsmith_pipeline::{Resolver, for_plugins};
 use fnsmith_sandbox::Answer;
 use serde_json::Value;
@@ -32,26 +32,40 @@ impl From<Answer> for Known {
     }
 }
 
-/// Answers lookups from the inputs that are not Functions.
-pub(crate) struct Lookups(HashMap<ObjectRef, Known>);
+pub(super) fn stands_for_absence(object: &Manifest) -> bool {
+    // Most inputs need not be decoded for this.
+    object.json.contains(ABSENT_ANNOTATION) && object.value().annotation(ABSENT_ANNOTATION) == Some("true")
+}
+
+/// Answers lookups from the inputs.
+pub(crate) struct Lookups {
+    others: HashMap<ObjectRef, Known>,
+    /// As text, since they are many and few are asked for.
+    functions: HashMap<ObjectKey, Arc<str>>,
+}
 
 impl Lookups {
-    pub(crate) fn new<'a>(objects: impl IntoIterator<Item = &'a Manifest>) -> Self {
-        let answers = objects.into_iter().map(|object| {
-            let value = object.value();
+    pub(super) fn new(functions: &[&Manifest], others: &[&Manifest]) -> Self {
+        let answers = others.iter().map(|object| {
             let known = match object.is_sound() {
-                true if value.annotation(ABSENT_ANNOTATION) == Some("true") => Answer::Absent.into(),
-                true => Known::found(value),
+                true if stands_for_absence(object) => Answer::Absent.into(),
+                true => Known::found(object.value()),
                 false => Answer::Denied(format!("{} has errors of its own", object.id)).into(),
             };
             (object.id.clone(), known)
         });
-        Self(answers.collect())
+        let functions = functions.iter().map(|function| (function.id.key(), function.json.clone()));
+        Self { others: answers.collect(), functions: functions.collect() }
     }
 
     /// An object with no namespace goes wherever it is applied, so it is found in any.
     pub(crate) fn find(&self, wanted: &ObjectRef) -> Option<Known> {
-        self.0.get(wanted).or_else(|| self.0.get(&ObjectRef { namespace: String::new(), ..wanted.clone() })).cloned()
+        self.get(wanted).or_else(|| self.get(&ObjectRef { namespace: String::new(), ..wanted.clone() }))
+    }
+
+    fn get(&self, id: &ObjectRef) -> Option<Known> {
+        let function = || serde_json::from_str(self.functions.get(&id.key())?).ok().map(Known::found);
+        self.others.get(id).cloned().or_else(function)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::text_file::TextFile;
 pub(crate) struct Manifest {
     pub(crate) id: ObjectRef,
     /// As text it takes a tenth of the memory.
-    pub(super) json: Box<str>,
+    pub(super) json: Arc<str>,
     /// What reading it turned up.
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(super) file: Arc<TextFile>,

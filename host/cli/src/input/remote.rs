@@ -1,14 +1,15 @@
 //! A cluster, for the commands that only read it.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex, OnceLock},
 };
 
-use anyhow::{Context, bail};
+use anyhow::Context;
+use fnsmith_builtins::CATALOGUE;
 use fnsmith_cluster::{Api, ApiError, Collection, Filter, RevisionKey};
-use fnsmith_object::{Object, ObjectRef};
-use fnsmith_pipeline::{Host, PLUGIN_SELECTOR, Pipeline, Resolver, Source};
+use fnsmith_object::ObjectRef;
+use fnsmith_pipeline::{Host, PLUGIN_SELECTOR, Rendered, Resolver, Source};
 use fnsmith_sandbox::{Answer, Bytes};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
@@ -84,32 +85,6 @@ impl Remote {
             .collect())
     }
 
-    /// The Functions of every kind that the pipeline renders. An empty namespace is all.
-    pub(crate) fn functions(
-        &self,
-        pipeline: &Pipeline,
-        namespace: &str,
-        labels: Option<&str>,
-    ) -> anyhow::Result<Vec<Value>> {
-        let lists = pipeline
-            .function_kinds()
-            .into_iter()
-            .map(|kind| self.list(&kind.api_version, &kind.kind, namespace, labels));
-        Ok(lists.collect::<anyhow::Result<Vec<_>>>()?.concat())
-    }
-
-    /// `name` is `NAME` or `NAMESPACE/NAME`.
-    pub(crate) fn function(&self, pipeline: &Pipeline, name: &str, namespace: Option<&str>) -> anyhow::Result<Value> {
-        let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or_default(), name));
-        let mut found = self.functions(pipeline, namespace, None)?;
-        found.retain(|function| function.name() == name);
-        match &mut found[..] {
-            [function] => Ok(function.take()),
-            [] => bail!("there is no Function `{name}`; check its name and namespace"),
-            several => bail!("{} Functions are named `{name}`; pass --namespace", several.len()),
-        }
-    }
-
     /// Answers lookups from `given` first, and then from the cluster.
     pub(crate) fn lookups(&self, given: Option<Lookups>) -> RemoteLookups {
         RemoteLookups {
@@ -158,13 +133,19 @@ impl RemoteLookups {
         lookups.iter().find_map(|wanted| failures.get(wanted).cloned())
     }
 
-    /// Why one of these lookups has got no answer, be it for want of rights.
-    pub(crate) fn refusal(&self, lookups: &[ObjectRef]) -> Option<String> {
+    /// Why a lookup that a render needs has got no answer, be it for want of rights. A renderer that goes on without
+    /// an object of its own family does not need it.
+    pub(crate) fn refusal(&self, rendered: &Rendered) -> Option<String> {
+        let is_needed = |wanted: &&ObjectRef| {
+            rendered.is_refused() && !rendered.is_denied || !CATALOGUE.groups().contains(&wanted.group_kind().group)
+        };
         let answers = self.answers.lock().ok()?;
-        lookups.iter().find_map(|wanted| match &answers.get(wanted)?.answer {
-            Answer::Denied(why) => Some(why.clone()),
-            _ => None,
-        })
+        rendered.lookups.iter().filter(is_needed).find_map(|wanted| denial(answers.get(wanted)?))
+    }
+
+    /// Why each lookup so far that has got no answer did not.
+    pub(crate) fn denials(&self) -> BTreeSet<String> {
+        self.answers.lock().map(|answers| answers.values().filter_map(denial).collect()).unwrap_or_default()
     }
 
     fn fetch(&self, wanted: &ObjectRef) -> Known {
@@ -182,6 +163,10 @@ impl RemoteLookups {
         let _ = self.answers.lock().map(|mut answers| answers.insert(wanted.clone(), known.clone()));
         known
     }
+}
+
+fn denial(known: &Known) -> Option<String> {
+    if let Answer::Denied(why) = &known.answer { Some(why.clone()) } else { None }
 }
 
 impl Resolver for RemoteLookups {

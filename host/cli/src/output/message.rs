@@ -20,6 +20,9 @@ pub(crate) struct Message {
     pub(crate) diagnostic: Diagnostic,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) function: Option<String>,
+    /// That of `function`, if it is one of a family's further kinds, such as Sink.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) kind: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) plugin: Option<String>,
     #[serde(flatten)]
@@ -69,7 +72,7 @@ impl Place {
 
 impl From<Finding> for Message {
     fn from(Finding { plugin, diagnostic }: Finding) -> Self {
-        Self { diagnostic, function: None, plugin, place: None, is_note: false, exception: None }
+        Self { diagnostic, function: None, kind: None, plugin, place: None, is_note: false, exception: None }
     }
 }
 
@@ -136,7 +139,8 @@ impl Message {
 
     /// What follows the level in [`one_line`](Self::one_line).
     pub(crate) fn subject(&self) -> String {
-        self.function.iter().map(|function| format!("{}: ", printable(function))).collect()
+        let kind: String = self.kind.iter().map(|kind| format!("{kind} ")).collect();
+        self.function.iter().map(|function| format!("{kind}{}: ", printable(function))).collect()
     }
 
     /// Without its place, which would tie a saved message to a file's layout.
@@ -147,7 +151,8 @@ impl Message {
 
     pub(crate) fn print(&self) {
         let Diagnostic { message, field, help, .. } = &self.diagnostic;
-        let subject = self.function.iter().map(|function| format!("Function {function}: ")).collect::<String>();
+        let kind = self.kind.as_deref().unwrap_or("Function");
+        let subject = self.function.iter().map(|function| format!("{kind} {function}: ")).collect::<String>();
         let title = printable(&format!("{subject}{message}"));
         let mild = if self.is_note { Level::NOTE } else { Level::WARNING };
         let level = if self.is_error() { Level::ERROR } else { mild };

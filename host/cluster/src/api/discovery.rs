@@ -52,6 +52,23 @@ impl Api {
         Ok(None)
     }
 
+    /// Every kind of a group other than the core one, each at the most preferred version that has it.
+    pub async fn resources_of(&self, group: &str) -> Result<Vec<Resource>, ApiError> {
+        let mut all: Vec<Resource> = Vec::new();
+        for api_version in self.discover(format!("/apis/{group}"), group_versions).await?.unwrap_or_default() {
+            let list = |document: &Value| {
+                let kinds = document["resources"].as_array()?.iter().map(|resource| text(&resource["kind"]));
+                Some(Vec::from_iter(kinds.filter_map(|kind| find_resource(document, &api_version, kind))))
+            };
+            for resource in self.discover(format!("/apis/{api_version}"), list).await?.unwrap_or_default() {
+                if all.iter().all(|known| known.kind != resource.kind) {
+                    all.push(resource);
+                }
+            }
+        }
+        Ok(all)
+    }
+
     /// Reads a discovery document through the cache, and again if `find` finds nothing in an old one.
     async fn discover<T>(&self, path: String, find: impl Fn(&Value) -> Option<T>) -> Result<Option<T>, ApiError> {
         let search = |document: &Document| document.content.as_ref().map(&find).map_err(Clone::clone);

@@ -138,8 +138,9 @@ impl Holder {
 
     /// What is saved gets the checks of a plugin's output, since the allowed kinds may have changed.
     fn is_usable(&self, saved: &Accepted, function: &Function) -> bool {
+        let kind = function.key.group_kind();
         let is_allowed = |resource: &Value| {
-            resource.namespace() == function.key.namespace && self.allowed.allows(&resource.group_kind())
+            resource.namespace() == function.key.namespace && self.allowed.allows(&kind, &resource.group_kind())
         };
         saved.uid == function.object.uid() && saved.resources.iter().all(is_allowed)
     }

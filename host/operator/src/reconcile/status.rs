@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use fnsmith_cluster::{ApiError, Reply, cache::Purpose};
 use fnsmith_object::{Cause, Object, Reason, Workload};
 use fnsmith_pipeline::Pipeline;
-use fnsmith_plan::{DriftMode, Event, Failure, Level, MissingObject, Outcome, Report};
+use fnsmith_plan::{DriftMode, Event, Failure, Level, MissingObject, Outcome, PartTrouble, Report};
 use fnsmith_sdk::Observed;
 use serde_json::{Map, Value, json};
 
@@ -72,13 +72,18 @@ impl Reporter {
         let warnings = warnings.chain(foreseen.map(|rejection| format!("Kubernetes 1.34 would refuse {rejection}")));
         let warnings =
             warnings.chain(DriftMode::misspelling(&function.object)).chain(function.ignored_overrides.clone());
-        let Some(Report { state, mut observed, mut events }) = Report::of(&outcome, workloads.as_ref(), warnings)
-        else {
+        let Some(mut report) = Report::of(&outcome, workloads.as_ref(), warnings) else {
             if let Outcome::OtherOperator(cause) = outcome {
                 self.announce(function, memory, vec![Event { level: Level::Warning, cause }], false).await;
             }
             return Ok(());
         };
+        let parts = children.iter().filter(|child| outcome.leaves_it_to_pods() && self.watches.is_part(child));
+        let cause_of = |part: &Value, condition: &Value| pipeline.family(&part.group_kind()).cause_of(condition);
+        if let Some(trouble) = PartTrouble::worst(parts, cause_of) {
+            report.add_part(&trouble);
+        }
+        let Report { state, mut observed, mut events } = report;
         memory.state = state;
         observed.children = children;
         observed.lookups = lookups;

@@ -4,6 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use fnsmith_cluster::cache::{Purpose, Target, Watch, WatchState};
 use fnsmith_object::{Object, ObjectRef};
+use fnsmith_plan::is_active;
+use serde_json::Value;
 
 use super::{placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers, view::View};
 use crate::{
@@ -37,7 +39,25 @@ impl Context {
         let cached = self.watches.covering(Purpose::Function, function).get(&function.namespace, &function.name)?;
         let mut object = cached.value();
         self.watches.config.drop_overrides(&mut object);
-        Some(View::new(&object, cached.content_hash, &self.watches.children_of(object.uid())))
+        let children = self.watches.children_of(object.uid());
+        let view = View::new(&object, cached.content_hash, &children);
+        let (parts, all) = self.below(children);
+        Some(if parts.is_empty() || !is_active(&object) { view } else { view.with_parts(&parts, &all) })
+    }
+
+    /// The parts at any depth that a write would reach, and `children` with all of theirs.
+    fn below(&self, mut children: Vec<Value>) -> (Vec<Value>, Vec<Value>) {
+        let mut parts: Vec<Value> = Vec::new();
+        let mut next = 0;
+        while let Some(child) = children.get(next) {
+            next += 1;
+            // Owner references can be edited into a circle.
+            if self.watches.is_part(child) && is_active(child) && parts.iter().all(|part| part.uid() != child.uid()) {
+                parts.push(child.clone());
+                children.extend(self.watches.children_of(child.uid()));
+            }
+        }
+        (parts, children)
     }
 
     /// What the caches lack, if an empty or old one could mislead a rollout. It reads on from "waits for".

@@ -7,7 +7,7 @@ use fnsmith_cluster::{
     cache::{Purpose, WatchState},
 };
 use fnsmith_object::{Cause, Object, ObjectRef, Reason};
-use fnsmith_pipeline::Rendered;
+use fnsmith_pipeline::{Rendered, harm_to_parts};
 use fnsmith_plan::{
     is_active, newly_unreachable,
     rollout::{Aim, Placement, Verdict},
@@ -191,6 +191,9 @@ impl Preflight {
         };
         let has_children = || self.watches.has_children(function.object.uid());
         if let Some(cause) = unreachable.filter(|_| has_children()) {
+            return Ok(Some(cause));
+        }
+        if let Some(cause) = old.and_then(|old| harm_to_parts(old, new)) {
             return Ok(Some(cause));
         }
         let is_newly_slow = old.is_some_and(|old| old.slow_plugin != new.slow_plugin);

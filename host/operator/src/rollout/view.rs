@@ -19,4 +19,10 @@ impl View {
             workloads: showing_health(children).map(PodOwner::of).collect(),
         }
     }
+
+    /// See [`Sighting::with_parts`].
+    pub(super) fn with_parts(self, parts: &[Value], children: &[Value]) -> Self {
+        let workloads = showing_health(children).map(PodOwner::of).collect();
+        Self { uid: self.uid, sighting: self.sighting.with_parts(parts, children), workloads }
+    }
 }

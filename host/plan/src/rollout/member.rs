@@ -109,7 +109,9 @@ impl Member {
         } else if flight.role == Role::Sleeper && !new.is_idle() || flight.role == Role::Latecomer && new.is_serving() {
             flight.restart(Role::Witness, now);
         }
-        if flight.is_written() {
+        // The write has not reached the workloads until each part has passed it on.
+        let is_on_its_way = flight.leg == Leg::Written && self.sighting.has_pending_part;
+        if flight.is_written() && !is_on_its_way {
             flight.follow(new, old.is_whole(), now);
         }
     }

@@ -17,6 +17,8 @@ pub struct Sighting {
     pub(super) generation: i64,
     /// Its status is about an earlier spec, so a move would bring its owner's edit along.
     pub(super) has_pending_edit: bool,
+    /// Some part's status is about an earlier spec, so its workloads do not show yet what was written to it.
+    pub(super) has_pending_part: bool,
     /// Of all that plugins see of it.
     pub(super) content: LocalHash,
     pub(super) created: Timestamp,
@@ -34,11 +36,21 @@ impl Sighting {
             generation: function.generation().unwrap_or(0),
             has_pending_edit: is_ours
                 && function.observed_generation().is_some_and(|seen| Some(seen) != function.generation()),
+            has_pending_part: false,
             content,
             created: times::read(&function.metadata()["creationTimestamp"]).unwrap_or_default(),
             workloads: Workloads::of(if is_active(function) { children } else { &[] }),
             mark: Mark::of(children),
         }
+    }
+
+    /// For a Function whose children are Functions too. What it writes to those `parts` shows in their pods, so
+    /// `children` are all that is below it.
+    pub fn with_parts(mut self, parts: &[Value], children: &[Value]) -> Self {
+        let is_behind = |part: &Value| part.observed_generation() != part.generation();
+        self.has_pending_part = parts.iter().any(is_behind);
+        self.workloads = Workloads::of(children);
+        self
     }
 
     /// Names its pod templates. A reading of pods holds only for the templates that it was made for.

@@ -1,7 +1,7 @@
 //! The operator's forecast for one Function, read from the API server and put into the terms of a diff.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
@@ -12,9 +12,9 @@ use fnsmith_object::{
     compare::{Difference, differences},
     path::Path,
 };
-use fnsmith_pipeline::{AllowedKinds, Rendered, for_plugins};
+use fnsmith_pipeline::{AllowedKinds, Pipeline, Rendered, for_plugins};
 use fnsmith_plan::{
-    Action, Claim, DriftMode, OPERATOR_ANNOTATION, PodEffect, Preview, editors, server::Status, suspension,
+    Action, Child, Claim, DriftMode, OPERATOR_ANNOTATION, PodEffect, Preview, editors, server::Status, suspension,
 };
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -37,7 +37,20 @@ pub(super) enum Outlook {
     Changes {
         children: Vec<ChildChange>,
         restarts: bool,
+        /// The children that are Functions, as the server would store them.
+        parts: Vec<Value>,
     },
+}
+
+impl Outlook {
+    pub(super) fn take_parts(&mut self) -> Vec<Value> {
+        if let Self::Changes { parts, .. } = self { std::mem::take(parts) } else { Vec::new() }
+    }
+
+    pub(super) fn pruned(&self) -> impl Iterator<Item = &ObjectRef> {
+        let children = if let Self::Changes { children, .. } = self { &children[..] } else { &[] };
+        children.iter().filter(|child| matches!(child.effect, Effect::Prune)).map(|child| &child.id)
+    }
 }
 
 pub(super) struct ChildChange {
@@ -59,10 +72,11 @@ pub(super) struct FieldChange {
 
 pub(super) struct Forecaster<'a> {
     remote: &'a Remote,
+    pipeline: &'a Pipeline,
     editors: Vec<String>,
     /// What some fnsmith has written, by the uid of its Function.
     managed: HashMap<String, Vec<Value>>,
-    /// The kinds of add-ons that are down, each with the server's error.
+    /// The kinds that could not be listed, each with the server's error.
     pub(super) unlisted: Vec<(GroupKind, ApiError)>,
 }
 
@@ -70,6 +84,7 @@ impl<'a> Forecaster<'a> {
     /// Lists the children in each namespace that has one of `functions`.
     pub(super) fn new(
         remote: &'a Remote,
+        pipeline: &'a Pipeline,
         allowed: &AllowedKinds,
         extra_editors: &[String],
         functions: &[Value],
@@ -77,9 +92,12 @@ impl<'a> Forecaster<'a> {
         let namespaces: BTreeSet<_> = functions.iter().map(Object::namespace).collect();
         let mut managed: HashMap<_, Vec<_>> = HashMap::new();
         let mut unlisted = Vec::new();
-        for kind in allowed.iter() {
+        let owners: HashSet<_> = functions.iter().map(Object::group_kind).collect();
+        for kind in &allowed.below(&Vec::from_iter(owners)) {
+            // Few Functions have a child of a kind that only some may make.
+            let is_spared = |error: &ApiError| error.is(403) && !allowed.allows_everywhere(kind);
             let children = match remote.wait(list_managed(&remote.api, kind, &namespaces)) {
-                Err(error) if error.is_server_error() && kind.is_add_on() => {
+                Err(error) if error.is_server_error() && kind.is_add_on() || is_spared(&error) => {
                     unlisted.push((kind.clone(), error));
                     continue;
                 }
@@ -91,7 +109,7 @@ impl<'a> Forecaster<'a> {
                 }
             }
         }
-        Ok(Self { remote, editors: editors(extra_editors), managed, unlisted })
+        Ok(Self { remote, pipeline, editors: editors(extra_editors), managed, unlisted })
     }
 
     pub(super) fn outlook(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ApiError> {
@@ -125,8 +143,15 @@ impl<'a> Forecaster<'a> {
         forecast.confirm_leftovers(api).await?;
         let impact = forecast.dry_run(api, owned).await?;
         let written = impact.previews.iter().filter_map(describe);
+        let is_part = |id: &ObjectRef| self.pipeline.renders(&id.group_kind());
+        let stored = |child: &Child<'_>| {
+            let preview = impact.previews.iter().find(|preview| preview.step.child.id == child.id);
+            preview.map(|preview| &preview.stored).or(child.live.as_ref()).cloned()
+        };
+        let parts = forecast.plan.children().filter(|child| is_part(&child.id)).filter_map(stored).collect();
+        let restarts = impact.pods == PodEffect::Restarts || impact.pruned.iter().any(is_part);
         let pruned = impact.pruned.into_iter().map(|id| ChildChange { id, effect: Effect::Prune });
-        Ok(Outlook::Changes { children: written.chain(pruned).collect(), restarts: impact.pods == PodEffect::Restarts })
+        Ok(Outlook::Changes { children: written.chain(pruned).collect(), restarts, parts })
     }
 }
 

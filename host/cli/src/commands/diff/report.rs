@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap, fmt::Write};
 
 use clap::builder::styling::{AnsiColor, Style};
+use fnsmith_builtins::CATALOGUE;
 use fnsmith_object::{ObjectRef, Reason, printable, yaml};
 
 use super::outlook::{ChildChange, Effect, FieldChange, FunctionOutlook, Outlook};
@@ -37,7 +38,7 @@ impl Tally {
                 Outlook::Refused(_) => tally.refused += 1,
                 Outlook::Suspended => tally.suspended += 1,
                 Outlook::Unanswered(_) => tally.unanswered += 1,
-                Outlook::Changes { children, restarts } => {
+                Outlook::Changes { children, restarts, .. } => {
                     tally.changed += usize::from(!children.is_empty());
                     tally.restarted += usize::from(*restarts);
                 }
@@ -107,15 +108,22 @@ fn groups(outlooks: &[FunctionOutlook]) -> Vec<Group<'_>> {
 
 fn heading(Group { members, .. }: &Group<'_>) -> String {
     let count = members.len();
-    let mut names: Vec<_> = members.iter().take(NAMES_SHOWN).map(|member| member.function.qualified_name()).collect();
+    // A trigger often has its Function's name.
+    let name = |FunctionOutlook { function, .. }: &FunctionOutlook| match CATALOGUE.is_companion(&function.group_kind())
+    {
+        true => function.to_string(),
+        false if count == 1 => format!("Function {}", function.qualified_name()),
+        false => function.qualified_name(),
+    };
+    let mut names: Vec<_> = members.iter().copied().take(NAMES_SHOWN).map(name).collect();
     if count > NAMES_SHOWN {
         names.push(format!("and {} more", count - NAMES_SHOWN));
     }
-    let subject = if count == 1 { "Function".into() } else { format!("{count} Functions:") };
+    let subject = if count == 1 { String::new() } else { format!("{count} Functions: ") };
     let note =
         if matches!(members[0].outlook, Outlook::Changes { restarts: true, .. }) { " (pods restart)" } else { "" };
     let bold = Style::new().bold();
-    format!("{bold}{subject} {}{bold:#}{note}", printable(&names.join(", ")))
+    format!("{bold}{subject}{}{bold:#}{note}", printable(&names.join(", ")))
 }
 
 fn colour(line: &str) -> AnsiColor {

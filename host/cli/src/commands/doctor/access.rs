@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fnsmith_cluster::Resource;
-use fnsmith_object::{GroupKind, Object};
+use fnsmith_object::Object;
 use serde_json::json;
 
 use super::{report::Report, subject::Subject};
@@ -49,10 +49,9 @@ impl Installed {
             &["get", "list", "watch", "create", "update"],
         );
         let group = |resource: &Resource| resource.group_kind().group;
-        let (namespaces, kinds) = (self.values("--watch-namespace"), self.values("--kind"));
-        let serves = |kind: GroupKind| kinds.is_empty() || kinds.contains(&&*kind.to_string());
+        let namespaces = self.values("--watch-namespace");
         for namespace in if namespaces.is_empty() { &[""][..] } else { &namespaces } {
-            for kind in subject.kinds.iter().filter(|kind| serves(kind.group_kind())) {
+            for kind in subject.kinds.iter().filter(|kind| self.serves(&kind.group_kind())) {
                 need(namespace, &group(kind), &kind.plural, &["get", "list", "watch"]);
                 need(namespace, &group(kind), &format!("{}/status", kind.plural), &["patch"]);
             }
@@ -66,7 +65,7 @@ impl Installed {
         let reads_secrets = !self.has("--no-secret-access");
         for (function, rendered) in subject.renders() {
             let namespace = function.namespace();
-            if !(namespaces.is_empty() || namespaces.contains(&namespace)) || !serves(function.group_kind()) {
+            if !(namespaces.is_empty() || namespaces.contains(&namespace)) || !self.serves(&function.group_kind()) {
                 continue;
             }
             let children = rendered.resources.iter().map(|child| (child.id(), MANAGE));

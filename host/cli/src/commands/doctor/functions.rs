@@ -5,12 +5,13 @@ use fnsmith_plan::suspension;
 use serde_json::Value;
 
 use super::{report::Report, subject::Subject};
+use crate::input::census;
 
 const RETRIED: &str = "correct that; the operator then deploys it by itself";
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     for (function, rendered) in subject.renders() {
-        let name = function.id().qualified_name();
+        let name = subject.name_of(function);
         if let Some(cause) = suspension(function) {
             let is_ready = function.true_condition("Ready").is_some();
             report.warn(format!("{name} is suspended{}", if is_ready { "" } else { ", and not Ready" }), cause.message);
@@ -31,12 +32,32 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
         } else if let Some(Cause { message, .. }) = retrying(subject, function) {
             let remedy = "mend the server, webhook or aggregated API that fails; the operator keeps trying";
             report.fail(format!("{name} is not deployed: {message}"), remedy);
-        } else if let Some(Cause { reason, message }) = rendered.refusal().filter(|_| is_waiting(function)) {
+        } else if let Some(Cause { reason, message }) =
+            rendered.refusal().filter(|_| is_waiting(function) || is_mute(subject, function))
+        {
             report.fail(format!("{name} is refused ({reason}): {message}"), RETRIED);
         }
     }
     report.else_ok(format!("reconciled: {}", subject.functions.len()));
     Ok(())
+}
+
+pub(super) fn unserved(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let Subject { remote, pipeline, functions, .. } = subject;
+    let mut warnings =
+        [subject.unlisted.clone(), census::left_out(remote, subject.operator_namespace, functions)].concat();
+    let namespace = if subject.is_whole_fleet { subject.namespace } else { functions[0].namespace() };
+    warnings.extend(census::unserved(remote, pipeline, namespace, None)?);
+    for warning in warnings {
+        report.warn(warning.message, warning.help.unwrap_or_default());
+    }
+    report.else_ok("every object of a Function family is rendered or read");
+    Ok(())
+}
+
+/// Whether its CRD has no room for the conditions that would tell of a refusal.
+fn is_mute(subject: &Subject<'_>, function: &Value) -> bool {
+    function.condition("Ready").is_none() && subject.pipeline.catalogue().is_companion(&function.group_kind())
 }
 
 fn retrying(subject: &Subject<'_>, function: &Value) -> Option<Cause> {

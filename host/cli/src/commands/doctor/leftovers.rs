@@ -10,7 +10,7 @@ use super::{report::Report, subject::Subject};
 pub(super) fn rivals(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     for function in &subject.functions {
         if let Some(stall) = subject.stall(function).filter(|stall| stall.reason == Reason::RivalController) {
-            let message = format!("{}: {}", function.id().qualified_name(), stall.message);
+            let message = format!("{}: {}", subject.name_of(function), stall.message);
             report.fail(message, "stop the controller with that field manager");
         }
     }
@@ -86,7 +86,7 @@ pub(super) fn finalizers(subject: &Subject<'_>, report: &mut Report) -> anyhow::
     for function in &subject.functions {
         for finalizer in function.finalizers().filter(|name| !["orphan", "foregroundDeletion"].contains(name)) {
             let message =
-                format!("{} has the finalizer {finalizer}, which blocks its deletion", function.id().qualified_name());
+                format!("{} has the finalizer {finalizer}, which blocks its deletion", subject.name_of(function));
             if subject
                 .pipeline
                 .stale_finalizers(&for_plugins(function.clone()), subject.resolver)

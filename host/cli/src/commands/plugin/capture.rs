@@ -6,12 +6,13 @@ use anyhow::{Context, ensure};
 use fnsmith_object::{Object, yaml};
 use fnsmith_pipeline::{Resolver, for_plugins};
 use fnsmith_sandbox::Answer;
+use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 
 use super::case::{INPUT, Mode, PLUGINS, check};
 use crate::{
     exit::Exit,
-    input::{lookups::ABSENT_ANNOTATION, plugins, remote::Remote},
+    input::{census::Census, lookups::ABSENT_ANNOTATION, plugins, remote::Remote},
     options::{ClusterOptions, HostOptions},
     output::reporter::Reporter,
 };
@@ -42,16 +43,24 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let Some(pipeline) = plugins::pipeline(remote.plugins(&args.operator_namespace)?, &host, &mut reporter) else {
         return Ok(reporter.exit);
     };
-    let function = for_plugins(remote.function(&pipeline, &args.function, args.namespace.as_deref())?);
+    let function = for_plugins(Census::named(&remote, &pipeline, &args.function, args.namespace.as_deref())?.remove(0));
     let dir = args.to.clone().unwrap_or_else(|| PathBuf::from("tests").join(function.name()));
     ensure!(!dir.join(INPUT).exists(), "{} holds a case already; pass --to with another folder", dir.display());
 
-    let resolver: Arc<dyn Resolver> = Arc::new(remote.lookups(None));
+    let lookups = Arc::new(remote.lookups(None));
+    let resolver: Arc<dyn Resolver> = lookups.clone();
+    let rendered = pipeline.render(&function, &resolver);
+    if let Some(why) = lookups.refusal(&rendered) {
+        anyhow::bail!(why);
+    }
     let mut input = vec![function.clone()];
-    for wanted in pipeline.render(&function, &resolver).lookups {
+    for wanted in rendered.lookups {
         input.push(match resolver.resolve(&wanted) {
             Answer::Found(json) => without_revision(serde_json::from_str(&json)?),
-            Answer::Denied(why) => anyhow::bail!(why),
+            Answer::Denied(why) => {
+                reporter.report(&Diagnostic::warning(why).into(), Exit::Unusable);
+                continue;
+            }
             Answer::Absent | Answer::Unknown => serde_json::json!({
                 "apiVersion": wanted.api_version,
                 "kind": wanted.kind,

@@ -109,7 +109,9 @@ fn render(case: &Path, under_test: &Plugins, host: &Arc<Host>, reporter: &mut Re
     let sources = plugins::overlaid(plugins::read(own.as_slice(), host, reporter), under_test.clone());
     let Some(pipeline) = plugins::pipeline(sources, host, reporter) else { return Ok(String::new()) };
     let manifests = read_manifests(&[case.join(INPUT)], reporter);
-    let fleet = Fleet::new(&pipeline, &manifests, None);
+    let mut fleet = Fleet::new(&pipeline, &manifests, None);
+    // A plugin that makes Functions is tested on those, and not on what other plugins make of them.
+    fleet.stops_at = host.allowed.below(&[]);
     fleet.check(reporter);
     let mut documents = Vec::new();
     fleet.render(

@@ -27,11 +27,12 @@ impl Folder {
         let Some(pipeline) = plugins::pipeline(vec![source], &host, &mut Reporter::default()) else { return Ok(false) };
         for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
             let ungranted = loaded.map(Loaded::missing_grants).unwrap_or_default();
-            let unusual = entry.settings.makes.iter().filter(|kind| !host.allowed.allows(kind)).map(|kind| {
-                let warning =
-                    Diagnostic::warning(format!("it makes the kind `{kind}`, which is not allowed by default"));
-                warning.help("give the operator `--allow-kind`, or the chart `allowedKinds`")
-            });
+            let unusual =
+                entry.settings.makes.iter().filter(|kind| !host.allowed.allows_everywhere(kind)).map(|kind| {
+                    let warning =
+                        Diagnostic::warning(format!("it makes the kind `{kind}`, which is not allowed by default"));
+                    warning.help("give the operator `--allow-kind`, or the chart `allowedKinds`")
+                });
             for mut warning in ungranted.into_iter().chain(unusual) {
                 warning.message = format!("plugin `{}`: {}", entry.name, warning.message);
                 Message::from(warning).print();

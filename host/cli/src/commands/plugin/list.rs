@@ -42,7 +42,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
     let sources = plugins::overlaid(installed, plugins::read(&args.plugins, &host, &mut reporter)).sources;
     let pipeline = Pipeline::new(host.clone(), plugins::resolve(sources, &host));
     let mut steps = pipeline.load_steps(|_| true);
-    steps.retain(|(entry, _)| !is_replaced_everywhere(&pipeline, entry));
+    steps.retain(|(entry, _)| !pipeline.is_replaced(entry));
     steps.sort_by_key(|(_, loaded)| loaded.ok().map(|loaded| loaded.description.role));
     let mut rows = Vec::new();
     for (entry, loaded) in steps {
@@ -59,11 +59,6 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
         None => table(&["name", "role", "order", "module", "replaces", "match"], &rows),
     })?;
     Ok(reporter.exit)
-}
-
-fn is_replaced_everywhere(pipeline: &Pipeline, entry: &Entry) -> bool {
-    let mut replacements = pipeline.entries().filter(|other| other.settings.replaces.as_ref() == Some(&entry.name));
-    entry.is_default && replacements.any(|other| other.settings.matching.to_string().is_empty())
 }
 
 fn row(entry: &Entry, loaded: Option<&Loaded>) -> Value {

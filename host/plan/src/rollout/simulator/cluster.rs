@@ -87,6 +87,7 @@ impl Function {
         let sum = |count: fn(&Workload) -> usize| showing().map(count).sum::<usize>() as i64;
         let is_whole = showing().all(Workload::is_whole);
         Sighting {
+            has_pending_part: false,
             uid: LocalHash::of(&self.key.name),
             generation: self.generation,
             has_pending_edit: self.written.is_some_and(|(_, generation)| generation != self.generation),

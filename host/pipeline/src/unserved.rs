@@ -1,0 +1,62 @@
+//! Finds the objects of a family's API group that no plugin renders or reads. Their own controller has been stopped.
+
+use fnsmith_object::{GroupKind, ObjectRef};
+use fnsmith_sdk::{Diagnostic, LookupRule};
+
+use crate::{entry::Entry, pipeline::Pipeline};
+
+/// The warning for such an object. `None` for one that is served, or of another group.
+pub fn why_unserved(pipeline: &Pipeline, object: &ObjectRef) -> Option<Diagnostic> {
+    let kind = object.group_kind();
+    if !pipeline.catalogue().groups().contains(&kind.group) || pipeline.renders(&kind) {
+        return None;
+    }
+    let mut rules = wanted_lookups(pipeline, &kind.group);
+    rules.retain(|rule| GroupKind::new(&rule.api_version, &rule.kind) == kind);
+    if rules.iter().any(|rule| reads(rule, object)) {
+        return None;
+    }
+    let (cause, help) = if rules.is_empty() {
+        (format!("no plugin renders the kind `{kind}`"), "keep its own controller running, or add a render plugin")
+    } else {
+        let names: Vec<_> = rules.iter().map(in_words).collect();
+        (format!("plugins read only {}", names.join(" and ")), "rename or move it, or name it in the plugin's config")
+    };
+    Some(Diagnostic::warning(format!("nothing serves {object}: {cause}")).help(help))
+}
+
+/// What the user's plugins and the group's default steps look up.
+fn wanted_lookups(pipeline: &Pipeline, group: &str) -> Vec<LookupRule> {
+    let is_for_group = |entry: &Entry| entry.settings.matching.kinds.iter().flatten().any(|kind| kind.group == group);
+    let steps = pipeline.load_steps(|entry| !entry.is_default || is_for_group(entry) && !pipeline.is_replaced(entry));
+    let mut rules = Vec::new();
+    for (entry, loaded) in steps {
+        rules.extend(
+            loaded.iter().flat_map(|loaded| loaded.description.lookups.iter().chain(&loaded.review.lookups)).cloned(),
+        );
+        rules.extend(
+            entry.settings.lookups.iter().flatten().map(|grant| LookupRule::new(&grant.api_version, &grant.kind)),
+        );
+    }
+    rules
+        .iter()
+        .enumerate()
+        .filter(|(index, rule)| !rules[..*index].contains(rule))
+        .map(|(_, rule)| rule.clone())
+        .collect()
+}
+
+/// An object with no namespace may be applied anywhere.
+fn reads(rule: &LookupRule, object: &ObjectRef) -> bool {
+    let is_in = |namespace: &String| namespace == "*" || object.namespace.is_empty() || *namespace == object.namespace;
+    rule.name.as_ref().is_none_or(|name| *name == object.name) && rule.namespace.as_ref().is_none_or(is_in)
+}
+
+fn in_words(rule: &LookupRule) -> String {
+    let name = rule.name.as_ref().map_or("those".into(), |name| format!("`{name}`"));
+    match rule.namespace.as_deref() {
+        None => format!("{name} in a Function's namespace"),
+        Some("*") => name,
+        Some(namespace) => format!("{name} in `{namespace}`"),
+    }
+}
