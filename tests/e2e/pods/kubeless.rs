@@ -68,3 +68,22 @@ fn a_code_edit_fails_no_request_and_old_code_can_start_until_it_is_replaced() {
     world.status(NAME, "Applied");
     eventually(|| world.kubectl("get configmaps -l function=k -o name").lines().count(), |count| *count == 1);
 }
+
+#[test]
+fn a_cron_trigger_calls_its_function_with_the_whole_payload() {
+    let world = Installation::new("cron-pods", json!({"kinds": ["kubeless"]}));
+    let remembering = "import json\nposted = []\ndef run(event, context):\n    \
+        if event:\n        posted.append(event)\n    return json.dumps(posted)\n";
+    world.apply(&[kubeless("k", json!({"function": remembering}))]);
+    world.status(NAME, "Applied");
+    let client = Client::start(&world);
+    assert_eq!(client.get("k", "/"), "[]");
+
+    let payload = json!({"text": "it's \"$(HOME)\" for $$ in a café"});
+    // Kubernetes still makes at most one Job a minute, but the first one comes sooner.
+    let spec = json!({"function-name": "k", "schedule": "@every 10s", "payload": payload});
+    world.apply(&[object("kubeless.io/v1beta1", "CronJobTrigger", "often", json!({"spec": spec}))]);
+    world.until("cronjob/trigger-k", |cron_job| cron_job["status"]["lastSuccessfulTime"].is_string());
+    let posted: Value = serde_json::from_str(&client.get("k", "/")).unwrap();
+    assert_eq!(posted[0], json!({"data": payload, "event-namespace": "cronjobtrigger.kubeless.io"}));
+}

@@ -38,10 +38,10 @@ python_image() {
   mkdir -p "$root"/{bin,etc,opt,usr/local/bin,usr/local/lib}
   cp -a "$python"/bin/python* "$root/usr/local/bin"
   cp -a "$python"/lib/python3.8 "$python"/lib/lib{bz2,crypto,ffi,gcc_s,ssl,z}.so* "$root/usr/local/lib"
-  for library in $(ldd "$python/bin/python" "$(type -P busybox)" 2>/dev/null | grep -o '\s/lib[^ ]*'); do
+  for library in $(ldd "$python/bin/python" "$(type -P busybox)" "$(type -P curl)" 2>/dev/null | grep -o '\s/lib[^ ]*'); do
     install -D "$library" "$root$library"
   done
-  install "$(type -P busybox)" "$root/bin"
+  install "$(type -P busybox)" "$(type -P curl)" "$root/bin"
   for name in $(busybox --list | grep -vx busybox); do ln -s busybox "$root/bin/$name"; done
   install -d -m 1777 "$root/tmp"
   install -d "$root/home/app"

@@ -1,6 +1,7 @@
 """Stands in for Kubeless's Python runtime: it serves the handler that its variables name."""
 
 import importlib
+import json
 import os
 import threading
 import time
@@ -15,7 +16,16 @@ handler = getattr(module, os.environ["FUNC_HANDLER"])
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        text = "ok" if self.path == "/healthz" else handler({}, {})
+        self.answer("ok" if self.path == "/healthz" else handler({}, {}))
+
+    def do_POST(self):
+        data = self.rfile.read(int(self.headers.get("Content-Length", "0")))
+        if self.headers["Content-Type"] == "application/json":
+            data = json.loads(data)
+        event = {"data": data, "event-namespace": self.headers["Event-Namespace"]}
+        self.answer(handler(event, {}))
+
+    def answer(self, text):
         self.send_response(200)
         self.end_headers()
         self.wfile.write(text.encode())
