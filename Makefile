@@ -39,10 +39,11 @@ lint: wasm-target
 	scripts/test-tools.sh
 	scripts/lint-python.sh
 	scripts/lint-go.sh
+	scripts/lint-java.sh
 	npm ci --no-audit --no-fund --loglevel=error
 	npx eslint --max-warnings 0 .
 	npx tsc
-	scripts/with-tool.sh shellcheck .ci/run scripts/*.sh scripts/node/*.sh tests/e2e/pods/images/*.sh
+	scripts/with-tool.sh shellcheck .ci/run scripts/*.sh scripts/*/*.sh tests/e2e/pods/images/*.sh tests/e2e/pods/images/pulsar/bin/*
 	scripts/with-tool.sh actionlint .github/workflows/*.yml
 
 # It fetches the advisory database, so it needs the network.

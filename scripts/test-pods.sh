@@ -13,7 +13,9 @@ if [ -n "${FNSMITH_TEST_KUBECONFIG:-}" ] && [ -z "${FNSMITH_TEST_REGISTRY:-}" ];
   exit 1
 fi
 
-# The node has no route out, so all that must be fetched comes first.
+# The node has no route out, so all that must be fetched comes first. Pulsar comes meanwhile.
+scripts/pulsar/jars.sh >/dev/null &
+trap wait EXIT
 # The release is named, since an older Helm on PATH would not read a Function's status.
 PATH=$(scripts/tools.sh 1.34.3):$PATH
 scripts/debian-install.sh buildah:buildah busybox:busybox-static curl:curl htpasswd:apache2-utils ip:iproute2
@@ -23,12 +25,14 @@ export FNSMITH_TEST_PYTHON=${XDG_CACHE_HOME:-$HOME/.cache}/fnsmith/python-3.8
 # With --workspace, this shares its build with `make test`.
 test=(cargo test --locked --workspace --test pods)
 "${test[@]}" --no-run
+FNSMITH_TEST_PULSAR=$(scripts/pulsar/jars.sh)
+export FNSMITH_TEST_PULSAR
 
 # The kubelet backs off for minutes, and the node shares its cores with the tests.
 export FNSMITH_TEST_PATIENCE=${FNSMITH_TEST_PATIENCE:-240}
 # The tests mostly wait, so more of them run at once than there are cores.
 test+=(--offline -- --test-threads 4 "$@")
 if [ -n "${FNSMITH_TEST_KUBECONFIG:-}" ]; then
-  exec "${test[@]}"
+  exec scripts/with-java.sh "${test[@]}"
 fi
-exec scripts/node.sh "${test[@]}"
+exec scripts/with-java.sh scripts/node.sh "${test[@]}"

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod pods {
+    mod broker;
     mod faults;
     mod helm;
     mod installation;

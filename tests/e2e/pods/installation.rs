@@ -3,14 +3,14 @@
 use std::{
     ops::Deref,
     process::Command,
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn setting(name: &str) -> String {
+pub(super) fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run these tests with `make test-pods`"))
 }
 
@@ -40,7 +40,7 @@ static CLUSTER: LazyLock<Arc<Cluster>> = LazyLock::new(|| {
     cluster
 });
 
-/// It has a shell and Python too.
+/// It has a shell, curl and Python too.
 pub(super) const RUNTIME: &str = "registry.test/runtime:1";
 
 /// An OpenFaaS Function that answers `/` with `1`.
@@ -53,12 +53,39 @@ pub(super) fn answering(text: &str) -> String {
     format!("def run(event, context):\n    return {text:?}\n")
 }
 
+/// A test's right to run pods. Most tests share the node, but JVMs that start would starve the others' pods.
+#[allow(dead_code, reason = "a guard is held, and never read")]
+pub(super) enum Turn {
+    Shared(RwLockReadGuard<'static, ()>),
+    Alone(RwLockWriteGuard<'static, ()>),
+}
+
+/// It guards no data, so a test that fails while it holds this spoils nothing.
+static TURNS: RwLock<()> = RwLock::new(());
+
+impl Turn {
+    fn shared() -> Self {
+        Self::Shared(TURNS.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(super) fn alone() -> Self {
+        Self::Alone(TURNS.write().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
 /// A namespace for Functions, and one for an operator that serves only that.
-pub(super) struct Installation(World);
+pub(super) struct Installation {
+    world: World,
+    _turn: Turn,
+}
 
 impl Installation {
     /// The namespaces, with no operator yet.
     pub(super) fn prepare(name: &str) -> Self {
+        Self::prepare_in(Turn::shared(), name)
+    }
+
+    pub(super) fn prepare_in(turn: Turn, name: &str) -> Self {
         let home = format!("{name}-home");
         let user = format!("system:serviceaccount:{home}:fnsmith");
         let world = World { cluster: CLUSTER.clone(), namespace: name.into(), home, user, proxy: None };
@@ -67,7 +94,7 @@ impl Installation {
         }
         world.kubectl(&format!("label namespace {} pod-security.kubernetes.io/enforce=restricted", world.home));
         world.until("serviceaccount/default", Value::is_object);
-        Self(world)
+        Self { world, _turn: turn }
     }
 
     pub(super) fn new(name: &str, values: Value) -> Self {
@@ -116,7 +143,7 @@ impl Deref for Installation {
     type Target = World;
 
     fn deref(&self) -> &World {
-        &self.0
+        &self.world
     }
 }
 

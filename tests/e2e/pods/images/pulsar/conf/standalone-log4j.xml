@@ -1,0 +1,10 @@
+<Configuration>
+  <Appenders>
+    <Console name="out"/>
+  </Appenders>
+  <Loggers>
+    <Root level="warn">
+      <AppenderRef ref="out"/>
+    </Root>
+  </Loggers>
+</Configuration>
