@@ -16,8 +16,8 @@ fn push_runner_image() {
 }
 
 fn apply_file(world: &World, name: &str) {
-    let manifests = std::fs::read(root().join("tests/e2e/pods/broker").join(name)).unwrap();
-    run(&mut world.cluster.kubectl_command(&format!("-n {} apply -f -", world.namespace)), manifests).ok();
+    let manifests = std::fs::read_to_string(root().join("tests/e2e/pods/broker").join(name)).unwrap();
+    world.try_kubectl("apply -f -", &manifests).ok();
 }
 
 fn upload_package(world: &World) {
