@@ -83,7 +83,9 @@ pub(crate) fn within_writes(
     };
     let [old, new] = [old, new].map(|json| serde_json::from_str::<Value>(json).unwrap_or_default());
     let mut changed = differences(&old, &new).into_iter().map(|difference| difference.path);
-    match changed.find(|change| !writes.iter().any(|allowed| allowed.covers(change))) {
+    let is_listed = |change: &Path| writes.iter().any(|allowed| allowed.covers(change));
+    match changed.find(|change| !is_listed(change) && !in_usual_template(change).is_some_and(|usual| is_listed(&usual)))
+    {
         Some(change) => {
             let error =
                 Diagnostic::error(format!("the plugin changed `{change}` of {name}, which is outside its `writes`"));
@@ -91,4 +93,10 @@ pub(crate) fn within_writes(
         }
         None => Ok(()),
     }
+}
+
+/// For a path into a CronJob's pod template, the same place in any other workload's.
+fn in_usual_template(path: &Path) -> Option<Path> {
+    let template = Path::default().key("spec").key("jobTemplate").key("spec").key("template");
+    path.0.starts_with(&template.0).then(|| Path(path.0[2..].into()))
 }

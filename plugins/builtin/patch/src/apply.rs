@@ -1,10 +1,11 @@
 //! One patch, on each of its targets.
 
 use fnsmith_cel::{Evaluator, Scope};
-use fnsmith_sdk::{Diagnostic, Result, Step, Value, json};
+use fnsmith_sdk::{Diagnostic, Resource, Result, Step, Value, json};
 
 use crate::{
     config::{Part, Patch},
+    cron_job,
     edit::{self, ContainerPlace, Merger},
     template::Templates,
 };
@@ -12,6 +13,8 @@ use crate::{
 /// That one of these is missing is ordinary: not every Function has each.
 const USUAL_KINDS: [&str; 7] =
     ["Deployment", "StatefulSet", "Service", "ConfigMap", "HorizontalPodAutoscaler", "PodDisruptionBudget", "Route"];
+/// Nor is it a mistake that one of these is, which only some kinds of Function have.
+const OCCASIONAL_KINDS: [&str; 6] = ["Ingress", "CronJob", "VerticalPodAutoscaler", "Function", "Source", "Sink"];
 
 /// What the patches of one call share.
 pub(crate) struct Run<'a> {
@@ -29,7 +32,8 @@ impl<'a> Run<'a> {
     pub(crate) fn apply(&mut self, patch: &Patch, step: &mut Step) -> Result<Vec<Diagnostic>> {
         let targets: Vec<_> =
             (0..step.resources.len()).filter(|index| patch.targets(&mut step.resources[*index])).collect();
-        if let Some(kind) = patch.target_kind().filter(|kind| targets.is_empty() && !USUAL_KINDS.contains(kind)) {
+        let is_known = |kind: &&str| USUAL_KINDS.contains(kind) || OCCASIONAL_KINDS.contains(kind);
+        if let Some(kind) = patch.target_kind().filter(|kind| targets.is_empty() && !is_known(kind)) {
             let warning = Diagnostic::warning(format!("a patch targets the kind `{kind}`, and there is none"));
             step.report(warning.help("check its spelling"));
         }
@@ -45,13 +49,20 @@ impl<'a> Run<'a> {
     }
 
     fn apply_parts(&mut self, patch: &Patch, step: &mut Step, target: usize) -> Result<()> {
-        let scope = scope(step, target, edit::own_container(&step.resources[target]));
+        let stand_in = stand_in(patch, &step.resources[target]);
+        let resource = stand_in.as_ref().unwrap_or(&step.resources[target]);
+        let scope = scope(step, resource, edit::own_container(resource));
         if patch.parts().next().is_none() || !self.is_wanted(patch, scope)? {
             return Ok(());
         }
         let filled = patch.parts().map(|(part, template)| Ok((part, self.fill(template, scope)?)));
-        for (part, value) in filled.collect::<Result<Vec<_>>>()? {
+        for (part, mut value) in filled.collect::<Result<Vec<_>>>()? {
             let resource = &mut step.resources[target];
+            match part {
+                Part::Merge if stand_in.is_some() => cron_job::adapt_merge(&mut value),
+                Part::Json if stand_in.is_some() => cron_job::adapt_operations(&mut value),
+                _ => {}
+            }
             match part {
                 Part::Merge => self.merger.merge(resource, value),
                 Part::Container => {
@@ -66,13 +77,15 @@ impl<'a> Run<'a> {
     }
 
     fn apply_to_containers(&mut self, patch: &Patch, template: &Value, step: &mut Step, target: usize) -> Result<()> {
-        let places = edit::containers(&step.resources[target]);
-        if places.is_empty() && self.is_wanted(patch, scope(step, target, None))? {
+        let stand_in = stand_in(patch, &step.resources[target]);
+        let resource = stand_in.as_ref().unwrap_or(&step.resources[target]);
+        let places = edit::containers(resource);
+        if places.is_empty() && self.is_wanted(patch, scope(step, resource, None))? {
             return Err(edit::podless(&step.resources[target]));
         }
         let mut filled = Vec::new();
         for place in places {
-            let scope = scope(step, target, Some(place));
+            let scope = scope(step, resource, Some(place));
             if self.is_wanted(patch, scope)? {
                 filled.push((place, self.fill(template, scope)?));
             }
@@ -104,7 +117,11 @@ impl<'a> Run<'a> {
     }
 }
 
-fn scope(step: &Step, target: usize, container: Option<ContainerPlace>) -> Scope<'_> {
-    let resource = &*step.resources[target];
+/// What expressions see in the place of the target, if that is not the target itself.
+fn stand_in(patch: &Patch, target: &Resource) -> Option<Value> {
+    patch.meets_cron_job(target).then(|| cron_job::as_read(target))
+}
+
+fn scope<'a>(step: &'a Step, resource: &'a Value, container: Option<ContainerPlace>) -> Scope<'a> {
     Scope { step, resource: Some(resource), container: container.map(|place| place.get(resource)), given: &[] }
 }

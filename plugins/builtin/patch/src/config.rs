@@ -5,7 +5,7 @@ use fnsmith_sdk::{Diagnostic, Resource, Result, Review, Subject, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{edit, template::Templates};
+use crate::{cron_job, edit, template::Templates};
 
 const NAMES: [&str; 6] = ["object", "namespaceObject", "resource", "resources", "container", "containers"];
 
@@ -49,6 +49,10 @@ pub(crate) struct Patch {
     /// Merged into every container and init container, each of which is `container` in its turn.
     #[schemars(with = "Option<Object>")]
     pub(crate) containers: Option<Value>,
+    /// It reads a field that no CronJob has.
+    #[serde(default)]
+    #[schemars(skip)]
+    spares_cron_jobs: bool,
 }
 
 #[derive(Deserialize, JsonSchema, Serialize)]
@@ -73,6 +77,7 @@ impl Config {
         for (index, patch) in self.patches.iter_mut().enumerate() {
             let at = format!("patches[{index}]");
             patch.check(&at)?;
+            patch.spares_cron_jobs = cron_job::reads_foreign_field(&serde_json::json!(patch).to_string());
             compiler.set_resource(patch.subject());
             if let Some(when) = &mut patch.when {
                 compiler.compile(when, &format!("{at}.when"))?;
@@ -113,8 +118,14 @@ impl Patch {
             Some(Target { kind: Some(kind), .. }) if kind != resource.kind() => false,
             Some(Target { name: Some(name), .. }) => name == resource.name(),
             Some(Target { kind: Some(_), .. }) => true,
+            _ if self.spares_cron_jobs && resource.kind() == "CronJob" => false,
             _ => resource.as_workload().is_some(),
         }
+    }
+
+    /// Whether it comes to a CronJob only for its pod template, and was not written for one.
+    pub(crate) fn meets_cron_job(&self, resource: &Resource) -> bool {
+        resource.kind() == "CronJob" && matches!(self.subject(), Subject::Workload)
     }
 
     /// What its targets are.

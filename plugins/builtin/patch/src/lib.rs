@@ -2,6 +2,7 @@
 
 mod apply;
 mod config;
+mod cron_job;
 mod drops;
 mod edit;
 mod images;
