@@ -85,6 +85,7 @@ impl Answers {
 
     /// What the Function gets of an object whose `watch` works.
     pub(crate) fn answer(&self, function: &Key, wanted: &ObjectRef, watch: &Watch, key: Option<&RevisionKey>) -> Used {
+        let is_followed = self.is_own_function(function, wanted);
         let table = &mut *self.table.lock();
         let object =
             table.entries.get_key_value(wanted).map_or_else(|| wanted.clone().into(), |(known, _)| known.clone());
@@ -96,8 +97,8 @@ impl Answers {
 
         // A change may come before the other readers have shown up.
         let may_be_shared = entry.readers.len() > 1 || has_changed && earlier.is_some() && !table.knows_all_readers;
-        let is_new_charge =
-            entry.charge.is_none() && may_be_shared && live.is_staged && self.watches.config.pace.is_some();
+        let is_staged = live.is_staged && !is_followed && self.watches.config.pace.is_some();
+        let is_new_charge = entry.charge.is_none() && may_be_shared && is_staged;
         if is_new_charge {
             entry.charge = Some(Charge::of(earlier.map_or(live.version.clone(), |earlier| earlier.version)).into());
         }
@@ -108,6 +109,13 @@ impl Answers {
         let pin = entry.pin(function).unwrap_or_else(|| Pin { version: live.version.clone(), mark: None });
         let newer = (live.version.id != pin.version.id).then_some(live.version);
         Used { object, holds: entry.holds(&pin.version), pin, newer }
+    }
+
+    /// Whether `wanted` is a Function of the reader's family, as a trigger's is. Its owner's edit or deletion has
+    /// happened by then, so holding it back from the reader would only part the two.
+    fn is_own_function(&self, reader: &Key, wanted: &ObjectRef) -> bool {
+        let is_of_family = reader.api_version == wanted.api_version && reader.kind != wanted.kind;
+        is_of_family && self.watches.key_of(&wanted.group_kind(), &wanted.namespace, &wanted.name).is_some()
     }
 
     /// Says what a worker's render has asked for. A render that `is_cut_short` may have asked for less than usual.
