@@ -23,8 +23,10 @@ mod cluster {
     mod lookups;
     mod main_path;
     mod merge;
+    mod mesh;
     mod monitoring;
     mod ownership;
+    mod parts;
     mod pod_security;
     mod policy;
     mod proof;
@@ -39,6 +41,7 @@ mod cluster {
     mod staging;
     mod status;
     mod takeover;
+    mod triggers;
     mod unseen;
     mod upgrade;
     mod validation;
@@ -49,6 +52,7 @@ mod offline {
     mod checks;
     mod containment;
     mod explain;
+    mod families;
     mod golden;
     mod input;
     mod krm;

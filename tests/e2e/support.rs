@@ -151,6 +151,15 @@ pub(crate) fn mesh(name: &str, spec: Value) -> Value {
     object("compute.functionmesh.io/v1alpha1", "Function", name, json!({"spec": merged(base, spec)}))
 }
 
+/// The example's mesh `orders`, with the Source `shop`, the Function `price` and the Sink `ledger`.
+pub(crate) fn pipeline() -> Value {
+    fixture("examples/function-mesh-pipeline.yaml").remove(0)
+}
+
+pub(crate) fn backend_config(name: &str, spec: Value) -> Value {
+    object("compute.functionmesh.io/v1alpha1", "BackendConfig", name, json!({"spec": spec}))
+}
+
 pub(crate) fn object(api_version: &str, kind: &str, name: &str, rest: Value) -> Value {
     merged(json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}}), rest)
 }

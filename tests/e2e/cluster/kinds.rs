@@ -59,9 +59,9 @@ fn one_operator_serves_a_function_of_each_kind() {
     world.until("hpa", |scalers| scalers["items"] == json!([]));
     assert_eq!([&world.get("deploy/k")["spec"]["replicas"], &world.get("sts/m-function")["spec"]["replicas"]], [2, 0]);
 
-    world.apply(&[mesh("m", json!({"windowConfig": {"windowLengthCount": 1}}))]);
-    world.until(&format!("{MESH}/m"), |m| m["status"]["conditions"]["Stalled"]["condition"] == "FieldUnsupported");
-    world.event(&["Warning FieldUnsupported m:", "windowConfig"]);
+    world.apply(&[mesh("m", json!({"windowConfig": {"windowLengthCount": 0}}))]);
+    world.until(&format!("{MESH}/m"), |m| m["status"]["conditions"]["Stalled"]["condition"] == "InvalidFunction");
+    world.event(&["Warning InvalidFunction m:", "windowConfig"]);
     world.apply(&[mesh("n", json!({"pod": {"serviceAccountName": "absent"}}))]);
     world.event(&["Warning PodsNotCreated n:", "absent"]);
     assert_holds(

@@ -12,8 +12,15 @@ const ENV: [(&str, &str); 3] =
 
 fn jail() -> Jail {
     let jail = Jail::new();
-    for program in ["bin/java", "bin/python", "bin/wget", "bin/pulsarctl", "pulsar/bin/pulsar-admin", "pulsar/handler"]
-    {
+    for program in [
+        "bin/pulsar_rust_instance",
+        "bin/java",
+        "bin/python",
+        "bin/wget",
+        "bin/pulsarctl",
+        "pulsar/bin/pulsar-admin",
+        "pulsar/handler",
+    ] {
         jail.stand_in(program);
     }
     jail
@@ -92,6 +99,48 @@ fn python_gets_a_log_config_that_python_loads() {
         run(Command::new("python3").args(["-c", check]).arg(jail.path(after(&python, "--logging_config_file"))), "")
             .ok();
     assert!(logged.lines().count() == 1 && logged.contains("[WARNING] <string>:1 yes"), "{logged}");
+}
+
+#[test]
+fn python_rotates_its_log_file_whatever_the_functions_name() {
+    let name = r#"100% "f" \ é"#;
+    for (policy, handler) in [("SizedPolicyWith50MB", "52428800 5"), ("TimedPolicyWithWeekly", "W0 5")] {
+        let jail =
+            start(json!({"name": name, "java": null, "python": {"py": "f.py", "log": {"rotatePolicy": policy}}}), &[]);
+        let check = "import logging.config, sys; logging.config.fileConfig(sys.argv[1]); logging.info('kept'); \
+            h = logging.root.handlers[1]; print(getattr(h, 'when', None) or h.maxBytes, h.backupCount)";
+        let mut python = Command::new("python3");
+        python.args(["-c", check, "conf/python-log/python_instance_logging.ini"]).current_dir(jail.path("pulsar"));
+        assert_holds(&run(&mut python, "").ok(), &[handler]);
+        assert_holds(&jail.read(&format!("pulsar/logs/functions/{name}.log")), &["kept"]);
+    }
+}
+
+#[test]
+fn the_generic_runtime_starts_in_sh_with_a_package_from_a_service_of_its_own() {
+    let runtime = json!({"functionFile": "f.js", "functionFileLocation": "function://a/b/c", "language": "nodejs"});
+    let service = json!({"pulsarConfig": "packages", "authSecret": "login"});
+    let secrets = json!({"S": {"path": "s", "key": "k"}});
+    let spec = json!({"java": null, "className": null, "genericRuntime": runtime, "pulsarPackageService": service, "secretsMap": secrets});
+    let rendered = render(&[mesh("f", spec)], &[]);
+    let container = container(&rendered[0]);
+    assert_eq!(container["envFrom"][2], json!({"prefix": "PACKAGE_", "secretRef": {"name": "login"}}));
+    let env = [
+        ("PACKAGE_webServiceURL", "http://p"),
+        ("PACKAGE_clientAuthenticationPlugin", "token"),
+        ("PACKAGE_clientAuthenticationParameters", "a b"),
+    ];
+    let jail = jail();
+    jail.run("sh", container, &[&ENV[..], &env].concat()).ok();
+    assert_eq!(
+        jail.arguments("pulsarctl").join("|"),
+        "--auth-plugin|token|--auth-params|a b|--admin-service-url|http://p|packages|download|function://a/b/c|--path|f.js"
+    );
+    let instance = jail.arguments("pulsar_rust_instance");
+    let picked = ["--function_file", "--language", "--pulsar_serviceurl", "--secrets_provider"]
+        .map(|flag| after(&instance, flag));
+    assert_eq!(picked, ["f.js", "nodejs", "pulsar://b:6650", "EnvironmentBasedSecretsProvider"]);
+    assert!(!instance.contains(&"--client_auth_plugin".into()));
 }
 
 proptest! {

@@ -12,7 +12,8 @@ use fnsmith_object::{Object, items, text};
 use serde_json::{Value, json};
 
 use super::{
-    Cluster, Operator, Output, Proxy, differing, eventually, fnsmith, linger, merged, object, plugin, render, stream,
+    Cluster, Operator, Output, Proxy, differing, eventually, fnsmith, linger, merged, object, patch_plugin, plugin,
+    render, stream,
 };
 
 /// One test's corner of a cluster: a namespace for Functions, one for the operator, and its user.
@@ -33,6 +34,16 @@ impl World {
     pub(crate) fn for_kubeless(name: &str) -> Self {
         let world = Self::new(name);
         world.install(&plugin("settings", json!({"replaces": "kubeless", "config": {"namespace": world.home}})));
+        world
+    }
+
+    /// Its operator looks for the global BackendConfig in its own namespace. Its probes fail fast, for a short soak.
+    pub(crate) fn for_mesh(name: &str) -> Self {
+        let world = Self::new(name);
+        let config = json!({"globalBackendConfigNamespace": world.home});
+        world.install(&plugin("settings", json!({"replaces": "function-mesh", "config": config})));
+        let probe = json!({"periodSeconds": 1, "timeoutSeconds": 1, "failureThreshold": 1});
+        world.install(&patch_plugin("quick", json!([{"container": {"readinessProbe": probe}}])));
         world
     }
 
@@ -71,6 +82,8 @@ impl World {
 
     pub(crate) fn grant(&self, namespace: &str, except: &[&str]) {
         let all = "functions functions/status greeters greeters/status profiles deployments statefulsets services configmaps secrets events pods replicasets leases horizontalpodautoscalers poddisruptionbudgets routes \
+            sources sources/status sinks sinks/status functionmeshes functionmeshes/status backendconfigs verticalpodautoscalers \
+            httptriggers httptriggers/status cronjobtriggers cronjobtriggers/status \
             webapps webapps/status cronjobs daemonsets ingresses jobs networkpolicies persistentvolumeclaims serviceaccounts";
         let resources: Vec<_> = all.split(' ').filter(|resource| !except.contains(resource)).collect();
         let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"namespace": namespace}));
@@ -258,7 +271,7 @@ impl World {
     /// Makes a Function's children as an earlier operator would have: owned by it, and without our marks.
     pub(crate) fn as_predecessor(&self, what: &str, children: &[Value]) {
         let function = self.get(what);
-        let owner = json!({"apiVersion": function["apiVersion"], "kind": "Function", "name": function["metadata"]["name"], "uid": function["metadata"]["uid"]});
+        let owner = json!({"apiVersion": function["apiVersion"], "kind": function["kind"], "name": function["metadata"]["name"], "uid": function["metadata"]["uid"]});
         let metadata =
             json!({"metadata": {"namespace": self.namespace, "annotations": null, "ownerReferences": [owner]}});
         let children: Vec<_> = children.iter().map(|child| merged(child.clone(), metadata.clone())).collect();

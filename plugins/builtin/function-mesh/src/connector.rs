@@ -67,8 +67,12 @@ pub(crate) fn text(config: Option<&Object>) -> String {
     config.map(|config| json!(config).to_string()).unwrap_or_default()
 }
 
-/// Whether the instance has to look for connectors that came with its image.
-pub(crate) fn is_embedded(spec: &Spec) -> bool {
+/// Whether the instance has to look for a connector that came with its image. Apache's own has no flag for that.
+pub(crate) fn needs_builtin(spec: &Spec) -> bool {
+    [source(spec), sink(spec)].iter().flatten().any(|end| end["builtin"].as_str().is_some_and(|name| !name.is_empty()))
+}
+
+fn is_embedded(spec: &Spec) -> bool {
     spec.component == Component::Function && (spec.source_config.is_some() || spec.sink_config.is_some())
 }
 

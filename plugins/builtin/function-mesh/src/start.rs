@@ -70,7 +70,7 @@ fn java_flags(spec: &Spec) -> String {
     if spec.component == Component::Function {
         flags += &format!(" --pending_async_requests {}", spec.max_pending_async_requests.unwrap_or(1000));
     }
-    if connector::is_embedded(spec) {
+    if connector::needs_builtin(spec) {
         flags += " --connectors_directory /pulsar/connectors";
     }
     flags

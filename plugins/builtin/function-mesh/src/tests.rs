@@ -1,3 +1,7 @@
+mod backend;
+mod fields;
+mod kinds;
+
 use fnsmith_sdk::{
     Value, json, merge, parse,
     testing::{Output, Test},
@@ -24,6 +28,15 @@ fn render(spec: Value) -> Output {
 
 fn details(spec: Value) -> Result<Value, fnsmith_sdk::Diagnostic> {
     Ok(details::of(&Spec::read(&parse(&function(spec), "")?)?))
+}
+
+/// The fields that are found fault with, errors and warnings alike.
+fn faulted(output: Output) -> String {
+    output.diagnostics.into_iter().filter_map(|fault| fault.field).collect::<Vec<_>>().join(" ")
+}
+
+fn command(output: &Output) -> String {
+    output.container()["command"][2].as_str().unwrap_or_default().into()
 }
 
 #[test]
@@ -101,18 +114,16 @@ fn an_init_container_downloads_only_when_there_is_a_location() {
 }
 
 #[test]
-fn all_faults_and_rare_fields_are_told_at_once() {
-    let fields = |spec: Value| {
-        render(spec).diagnostics.into_iter().filter_map(|fault| fault.field).collect::<Vec<_>>().join(" ")
-    };
+fn all_faults_are_told_at_once() {
+    let fields = |spec: Value| faulted(render(spec));
     assert_eq!(
         fields(json!({
             "windowConfig": {}, "className": "", "java": {"jarLocation": "ftp://x"}, "minReplicas": 2, "maxReplicas": 1,
             "resources": {"limits": {"memory": null}}, "processingGuarantee": "effectively_once", "timeout": 1,
             "deadLetterTopic": "a/b", "output": {"topic": "in"}, "pulsar": null,
         })),
-        "spec.windowConfig spec.java.jarLocation spec.className spec.maxReplicas spec.resources.limits.memory spec.timeout \
-         spec.deadLetterTopic spec.output.topic spec.deadLetterTopic spec.pulsar.pulsarConfig"
+        "spec.java.jarLocation spec.className spec.maxReplicas spec.resources.limits.memory spec.timeout \
+         spec.deadLetterTopic spec.output.topic spec.deadLetterTopic spec.pulsar.pulsarConfig spec.windowConfig"
     );
     assert_eq!(fields(json!({"python": {"py": "a.py"}})), "spec.java");
     assert_eq!(
