@@ -3,7 +3,7 @@
 use fnsmith_sdk::{Observed, Result, Step, Value, json};
 
 use crate::{
-    Config, autoscaler,
+    Blueprint, Config, autoscaler,
     code::{self, Code},
     defaults, deployment,
     overrides::Overrides,
@@ -12,31 +12,6 @@ use crate::{
     settings::Settings,
     spec::Spec,
 };
-
-/// All that the objects are made from.
-pub(crate) struct Blueprint {
-    pub(crate) name: String,
-    pub(crate) namespace: String,
-    /// The Function's, with those of the selector.
-    pub(crate) labels: Value,
-    pub(crate) annotations: Value,
-    pub(crate) spec: Spec,
-    pub(crate) settings: Settings,
-    pub(crate) runtime: Runtime,
-    /// `None` without a handler.
-    pub(crate) code: Option<Code>,
-}
-
-impl Blueprint {
-    pub(crate) fn selector(&self) -> Value {
-        selector(&self.name)
-    }
-}
-
-/// The labels that select the pods of the Function `name`.
-pub(crate) fn selector(name: &str) -> Value {
-    json!({"created-by": "kubeless", "function": name})
-}
 
 pub(crate) fn render(config: &Config, step: &mut Step) -> Result<()> {
     let spec = Spec::read(step)?;

@@ -18,11 +18,11 @@ mod shape;
 mod spec;
 mod trigger;
 
-use fnsmith_sdk::{Description, LookupRule, Observed, Plugin, Result, Step, Value};
+use fnsmith_sdk::{Description, LookupRule, Observed, Plugin, Result, Step, Value, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::function::Blueprint;
+use crate::{code::Code, runtime::Runtime, settings::Settings, spec::Spec};
 
 const API_VERSION: &str = "kubeless.io/v1beta1";
 
@@ -38,6 +38,31 @@ impl Default for Config {
     fn default() -> Self {
         Self { namespace: "kubeless".into(), name: "kubeless-config".into() }
     }
+}
+
+/// All that the objects are made from.
+struct Blueprint {
+    name: String,
+    namespace: String,
+    /// The Function's, with those of the selector.
+    labels: Value,
+    annotations: Value,
+    spec: Spec,
+    settings: Settings,
+    runtime: Runtime,
+    /// `None` without a handler.
+    code: Option<Code>,
+}
+
+impl Blueprint {
+    fn selector(&self) -> Value {
+        selector(&self.name)
+    }
+}
+
+/// The labels that select the pods of the Function `name`.
+fn selector(name: &str) -> Value {
+    json!({"created-by": "kubeless", "function": name})
 }
 
 fn items(value: &Value) -> &[Value] {

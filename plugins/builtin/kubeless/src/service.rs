@@ -2,7 +2,7 @@
 
 use fnsmith_sdk::{Diagnostic, Result, Value, json, list};
 
-use crate::{Blueprint, function::selector, items};
+use crate::{Blueprint, items, selector};
 
 const DEFAULT_PORT: i64 = 8080;
 

@@ -8,7 +8,7 @@ use super::{
     schedule,
     target::{FUNCTION_NAME, Target},
 };
-use crate::{Config, function, settings::Settings, spec::Object};
+use crate::{Config, selector, settings::Settings, spec::Object};
 
 const KEYS: [&str; 3] = [FUNCTION_NAME, "schedule", "payload"];
 const NAME_ANNOTATION: &str = "kubeless.io/cronjob-name";
@@ -98,7 +98,7 @@ fn too_long(name: &str) -> String {
 /// A pod that the function's Service selected would get a share of its requests. One with the Deployment's
 /// labels would count for its autoscaler.
 fn pod_labels(mut labels: Object, name: &str, target: &Target) -> Object {
-    let selectors = [target.selector(), &function::selector(&target.name)];
+    let selectors = [target.selector(), &selector(&target.name)];
     labels.retain(|key, _| selectors.iter().all(|selector| selector.get(key).is_none()));
     labels.insert(POD_LABEL.into(), json!(name));
     labels
