@@ -58,11 +58,11 @@ impl<'a> Run<'a> {
         let filled = patch.parts().map(|(part, template)| Ok((part, self.fill(template, scope)?)));
         for (part, mut value) in filled.collect::<Result<Vec<_>>>()? {
             let resource = &mut step.resources[target];
-            match part {
-                Part::Merge if stand_in.is_some() => cron_job::adapt_merge(&mut value),
-                Part::Json if stand_in.is_some() => cron_job::adapt_operations(&mut value),
-                _ => {}
-            }
+            let adapted = stand_in.as_ref().filter(|_| match part {
+                Part::Merge => cron_job::adapt_merge(&mut value),
+                Part::Json => cron_job::adapt_operations(&mut value),
+                Part::Container | Part::Add => false,
+            });
             match part {
                 Part::Merge => self.merger.merge(resource, value),
                 Part::Container => {
@@ -71,6 +71,9 @@ impl<'a> Run<'a> {
                 }
                 Part::Json => self.merger.json(resource, &value)?,
                 Part::Add => self.add(value, step, target),
+            }
+            if let Some(before) = adapted {
+                cron_job::make_sidecars(&mut step.resources[target], before);
             }
         }
         Ok(())

@@ -32,26 +32,46 @@ pub(crate) fn as_read(cron_job: &Value) -> Value {
     both
 }
 
-pub(crate) fn adapt_merge(patch: &mut Value) {
-    let Some(spec) = patch.get_mut("spec").and_then(Value::as_object_mut) else { return };
+/// Says whether it was written for the usual place of a pod template.
+pub(crate) fn adapt_merge(patch: &mut Value) -> bool {
+    let Some(spec) = patch.get_mut("spec").and_then(Value::as_object_mut) else { return false };
     spec.retain(|key, _| !FOREIGN.contains(&key.as_str()));
-    if let Some(template) = spec.remove("template") {
-        // Merging the template itself would lose its nulls and directives.
-        merge(patch, &json!({"spec": {"jobTemplate": {"spec": {}}}}));
-        patch["spec"]["jobTemplate"]["spec"]["template"] = template;
-    }
+    let Some(template) = spec.remove("template") else { return false };
+    // Merging the template itself would lose its nulls and directives.
+    merge(patch, &json!({"spec": {"jobTemplate": {"spec": {}}}}));
+    patch["spec"]["jobTemplate"]["spec"]["template"] = template;
+    true
 }
 
-pub(crate) fn adapt_operations(operations: &mut Value) {
-    let Some(operations) = operations.as_array_mut() else { return };
+/// The same for JSON operations.
+pub(crate) fn adapt_operations(operations: &mut Value) -> bool {
+    let Some(operations) = operations.as_array_mut() else { return false };
+    let mut is_moved = false;
     let field_of_spec = |pointer: &Value| Some(pointer.as_str()?.strip_prefix("/spec/")?.split('/').next()?.to_owned());
     operations.retain(|operation| field_of_spec(&operation["path"]).is_none_or(|field| !FOREIGN.contains(&&*field)));
     for operation in operations {
         for key in ["path", "from"] {
             if field_of_spec(&operation[key]).is_some_and(|field| field == "template") {
                 operation[key] = format!("/spec/jobTemplate{}", operation[key].as_str().unwrap_or_default()).into();
+                is_moved = true;
             }
         }
+    }
+    is_moved
+}
+
+/// A container that never exits would keep each Job from ending. So one that `before` lacks becomes one of
+/// Kubernetes's own sidecars, which end with the Job.
+pub(crate) fn make_sidecars(cron_job: &mut Value, before: &Value) {
+    let Some(pod) = cron_job.pointer_mut("/spec/jobTemplate/spec/template/spec") else { return };
+    let earlier = pod_template(before).and_then(|template| template["spec"]["containers"].as_array());
+    let is_new =
+        |container: &mut Value| earlier.is_some_and(|all| all.iter().all(|old| old["name"] != container["name"]));
+    let Some(containers) = pod.get_mut("containers").and_then(Value::as_array_mut) else { return };
+    let added: Vec<_> = containers.extract_if(.., is_new).collect();
+    for mut sidecar in added {
+        merge(&mut sidecar, &json!({"restartPolicy": "Always"}));
+        merge(pod, &json!({"initContainers": [sidecar]}));
     }
 }
 
@@ -83,6 +103,18 @@ mod tests {
         let job = json!({"spec": {"template": {"metadata": {"labels": {"a": "1"}}, "spec": pod}}});
         assert_eq!((resources.len(), errors.len()), (1, 0), "{errors:?}");
         assert_eq!(resources[0]["spec"], json!({"schedule": "@daily", "jobTemplate": job}));
+    }
+
+    #[test]
+    fn an_added_container_ends_with_the_job() {
+        let agent = |fields: Value| json!({"merge": {"spec": {"template": {"spec": {"containers": [fields]}}}}});
+        let (resources, _) = patched(json!([
+            agent(json!({"name": "agent", "image": "a"})),
+            agent(json!({"name": "agent", "tty": true}))
+        ]));
+        let sidecar = json!({"name": "agent", "image": "a", "tty": true, "restartPolicy": "Always"});
+        let pod = json!({"containers": [{"name": "c"}], "initContainers": [sidecar]});
+        assert_eq!(resources[0]["spec"]["jobTemplate"]["spec"]["template"]["spec"], pod);
     }
 
     #[test]
