@@ -23,7 +23,7 @@ kinds: [openfaas]
 # Install those kinds' CRDs, if they are missing. They are never deleted.
 installCRDs: true
 profilesNamespace: openfaas
-# Where Function Mesh's global BackendConfig is.
+# Where Function Mesh's global BackendConfig is. If empty, none is read.
 backendConfigNamespace: default
 # Kinds that a plugin of your own renders: {group: example.com, kind: Greeter, resource: greeters}
 customKinds: []

@@ -37,9 +37,9 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 - {apiGroups: [compute.functionmesh.io], resources: [backendconfigs], verbs: [list, watch]}
 {{- end }}
 
-{{/* An upgrade with --reuse-values has none. */}}
+{{/* An upgrade with --reuse-values has none, which is not an empty one. */}}
 {{- define "fnsmith.backendConfigNamespace" -}}
-{{ .Values.backendConfigNamespace | default "default" }}
+{{ ternary .Values.backendConfigNamespace "default" (hasKey .Values "backendConfigNamespace") }}
 {{- end }}
 
 {{/* What the operator needs wherever Functions run. */}}
@@ -111,7 +111,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- if has "kubeless" .Values.kinds }}
 {{- $roles = append $roles (dict "purpose" "kubeless" "namespace" "kubeless" "rules" "- {apiGroups: [\"\"], resources: [configmaps], verbs: [list, watch]}") }}
 {{- end }}
-{{- if and (has "function-mesh" .Values.kinds) (not .Values.clusterWide) }}
+{{- if and (has "function-mesh" .Values.kinds) (not .Values.clusterWide) (include "fnsmith.backendConfigNamespace" .) }}
 {{- $roles = append $roles (dict "purpose" "backend-config" "namespace" (include "fnsmith.backendConfigNamespace" .) "rules" (include "fnsmith.backendConfigRule" .)) }}
 {{- end }}
 {{- $roles | uniq | toJson }}

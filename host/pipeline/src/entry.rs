@@ -7,6 +7,7 @@ use fnsmith_sdk::Diagnostic;
 
 use crate::{
     fault::Fault,
+    module_name::ModuleName,
     settings::Settings,
     source::{ModuleBytes, Origin},
 };
@@ -36,6 +37,13 @@ impl Entry {
     /// Whether it could run for one of these kinds, as far as its `match` tells.
     pub fn is_for_any(&self, kinds: &[GroupKind]) -> bool {
         kinds.iter().any(|kind| self.settings.matching.admits_kind(kind))
+    }
+
+    /// Whether it is a default step, or the same module with another config in its place.
+    pub(crate) fn is_stock(&self) -> bool {
+        let is_replaced_module =
+            |name: &str| matches!(self.settings.module_name(), Some(ModuleName::Builtin(own)) if own == name);
+        self.is_default || self.settings.replaces.as_deref().is_some_and(is_replaced_module)
     }
 
     pub(crate) fn fault(&self, diagnostic: Diagnostic) -> Fault {

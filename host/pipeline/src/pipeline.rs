@@ -221,6 +221,11 @@ impl Pipeline {
             }
         }
         errors.extend(drop_replaced(&mut chosen));
+        // A user's renderer may be older than the built-in's support for such a kind, or serve one that it refuses.
+        let has_own_renderer = chosen.iter().any(|step| step.role() == Role::Render && !step.entry.is_stock());
+        if has_own_renderer && self.host.catalogue.is_companion(&kind) {
+            chosen.retain(|step| step.role() != Role::Render || !step.entry.is_stock());
+        }
         chosen.sort_by_key(Step::role);
         errors.extend(check_one_renderer(&chosen, function).err());
 

@@ -20,7 +20,10 @@ pub fn why_unserved(pipeline: &Pipeline, object: &ObjectRef) -> Option<Diagnosti
         (format!("no plugin renders the kind `{kind}`"), "keep its own controller running, or add a render plugin")
     } else {
         let names: Vec<_> = rules.iter().map(in_words).collect();
-        (format!("plugins read only {}", names.join(" and ")), "rename or move it, or name it in the plugin's config")
+        (
+            format!("plugins read only {}, as `{}`", names.join(" and "), rules[0].api_version),
+            "rename or move it, or name it in the plugin's config",
+        )
     };
     Some(Diagnostic::warning(format!("nothing serves {object}: {cause}")).help(help))
 }
@@ -49,7 +52,8 @@ fn wanted_lookups(pipeline: &Pipeline, group: &str) -> Vec<LookupRule> {
 /// An object with no namespace may be applied anywhere.
 fn reads(rule: &LookupRule, object: &ObjectRef) -> bool {
     let is_in = |namespace: &String| namespace == "*" || object.namespace.is_empty() || *namespace == object.namespace;
-    rule.name.as_ref().is_none_or(|name| *name == object.name) && rule.namespace.as_ref().is_none_or(is_in)
+    let is_named = |name: &String| *name == object.name && rule.api_version == object.api_version;
+    rule.name.as_ref().is_none_or(is_named) && rule.namespace.as_ref().is_none_or(is_in)
 }
 
 fn in_words(rule: &LookupRule) -> String {

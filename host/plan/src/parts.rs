@@ -33,7 +33,7 @@ impl PartTrouble {
             let own = cause_of(condition);
             Cause::new(reason, format!("its {name} is {state} ({}): {}", own.reason, own.message))
         };
-        if part.observed_generation() != part.generation() {
+        if is_behind(part) {
             let message = format!("its {name} has no status for its present spec yet");
             return Some(Self::Waiting(Cause::new(Reason::PartNotReady, message)));
         }
@@ -44,6 +44,11 @@ impl PartTrouble {
         let cause = told(Reason::PartNotReady, "not ready", unready);
         Some(if unready["status"] == "False" { Self::Down(cause) } else { Self::Waiting(cause) })
     }
+}
+
+/// Whether its status is about an earlier spec. One with no status says nothing, as its renderer may give none.
+pub(crate) fn is_behind(part: &Value) -> bool {
+    part.observed_generation().is_some_and(|seen| Some(seen) != part.generation())
 }
 
 #[cfg(test)]
@@ -69,7 +74,7 @@ mod tests {
         let (fine, outdated) = (part(2, ready("True")), part(1, ready("True")));
         let (starting, down) = (part(2, ready("Unknown")), part(2, ready("False")));
         let stalled = part(2, json!([{"type": "Stalled", "status": "True", "reason": "Rejected"}]));
-        assert_eq!(worst(&[&fine, &part(2, json!([]))]), None);
+        assert_eq!(worst(&[&fine, &part(2, json!([])), &json!({"metadata": {"generation": 1}})]), None);
         assert!(matches!(worst(&[&fine, &outdated]), Some(PartTrouble::Waiting(_))));
         assert!(matches!(worst(&[&starting]), Some(PartTrouble::Waiting(_))));
         assert!(matches!(worst(&[&starting, &down]), Some(PartTrouble::Down(_))));

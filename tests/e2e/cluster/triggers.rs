@@ -26,6 +26,11 @@ fn triggers_follow_their_function_and_outlast_it() {
     for (trigger, child) in TRIGGERS.iter().zip(&rendered[rendered.len() - 2..]) {
         world.as_predecessor(trigger, std::slice::from_ref(child));
     }
+    // Kubeless names this owner by a kind that does not exist.
+    world.patch(
+        "cronjob/trigger-report",
+        json!([{"op": "replace", "path": "/metadata/ownerReferences/0/kind", "value": "Trigger"}]),
+    );
     let uids = || world.kubectl("get ingresses,cronjobs -o jsonpath={..metadata.uid}");
     let before = uids();
     let _operator = world.operator("");
@@ -36,6 +41,7 @@ fn triggers_follow_their_function_and_outlast_it() {
         world.status(trigger, "Applied");
         world.until(trigger, |trigger| trigger.finalizers().count() == 0);
     }
+    assert_eq!(world.get("cronjob/trigger-report").controller().unwrap().kind, "CronJobTrigger");
     let doctor = run(&mut world.fnsmith(&format!("doctor report -n triggers --operator-namespace {}", world.home)), "");
     assert_holds(&doctor.stdout, &["reconciled: 3"]);
 

@@ -24,6 +24,7 @@ fn a_mesh_is_followed_down_to_its_workloads() {
     let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": [pipeline()]});
     let answer = documents(&run(&mut fnsmith("krm"), list.to_string()).ok());
     assert_eq!(outline(items(&answer[0]["items"])), workloads);
+    assert_eq!(answer[0]["items"][4]["spec"]["scaleTargetRef"]["name"], "orders-price-function");
 }
 
 #[test]
@@ -87,6 +88,7 @@ fn an_object_that_nothing_serves_is_warned_of() {
         ),
         (object("kubeless.io/v1beta1", "HttpTrigger", "x", json!({})), "nothing serves HttpTrigger x"),
         (backend_config("mine", json!({})), "plugins read only `backend-config`"),
+        (object("compute.functionmesh.io/v1", "BackendConfig", "backend-config", json!({})), "v1alpha1"),
         (elsewhere, "`global-backend-config` in `default`"),
     ] {
         let input = [function.clone(), stray];
@@ -111,6 +113,22 @@ fn a_brokers_trigger_is_refused_by_name() {
             [kubeless("f", json!({})), object("kubeless.io/v1beta1", kind, "t", json!({"spec": {"topic": "a"}}))];
         let output = offline("render", &input, &[]).says(1, &[&format!("error: {kind} default/t:")]);
         assert_holds(&output.stdout, &["kind: Deployment"]);
+        let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": input});
+        assert_holds(&run(&mut fnsmith("krm"), list.to_string()).says(0, &["nothing serves"]).stdout, &["topic: a"]);
+    }
+}
+
+#[test]
+fn a_users_renderer_of_a_further_kind_takes_the_built_ins_place() {
+    let settings = plugin("settings", json!({"replaces": "kubeless", "config": {"namespace": "other"}}));
+    for (kind, others) in [("KafkaTrigger", vec![]), ("HTTPTrigger", vec![settings])] {
+        let source = format!(
+            r#"export const role = "render", kinds = [{{apiVersion: "kubeless.io/v1beta1", kind: "{kind}"}}];
+            export default step => step.add({{apiVersion: "v1", kind: "ConfigMap", metadata: {{name: "own"}}}});"#
+        );
+        let own = plugin("own", json!({"module": "builtin:script", "config": {"source": source}}));
+        let trigger = object("kubeless.io/v1beta1", kind, "t", json!({"spec": {}}));
+        assert_eq!(outline(&render(&[trigger], &[vec![own], others].concat())), "ConfigMap own");
     }
 }
 

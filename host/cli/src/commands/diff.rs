@@ -101,10 +101,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let lookups = Arc::new(remote.lookups(Some(fleet.lookups())).with_key_from(&args.operator_namespace));
     let outlooks = forecast_all(&host, &pipeline, &lookups, &forecaster, functions)?;
     warnings.extend(held_lookups(&remote, &args.operator_namespace, &lookups));
-    // A refusal gives its own cause. Otherwise a plugin has gone on without the object.
-    if outlooks.iter().all(|one| matches!(one.outlook, Outlook::Changes { .. } | Outlook::Suspended)) {
-        warnings.extend(lookups.denials().into_iter().map(Diagnostic::warning));
-    }
+    // A plugin may have gone on without the object, so that a change is shown which the operator would not make.
+    warnings.extend(lookups.denials().into_iter().map(Diagnostic::warning));
     for warning in warnings {
         reporter.report(&Message::from(warning), Exit::Unusable);
     }

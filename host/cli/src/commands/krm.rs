@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, anyhow};
-use fnsmith_object::{Object, items, yaml};
+use fnsmith_object::{Object, Workload, items, yaml};
 use fnsmith_pipeline::{Rendered, Source, is_plugin};
 use serde_json::{Value, json};
 
@@ -55,9 +55,15 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         let replace = |function: &Manifest, rendered: &Rendered| {
             // A part is replaced in turn.
             let made = rendered.resources.iter().filter(|resource| !pipeline.renders(&resource.group_kind()));
-            (function.id.clone(), workloads(&function.value(), made.cloned().collect()))
+            let mut made: Vec<_> = made.cloned().collect();
+            aim_at_workload(&mut made, |target| {
+                let is_first = target["kind"] == function.id.kind && target["name"] == function.id.name;
+                !is_first && pipeline.renders(&target.group_kind())
+            });
+            (function.id.clone(), workloads(&function.value(), made))
         };
-        let fleet = Fleet::new(&pipeline, &manifests, None);
+        let mut fleet = Fleet::new(&pipeline, &manifests, None);
+        fleet.leave_unsupported_kinds();
         fleet.warn_of_unserved(&mut reporter);
         fleet.render(&mut reporter, replace, |(id, resources)| {
             replacements.entry(id).or_default().extend(resources);
@@ -77,6 +83,19 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     }
     print(&yaml::to_string(&answer))?;
     Ok(reporter.exit)
+}
+
+/// A part is not in the output, so an autoscaler whose target `is_part` gets the part's workload.
+fn aim_at_workload(resources: &mut [Value], is_part: impl Fn(&Value) -> bool) {
+    let Some(workload) = resources.iter().find(|resource| Workload::of(resource).is_some()) else { return };
+    let reference = json!({"apiVersion": workload.api_version(), "kind": workload.kind(), "name": workload.name()});
+    for resource in resources {
+        for pointer in ["/spec/scaleTargetRef", "/spec/targetRef"] {
+            if let Some(target) = resource.pointer_mut(pointer).filter(|target| is_part(target)) {
+                target.clone_from(&reference);
+            }
+        }
+    }
 }
 
 fn workloads(function: &Value, mut resources: Vec<Value>) -> Vec<Value> {

@@ -64,6 +64,13 @@ impl<'a> Fleet<'a> {
         Self { pipeline, functions, others, namespaces, stops_at: Vec::new() }
     }
 
+    /// For a command that passes such objects on, to a controller of their own.
+    pub(crate) fn leave_unsupported_kinds(&mut self) {
+        let is_unsupported =
+            |kind: GroupKind| self.pipeline.catalogue().is_companion(&kind) && !self.pipeline.renders(&kind);
+        self.others.extend(self.functions.extract_if(.., |manifest| is_unsupported(manifest.id.group_kind())));
+    }
+
     pub(crate) fn lookups(&self) -> Lookups {
         Lookups::new(&self.functions, &self.others)
     }

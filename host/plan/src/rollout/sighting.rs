@@ -9,6 +9,7 @@ use crate::{
     health::{Pods, Wait, has_rolled, judge, times},
     marks::OPERATOR_ANNOTATION,
     owner_annotations::is_active,
+    parts::is_behind,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,7 +48,6 @@ impl Sighting {
     /// For a Function whose children are Functions too. What it writes to those `parts` shows in their pods, so
     /// `children` are all that is below it.
     pub fn with_parts(mut self, parts: &[Value], children: &[Value]) -> Self {
-        let is_behind = |part: &Value| part.observed_generation() != part.generation();
         self.has_pending_part = parts.iter().any(is_behind);
         self.workloads = Workloads::of(children);
         self

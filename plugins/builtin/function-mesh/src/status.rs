@@ -1,8 +1,11 @@
 //! The status that the upstream CRDs take: conditions as a map, and what the scale subresource reads.
 
-use fnsmith_sdk::{Observed, Value, json};
+use fnsmith_sdk::{Cause, Observed, Value, json};
 
-use crate::{component::labels, mesh};
+use crate::{
+    component::{Component, labels},
+    mesh,
+};
 
 /// The kinds of children, each with its condition and whether there is always one.
 const CHILDREN: [(&str, &str, bool); 4] = [
@@ -54,8 +57,9 @@ pub(crate) fn of_mesh(observed: &Observed) -> Value {
     let is_ready =
         |part: &Value| holds(part, "Ready") && part["status"]["observedGeneration"] == part["metadata"]["generation"];
     // A pipeline serves only while each of its parts does.
-    let is_serving = !observed.children.is_empty() && observed.children.iter().all(|part| holds(part, "Healthy"));
-    let conditions = own_conditions(observed, is_serving.into());
+    let mut parts = live_parts(observed).peekable();
+    let is_serving = parts.peek().is_some() && parts.all(|part| holds(part, "Healthy"));
+    let conditions = own_conditions(&with_new_parts_awaited(observed), is_serving.into());
     let mut is_whole = conditions["Ready"]["status"] == "True";
     let mut status = json!({"observedGeneration": observed.generation, "conditions": conditions});
     for part in mesh::parts(&observed.function).unwrap_or_default() {
@@ -67,4 +71,20 @@ pub(crate) fn of_mesh(observed: &Observed) -> Value {
     }
     status["condition"] = entry("MeshReady", Some(is_whole));
     status
+}
+
+/// The host takes a part with no status for no evidence, but each of ours is about to get one.
+fn with_new_parts_awaited(observed: &Observed) -> Observed {
+    let new = live_parts(observed).find(|part| part["status"].is_null());
+    let mut observed = observed.clone();
+    if let Some(part) = new.filter(|_| observed.failure.is_none()) {
+        let [kind, name] = [&part["kind"], &part["metadata"]["name"]].map(|text| text.as_str().unwrap_or_default());
+        observed.waiting.get_or_insert(Cause::new("PartNotReady", format!("its {kind} `{name}` has no status yet")));
+    }
+    observed
+}
+
+/// A plugin may have given the mesh other children too.
+fn live_parts(observed: &Observed) -> impl Iterator<Item = &Value> {
+    observed.children.iter().filter(|child| Component::ALL.iter().any(|component| child["kind"] == component.kind()))
 }

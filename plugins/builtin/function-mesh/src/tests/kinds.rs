@@ -135,4 +135,8 @@ fn a_mesh_is_ready_when_each_part_is_for_its_present_spec() {
     };
     assert_eq!(status(json!([part("Function", 2), part("Sink", 2)])), json!(["True", "NoAction", "NoAction"]));
     assert_eq!(status(json!([part("Function", 1)])), json!(["False", "Wait", "Create"]));
+
+    let new = json!({"function": mesh(json!({})), "children": [{"kind": "Sink", "metadata": {"name": "m-a"}}]});
+    let status = FunctionMesh::status(&Default::default(), &parse(&new, "").unwrap()).unwrap();
+    assert_eq!(status["conditions"]["Ready"]["condition"], "PartNotReady");
 }
