@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use fnsmith_object::{Object, ObjectRef};
+use fnsmith_object::ObjectRef;
 use fnsmith_plan::{
     Outcome,
     rollout::{Delivery, Gate, Mark},
@@ -36,7 +36,7 @@ impl Takeovers {
     /// Whether the Function may go ahead now. `inherited` are the children that it takes over, if any.
     pub(crate) fn ask(&self, function: &Function, inherited: Option<&[Value]>) -> bool {
         let mut waiters = self.waiters.lock();
-        if waiters.gate.ask(&function.key, function.object.generation().unwrap_or(0)) {
+        if waiters.gate.ask(&function.key, &function.object) {
             return true;
         }
         if let Some(children) = inherited {
