@@ -41,6 +41,8 @@ pub struct Change {
     pub body: Value,
     /// The managedFields in which editors' fields are ours, if they have any.
     absorbed: Option<Value>,
+    /// See [`update_quirks::emptied_maps`].
+    pub(crate) emptied: Vec<Vec<String>>,
     /// Only suspected, until they are [confirmed](Self::confirm_leftovers).
     pub(crate) leftovers: Vec<Leftover>,
     /// The leftovers stay for now.
@@ -103,6 +105,7 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
             action: Action::Create,
             body,
             absorbed: None,
+            emptied: Vec::new(),
             leftovers: Vec::new(),
             is_correction_deferred: false,
         }));
@@ -145,11 +148,14 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
         annotate(&mut body, MOVED_ANNOTATION, mark);
     }
     update_quirks::make_up_for(&mut body, live, entries);
+    let emptied = update_quirks::emptied_maps(&body, live, entries);
+    // They are emptied by the patch that sets the managed fields.
+    let absorbed = absorbed.or_else(|| (!emptied.is_empty()).then(|| live.managed_fields().into()));
     // With both, a write can neither undo a concurrent scale nor bring back a deleted or orphaned child.
     for precondition in ["uid", "resourceVersion"] {
         body["metadata"][precondition] = live.metadata()[precondition].clone();
     }
-    Ok(Some(Change { action, body, absorbed, leftovers, is_correction_deferred: false }))
+    Ok(Some(Change { action, body, absorbed, emptied, leftovers, is_correction_deferred: false }))
 }
 
 /// The managed fields for a child that is no takeover. `None` if the apply can meet those that `live` has.

@@ -28,7 +28,7 @@ pub struct Handover {
 
 impl Handover {
     /// `body` is that of the usual apply, and `entries` are the managed fields that it has to meet.
-    pub(crate) fn of(live: &Value, body: &Value, entries: &[Value]) -> Self {
+    pub(crate) fn of(live: &Value, body: &Value, entries: &[Value], emptied: &[Vec<String>]) -> Self {
         let has_replicas = body.replicas().is_some();
         let entries = hand_over(entries, if has_replicas { &[OWNERS, REPLICAS] } else { &[OWNERS] }, live);
         let mut changes = Vec::new();
@@ -36,6 +36,9 @@ impl Handover {
             changes.push(set("/metadata/managedFields", entries.into()));
         }
         let bookkeeping = changes.len();
+        for keys in emptied {
+            changes.push(set(&keys.iter().map(|key| step_to(key)).collect::<String>(), json!({})));
+        }
         if has_replicas && body.replicas() != live.replicas() {
             changes.push(test("/spec/replicas", &live.spec()["replicas"]));
             changes.push(set("/spec/replicas", body.replicas().into()));
@@ -97,10 +100,14 @@ fn hand_over(entries: &[Value], fields: &[&[&str]], live: &Value) -> Vec<Value> 
 /// The tests that it is the same object, with the same owner and spec. Its status and its scale may have changed.
 fn unchanged(live: &Value) -> Vec<Value> {
     let of_metadata = |key: &str| test(&format!("/metadata/{key}"), &live.metadata()[key]);
-    let of_spec =
-        |(key, value): (&String, &Value)| test(&format!("/spec/{}", key.replace('~', "~0").replace('/', "~1")), value);
+    let of_spec = |(key, value): (&String, &Value)| test(&format!("/spec{}", step_to(key)), value);
     let spec = live.spec().as_object().into_iter().flatten().filter(|(key, _)| *key != "replicas");
     ["uid", "ownerReferences", "deletionTimestamp"].into_iter().map(of_metadata).chain(spec.map(of_spec)).collect()
+}
+
+/// One step of a JSON pointer.
+fn step_to(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 /// Null stands for a field that is not there.

@@ -48,10 +48,26 @@ impl Step<'_> {
         self.change.managed_fields(self.child.live.as_ref()?)
     }
 
+    /// The merge patch that goes with [`managed_fields`](Self::managed_fields). It empties the maps that an apply cannot.
+    pub fn emptying_patch(&self) -> Value {
+        let mut patch = json!({});
+        for keys in &self.change.emptied {
+            let live = keys.iter().fold(self.child.live.as_ref().unwrap_or(&Value::Null), |value, key| &value[key]);
+            let removals = live.as_object().into_iter().flatten().map(|(key, _)| (key.clone(), Value::Null));
+            *keys.iter().fold(&mut patch, |value, key| &mut value[key]) = removals.collect();
+        }
+        patch
+    }
+
     /// The same write, for a child whose status keeps changing. `None` if there is no child yet.
     pub fn handover(&self) -> Option<Handover> {
         let (live, absorbed) = (self.child.live.as_ref()?, self.managed_fields());
-        Some(Handover::of(live, &self.change.body, absorbed.as_ref().map_or(live.managed_fields(), items)))
+        Some(Handover::of(
+            live,
+            &self.change.body,
+            absorbed.as_ref().map_or(live.managed_fields(), items),
+            &self.change.emptied,
+        ))
     }
 
     /// Adds a remedy to the server's verdict that this child is invalid, if others have fields in it.

@@ -17,6 +17,27 @@ pub(crate) fn make_up_for(body: &mut Value, live: &Value, entries: &[Value]) {
     }
 }
 
+/// In a custom resource, an apply that removes the last key of a map leaves null there, which its schema refuses. So
+/// these maps, each given by the keys that lead to it, must be emptied by a patch first.
+pub(crate) fn emptied_maps(body: &Value, live: &Value, entries: &[Value]) -> Vec<Vec<String>> {
+    let mut found = Vec::new();
+    if body.group_kind().group.contains('.') && Shape::standard(body.api_version(), body.kind()).is_none() {
+        find_emptied(body.spec(), live.spec(), &fields::ours_among(entries)["f:spec"], &["spec".into()], &mut found);
+    }
+    found
+}
+
+fn find_emptied(wanted: &Value, live: &Value, own: &Value, keys: &[String], found: &mut Vec<Vec<String>>) {
+    let (Some(fields), Some(live_fields)) = (wanted.as_object(), live.as_object()) else { return };
+    let is_ours = |key: &String| own.get(format!("f:{key}")).is_some();
+    if fields.is_empty() && !live_fields.is_empty() && live_fields.keys().all(is_ours) {
+        found.push(keys.into());
+    }
+    for (key, value) in fields.iter().filter(|(key, value)| live[key] != **value) {
+        find_emptied(value, &live[key], &own[format!("f:{key}")], &[keys, std::slice::from_ref(key)].concat(), found);
+    }
+}
+
 /// The server adds a label to a new Job's selector, and refuses an update whose selector lacks it.
 fn keep_generated_label(spec: &mut Value, live: &Value) {
     const LABEL: &str = "batch.kubernetes.io/controller-uid";

@@ -55,6 +55,16 @@ fn a_mesh_keeps_its_parts_and_sums_up_their_status() {
         );
         assert_eq!(world.writes().len(), writes);
 
+        // A map that is emptied stays a map.
+        world.apply(&[with_sink(json!({"pod": {"labels": {"a/b": "c"}}}))]);
+        world.until("sinks/orders-ledger", |sink| sink.spec()["pod"]["labels"]["a/b"] == "c");
+        let emptied = [with_sink(json!({"pod": {"labels": {}}, "sinkConfig": {"table": null}}))];
+        assert_holds(&world.diff("", &emptied).says(1, &[]).stdout, &["- spec.sinkConfig.table", "0 are refused"]);
+        world.apply(&emptied);
+        mesh_is(&world, "Applied");
+        let sink = world.get("sinks/orders-ledger");
+        assert_eq!([&sink.spec()["pod"], &sink.spec()["sinkConfig"]], [&json!({"labels": {}}), &json!({})]);
+
         world.apply(&[with_sink(json!({"input": {"topics": ["a/b"]}}))]);
         assert_holds(
             &mesh_is(&world, "PartStalled"),

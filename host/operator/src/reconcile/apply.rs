@@ -117,7 +117,8 @@ impl Applier {
     async fn absorb(&self, forecast: &Forecast<'_>, step: Step<'_>) -> Result<Value, ApiError> {
         let (child, mut body) = (step.child, step.change.body.clone());
         let Some(managed_fields) = step.managed_fields() else { return Ok(body) };
-        let patch = json!({"metadata": {"managedFields": managed_fields, "resourceVersion": body.resource_version()}});
+        let mut patch = step.emptying_patch();
+        patch["metadata"] = json!({"managedFields": managed_fields, "resourceVersion": body.resource_version()});
         let reply =
             self.writer.write(Operation::Absorb, forecast.collection_of(child).merge(&child.id.name, &patch)).await?;
         let absorbed = self.watches.covering(Purpose::Child, &child.id).write_through(&reply.body);
