@@ -68,7 +68,12 @@ start_server
 
 if [ -n "$manifest" ]; then
   "$tools/kubectl" apply --server-side -f "$manifest" >/dev/null
-  "$tools/kubectl" wait --for condition=Established crd --all >/dev/null
+  # The wait fails at once for a CRD that has no conditions yet.
+  tries=0
+  until "$tools/kubectl" wait --for condition=Established crd --all >/dev/null; do
+    ((++tries < 5))
+    sleep 1
+  done
 fi
 if [ -z "${NO_CONTROLLERS:-}" ]; then
   "$tools/kube-controller-manager" --kubeconfig "$KUBECONFIG" --secure-port 0 --leader-elect=false --kube-api-qps 200 \

@@ -130,7 +130,7 @@ fn a_kind_of_ones_own_needs_only_a_plugin() {
     let world = World::new("greeter");
     let _operator = world.operator("");
     world.apply(&fixture("plugins/examples/greeter/crd.yaml"));
-    world.kubectl("wait --for condition=Established crd/greeters.example.com");
+    world.cluster.await_definitions();
     let plugins = [module_plugin("greeter", json!({}), &module("fnsmith-example-greeter"))];
     let greeter = object("example.com/v1", "Greeter", "hello", json!({"spec": {"greeting": "hi"}}));
     world.apply(std::slice::from_ref(&greeter));
@@ -145,7 +145,7 @@ fn a_kind_of_ones_own_needs_only_a_script_and_has_the_usual_status() {
     let world = World::new("web-app");
     let _operator = world.operator("");
     world.cluster.kubectl("apply --server-side -f -", &stream(&fixture("examples/web-app/crd.yaml"))).ok();
-    world.kubectl("wait --for condition=Established crd/webapps.example.com");
+    world.cluster.await_definitions();
     let (plugins, app) = (fixture("examples/web-app/plugin.yaml"), fixture("examples/web-app/app.yaml"));
     world.install(&plugins[0]);
     world.apply(&app);

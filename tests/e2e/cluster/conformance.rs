@@ -226,7 +226,7 @@ impl Subject {
     fn renders_a_kind_with_its_status(&self, language: &str) {
         let (world, registry) = (World::new(&format!("conforms-{language}")), Registry::start(false));
         world.cluster.kubectl("apply --server-side -f -", &stream(&fixture("examples/web-app/crd.yaml"))).ok();
-        world.kubectl("wait --for condition=Established crd/webapps.example.com");
+        world.cluster.await_definitions();
         self.configure(json!({"config": {"job": "render"}}));
         let push = || self.built.fnsmith(&format!("plugin push {}/conformance:1", registry.address)).ok();
         let module = if self.script.is_some() { String::new() } else { format!("--module {}", push()) };

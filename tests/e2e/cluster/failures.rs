@@ -63,7 +63,7 @@ fn a_crd_that_is_late_lax_or_without_status_is_survived() {
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     crd["spec"]["versions"] = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
     world.apply(std::slice::from_ref(&crd));
-    world.kubectl("wait --for condition=Established crd --all");
+    world.cluster.await_definitions();
     let mut deep = function("deep", json!({}));
     deep["spec"]["x"] = (0..200).fold(json!(1), |inner, _| json!([inner]));
     world.apply(&[deep, function("odd", json!({"secrets": 7})), function("good", json!({}))]);

@@ -21,7 +21,7 @@ pub(super) fn installed(crds: &str, values: Value) -> World {
     world.kubectl("create namespace fnsmith");
     world.kubectl("label namespace fnsmith pod-security.kubernetes.io/enforce=restricted");
     helm(&world, "install fnsmith deploy/chart", values);
-    world.kubectl("wait --for condition=Established crd --all");
+    world.cluster.await_definitions();
     world
 }
 

@@ -36,7 +36,7 @@ static CLUSTER: LazyLock<Arc<Cluster>> = LazyLock::new(|| {
     ];
     let crds = run(&mut fnsmith("crds openfaas kubeless function-mesh"), "").ok();
     cluster.kubectl("apply --server-side -f -", &(crds + &stream(&shared))).ok();
-    cluster.kubectl("wait --for condition=Established crd --all", "").ok();
+    cluster.await_definitions();
     cluster
 });
 

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Output, fnsmith, root, run};
+use super::{Output, eventually, fnsmith, root, run};
 
 fn tools(version: &str) -> PathBuf {
     run(Command::new(root().join("scripts/tools.sh")).arg(version), "").ok().trim().into()
@@ -110,6 +110,11 @@ impl Cluster {
 
     pub(crate) fn kubectl(&self, arguments: &str, stdin: &str) -> Output {
         run(&mut self.kubectl_command(arguments), stdin)
+    }
+
+    /// The wait fails at once for a CRD that has no conditions yet.
+    pub(crate) fn await_definitions(&self) {
+        eventually(|| self.kubectl("wait --for condition=Established crd --all", ""), |output| output.code == 0);
     }
 
     /// What `user` asked of the server, in order.
