@@ -33,6 +33,16 @@ fn a_whole_pipeline_is_taken_over_in_place() {
         &["~ Sink orders-ledger is taken over", "~ StatefulSet orders-ledger-sink is taken over"],
     );
     world.with_kubelet(|| {
+        for name in ["shop-source", "price-function", "ledger-sink"] {
+            world.until(&format!("sts/orders-{name}"), is_rolled_out);
+        }
+        // The mesh takes the webhook's defaults out of its parts, which must not count as an edit of each.
+        let operator = world.operator("--rollout-soak 10m");
+        eventually(|| having(&world, "\"timeoutSeconds\":1}"), |taken| *taken > 0);
+        world.settle();
+        assert_eq!(having(&world, "\"timeoutSeconds\":1}"), 1);
+        assert_eq!(world.get("sinks/orders-ledger").spec().get("tenant"), None);
+        operator.stop();
         let _operator = world.operator("");
         world.condition("functionmeshes/orders", "Ready", |ready| ready["status"] == "True");
         world.until("sinks/orders-ledger", |sink| sink.finalizers().count() == 0);
@@ -108,7 +118,7 @@ fn the_charts_account_serves_every_kind_and_commands_name_what_is_left() {
         definition("autoscaling.k8s.io", "VerticalPodAutoscaler", "verticalpodautoscalers"),
         definition("kubeless.io", "KafkaTrigger", "kafkatriggers"),
     ]);
-    world.kubectl("wait --for condition=Established crd --all");
+    world.cluster.await_definitions();
     let claim = json!({"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
     let rare = |vpa: Value| mesh("f", json!({"replicas": 1, "volumeClaimTemplates": [claim], "pod": {"vpa": vpa}}));
     world
@@ -147,4 +157,18 @@ fn the_charts_account_serves_every_kind_and_commands_name_what_is_left() {
     assert_eq!(world.settle(), writes, "{:?}", &world.writes()[writes..]);
     world.apply(&[rare(Value::Null)]);
     world.until("verticalpodautoscalers/f-function", Value::is_null);
+}
+
+#[test]
+fn doctor_finds_why_a_mesh_is_stalled_if_its_crd_keeps_no_conditions() {
+    let world = World::on(Cluster::start("", "function-mesh", ""), "mute");
+    let conditions = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/conditions";
+    world.patch("crd/functionmeshes.compute.functionmesh.io", json!([{"op": "remove", "path": conditions}]));
+    world.apply(&[merged(render(&[pipeline()], &[]).remove(2), json!({"metadata": {"namespace": null}})), pipeline()]);
+    let _operator = world.operator("");
+    let mesh = world.until("functionmeshes/orders", |mesh| mesh.observed_generation() == Some(1));
+    assert_eq!(mesh.status().get("conditions"), None);
+    assert_holds(text(&mesh.status()["condition"]["action"]), &["ResourceExists: Sink mute/orders-ledger"]);
+    let doctor = run(&mut world.fnsmith(&format!("doctor orders --operator-namespace {}", world.home)), "");
+    assert_holds(&doctor.says(1, &[]).stdout, &["FunctionMesh mute/orders is refused (ResourceExists)"]);
 }

@@ -1,6 +1,6 @@
 //! `fnsmith diff`: what the operator would do, found by server-side dry run.
 
-mod outlook;
+pub(super) mod outlook;
 mod report;
 
 use std::{collections::HashSet, path::PathBuf, sync::Arc};

@@ -90,6 +90,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         remote: &remote,
         operator_namespace: &args.operator_namespace,
         pipeline: &pipeline,
+        allowed: &host.allowed,
         resolver: &*resolver,
         namespace: namespace.unwrap_or_default(),
         unlisted,

@@ -1,5 +1,6 @@
 //! A FunctionMesh, whose parts become Functions, Sources and Sinks. The host renders those in turn.
 
+use fnsmith_container::APPLY_SET_LABEL;
 use fnsmith_sdk::{Diagnostic, Function, REPLICAS_ANNOTATION, Result, Step, Value, json};
 use serde::Deserialize;
 
@@ -79,9 +80,11 @@ fn object(part: &Part, mesh: &Function) -> Value {
     // An autoscaler moves the count in the part itself, and that is no drift.
     let mode = if spec["maxReplicas"].is_null() { "exact" } else { "declared" };
     // The labels keep a part in its mesh's shard, and under the same plugins. They reach no pod.
+    let mut labels = mesh["metadata"]["labels"].as_object().cloned().unwrap_or_default();
+    labels.remove(APPLY_SET_LABEL);
     let metadata = json!({
         "name": part.object_name(mesh),
-        "labels": mesh["metadata"]["labels"],
+        "labels": labels,
         "annotations": {REPLICAS_ANNOTATION: mode},
     });
     json!({"apiVersion": API_VERSION, "kind": part.component.kind(), "metadata": without_empty(metadata), "spec": spec})

@@ -1,6 +1,6 @@
 //! The status that the upstream CRDs take: conditions as a map, and what the scale subresource reads.
 
-use fnsmith_sdk::{Cause, Observed, Value, json};
+use fnsmith_sdk::{Cause, Observed, Value, json, merge};
 
 use crate::{
     component::{Component, labels},
@@ -70,7 +70,14 @@ pub(crate) fn of_mesh(observed: &Observed) -> Value {
             entry(&format!("{kind}Ready"), live.map(is_ready));
     }
     status["condition"] = entry("MeshReady", Some(is_whole));
-    status
+    // Upstream's CRD drops `conditions`, so this is the one place that is sure to tell the cause.
+    if let Some(Cause { reason, message, .. }) = &observed.failure {
+        status["condition"]["action"] = format!("{reason}: {message}").into();
+    }
+    // Or else such a status would be written again by each new leader.
+    let mut as_upstream_keeps_it = status.clone();
+    merge(&mut as_upstream_keeps_it, &json!({"conditions": null}));
+    if as_upstream_keeps_it == observed.previous { as_upstream_keeps_it } else { status }
 }
 
 /// The host takes a part with no status for no evidence, but each of ours is about to get one.

@@ -67,6 +67,9 @@ impl<'a> Run<'a> {
                 Part::Merge => self.merger.merge(resource, value),
                 Part::Container => {
                     let place = edit::own_container(resource).ok_or_else(|| edit::podless(resource))?;
+                    if stand_in.is_some() {
+                        cron_job::drop_probe_timings(&mut value, place.get(resource));
+                    }
                     self.merger.merge_container(resource, place, value);
                 }
                 Part::Json => self.merger.json(resource, &value)?,
@@ -90,7 +93,11 @@ impl<'a> Run<'a> {
         for place in places {
             let scope = scope(step, resource, Some(place));
             if self.is_wanted(patch, scope)? {
-                filled.push((place, self.fill(template, scope)?));
+                let mut value = self.fill(template, scope)?;
+                if stand_in.is_some() {
+                    cron_job::drop_probe_timings(&mut value, place.get(resource));
+                }
+                filled.push((place, value));
             }
         }
         for (place, value) in filled {

@@ -60,6 +60,14 @@ pub(crate) fn adapt_operations(operations: &mut Value) -> bool {
     is_moved
 }
 
+/// A patch for a container may adjust a probe that every serving one has. Alone, that would be no probe.
+pub(crate) fn drop_probe_timings(patch: &mut Value, container: &Value) {
+    let Some(fields) = patch.as_object_mut() else { return };
+    let has_handler =
+        |probe: &Value| ["exec", "grpc", "httpGet", "tcpSocket"].iter().any(|key| probe.get(key).is_some());
+    fields.retain(|key, probe| !key.ends_with("Probe") || has_handler(probe) || container.get(key).is_some());
+}
+
 /// A container that never exits would keep each Job from ending. So one that `before` lacks becomes one of
 /// Kubernetes's own sidecars, which end with the Job.
 pub(crate) fn make_sidecars(cron_job: &mut Value, before: &Value) {
@@ -93,6 +101,7 @@ mod tests {
         let template = json!({"metadata": {"labels": {"b": null}}, "spec": {"containers": [{"tty": true}]}});
         let (resources, errors) = patched(json!([
             {"merge": {"spec": {"replicas": 2, "template": template}}},
+            {"container": {"readinessProbe": {"periodSeconds": 1}}, "containers": {"livenessProbe": {"periodSeconds": 1}}},
             {"json": [
                 {"op": "add", "path": "/spec/template/spec/hostname", "value": "h${resource.spec.template.metadata.labels.a}"},
                 {"op": "add", "path": "/spec/strategy/type", "value": "Recreate"},

@@ -24,12 +24,12 @@ use crate::input::remote::Remote;
 /// An aggregated API that hangs would otherwise hold up every Function, and then end the command.
 const ADD_ON_PATIENCE: Duration = Duration::from_secs(15);
 
-pub(super) struct FunctionOutlook {
-    pub(super) function: ObjectRef,
-    pub(super) outlook: Outlook,
+pub(crate) struct FunctionOutlook {
+    pub(crate) function: ObjectRef,
+    pub(crate) outlook: Outlook,
 }
 
-pub(super) enum Outlook {
+pub(crate) enum Outlook {
     Refused(Cause),
     Suspended,
     /// The server keeps failing at something that this Function needs, with this error.
@@ -43,46 +43,46 @@ pub(super) enum Outlook {
 }
 
 impl Outlook {
-    pub(super) fn take_parts(&mut self) -> Vec<Value> {
+    pub(crate) fn take_parts(&mut self) -> Vec<Value> {
         if let Self::Changes { parts, .. } = self { std::mem::take(parts) } else { Vec::new() }
     }
 
-    pub(super) fn pruned(&self) -> impl Iterator<Item = &ObjectRef> {
+    pub(crate) fn pruned(&self) -> impl Iterator<Item = &ObjectRef> {
         let children = if let Self::Changes { children, .. } = self { &children[..] } else { &[] };
         children.iter().filter(|child| matches!(child.effect, Effect::Prune)).map(|child| &child.id)
     }
 }
 
-pub(super) struct ChildChange {
-    pub(super) id: ObjectRef,
-    pub(super) effect: Effect,
+pub(crate) struct ChildChange {
+    pub(crate) id: ObjectRef,
+    pub(crate) effect: Effect,
 }
 
-pub(super) enum Effect {
+pub(crate) enum Effect {
     Create(Value),
     Change { is_takeover: bool, fields: Vec<FieldChange> },
     Prune,
 }
 
-pub(super) struct FieldChange {
-    pub(super) path: Path,
-    pub(super) old: Option<Value>,
-    pub(super) new: Option<Value>,
+pub(crate) struct FieldChange {
+    pub(crate) path: Path,
+    pub(crate) old: Option<Value>,
+    pub(crate) new: Option<Value>,
 }
 
-pub(super) struct Forecaster<'a> {
+pub(crate) struct Forecaster<'a> {
     remote: &'a Remote,
     pipeline: &'a Pipeline,
     editors: Vec<String>,
     /// What some fnsmith has written, by the uid of its Function.
     managed: HashMap<String, Vec<Value>>,
     /// The kinds that could not be listed, each with the server's error.
-    pub(super) unlisted: Vec<(GroupKind, ApiError)>,
+    pub(crate) unlisted: Vec<(GroupKind, ApiError)>,
 }
 
 impl<'a> Forecaster<'a> {
     /// Lists the children in each namespace that has one of `functions`.
-    pub(super) fn new(
+    pub(crate) fn new(
         remote: &'a Remote,
         pipeline: &'a Pipeline,
         allowed: &AllowedKinds,
@@ -112,7 +112,7 @@ impl<'a> Forecaster<'a> {
         Ok(Self { remote, pipeline, editors: editors(extra_editors), managed, unlisted })
     }
 
-    pub(super) fn outlook(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ApiError> {
+    pub(crate) fn outlook(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ApiError> {
         if rendered.suspend.is_some() || suspension(function).is_some() {
             return Ok(Outlook::Suspended);
         }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use fnsmith_cluster::Resource;
-use fnsmith_object::Object;
+use fnsmith_object::{Object, ObjectRef};
+use fnsmith_sandbox::Answer;
 use serde_json::json;
 
 use super::{report::Report, subject::Subject};
@@ -69,7 +70,14 @@ impl Installed {
                 continue;
             }
             let children = rendered.resources.iter().map(|child| (child.id(), MANAGE));
-            let lookups = rendered.lookups.iter().filter(|wanted| reads_secrets || !wanted.is_secret());
+            // A renderer does without a default of its family that does not exist, whether or not it may ask.
+            let is_spared = |wanted: &ObjectRef| {
+                wanted.api_version == function.api_version()
+                    && !rendered.is_refused()
+                    && matches!(subject.resolver.resolve(wanted), Answer::Absent)
+            };
+            let lookups =
+                rendered.lookups.iter().filter(|wanted| (reads_secrets || !wanted.is_secret()) && !is_spared(wanted));
             for (id, verbs) in children.chain(lookups.map(|wanted| (wanted.clone(), READ))) {
                 if let Some(resource) = remote.wait(remote.api.resource(&id.api_version, &id.kind))? {
                     let namespace =

@@ -1,11 +1,16 @@
 //! Functions that nobody has reconciled, or that cannot be deployed.
 
+use fnsmith_cluster::ApiError;
 use fnsmith_object::{Cause, Object, Reason};
+use fnsmith_pipeline::Rendered;
 use fnsmith_plan::suspension;
 use serde_json::Value;
 
 use super::{report::Report, subject::Subject};
-use crate::input::census;
+use crate::{
+    commands::diff::outlook::{Forecaster, Outlook},
+    input::census,
+};
 
 const RETRIED: &str = "correct that; the operator then deploys it by itself";
 
@@ -17,7 +22,7 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
             report.warn(format!("{name} is suspended{}", if is_ready { "" } else { ", and not Ready" }), cause.message);
         } else if is_unreconciled(subject, function) {
             let remedy = format!(
-                "check that an operator runs and serves its kind, its labels and the namespace `{}` (--watch-namespace)",
+                "check that an operator runs and serves its kind, its labels and the namespace `{}` (--watch-namespace), and see `fnsmith rollout status`",
                 function.namespace()
             );
             report.fail(format!("nobody has reconciled {name} since its last change"), remedy);
@@ -32,9 +37,7 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
         } else if let Some(Cause { message, .. }) = retrying(subject, function) {
             let remedy = "mend the server, webhook or aggregated API that fails; the operator keeps trying";
             report.fail(format!("{name} is not deployed: {message}"), remedy);
-        } else if let Some(Cause { reason, message }) =
-            rendered.refusal().filter(|_| is_waiting(function) || is_mute(subject, function))
-        {
+        } else if let Some(Cause { reason, message }) = untold_refusal(subject, function, rendered)? {
             report.fail(format!("{name} is refused ({reason}): {message}"), RETRIED);
         }
     }
@@ -55,9 +58,18 @@ pub(super) fn unserved(subject: &Subject<'_>, report: &mut Report) -> anyhow::Re
     Ok(())
 }
 
-/// Whether its CRD has no room for the conditions that would tell of a refusal.
-fn is_mute(subject: &Subject<'_>, function: &Value) -> bool {
-    function.condition("Ready").is_none() && subject.pipeline.catalogue().is_companion(&function.group_kind())
+/// A refusal that its status does not call a stall: not yet, or since its CRD has no room for the conditions.
+fn untold_refusal(subject: &Subject<'_>, function: &Value, rendered: &Rendered) -> Result<Option<Cause>, ApiError> {
+    let Subject { remote, pipeline, allowed, .. } = subject;
+    if function.condition("Ready").is_some() || !pipeline.catalogue().is_companion(&function.group_kind()) {
+        return Ok(rendered.refusal().filter(|_| is_waiting(function)));
+    }
+    let forecaster = Forecaster::new(remote, pipeline, allowed, &[], std::slice::from_ref(function))?;
+    Ok(match forecaster.outlook(function, rendered)? {
+        // The dry run has the user's rights, and not the operator's.
+        Outlook::Refused(cause) if cause.reason != Reason::Forbidden => Some(cause),
+        _ => None,
+    })
 }
 
 fn retrying(subject: &Subject<'_>, function: &Value) -> Option<Cause> {

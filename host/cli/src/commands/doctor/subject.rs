@@ -2,7 +2,7 @@
 
 use fnsmith_cluster::Resource;
 use fnsmith_object::{Cause, Object};
-use fnsmith_pipeline::{Pipeline, Rendered, Resolver};
+use fnsmith_pipeline::{AllowedKinds, Pipeline, Rendered, Resolver};
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ pub(super) struct Subject<'a> {
     pub(super) remote: &'a Remote,
     pub(super) operator_namespace: &'a str,
     pub(super) pipeline: &'a Pipeline,
+    pub(super) allowed: &'a AllowedKinds,
     pub(super) resolver: &'a dyn Resolver,
     /// Empty for all.
     pub(super) namespace: &'a str,

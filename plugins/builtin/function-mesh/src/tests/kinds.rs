@@ -97,7 +97,7 @@ fn a_connector_has_only_its_own_fields_and_runs_on_java() {
 }
 
 fn mesh(spec: Value) -> Value {
-    json!({"kind": "FunctionMesh", "metadata": {"name": "m", "namespace": "ns", "labels": {"tier": "a"}}, "spec": spec})
+    json!({"kind": "FunctionMesh", "metadata": {"name": "m", "namespace": "ns", "labels": {"tier": "a", "applyset.kubernetes.io/part-of": "x"}}, "spec": spec})
 }
 
 #[test]
@@ -107,9 +107,10 @@ fn a_mesh_makes_its_parts_and_leaves_their_scale_to_an_autoscaler() {
     let outline = |part: &Value| {
         let metadata = &part["metadata"];
         let mode = &metadata["annotations"]["fnsmith.dev/replicas"];
-        json!([part["kind"], metadata["name"], metadata["labels"]["tier"], part["spec"]["replicas"], mode])
+        json!([part["kind"], metadata["name"], metadata["labels"], part["spec"]["replicas"], mode])
     };
-    let expected = [json!(["Function", "m-a", "a", 2, "declared"]), json!(["Sink", "m-a", "a", 0, "exact"])];
+    let expected =
+        [json!(["Function", "m-a", {"tier": "a"}, 2, "declared"]), json!(["Sink", "m-a", {"tier": "a"}, 0, "exact"])];
     assert_eq!(Vec::from_iter(parts.iter().map(outline)), expected);
 
     let misnamed = json!({"sources": [{"name": "a"}, {"name": "a"}, {}, {"name": "x".repeat(42)}]});
@@ -139,4 +140,18 @@ fn a_mesh_is_ready_when_each_part_is_for_its_present_spec() {
     let new = json!({"function": mesh(json!({})), "children": [{"kind": "Sink", "metadata": {"name": "m-a"}}]});
     let status = FunctionMesh::status(&Default::default(), &parse(&new, "").unwrap()).unwrap();
     assert_eq!(status["conditions"]["Ready"]["condition"], "PartNotReady");
+}
+
+#[test]
+fn a_status_that_upstreams_crd_has_cut_down_tells_the_cause_and_is_not_written_again() {
+    let status = |previous: &Value| {
+        let failure = json!({"reason": "ResourceExists", "message": "taken"});
+        let observed =
+            json!({"function": mesh(json!({"sinks": [{"name": "a"}]})), "failure": failure, "previous": previous});
+        FunctionMesh::status(&Default::default(), &parse(&observed, "").unwrap()).unwrap()
+    };
+    let mut stored = status(&Value::Null);
+    assert!(stored.as_object_mut().unwrap().remove("conditions").is_some());
+    assert_eq!(stored["condition"]["action"], "ResourceExists: taken");
+    assert_eq!(status(&stored), stored);
 }

@@ -1,5 +1,6 @@
 //! A CronJobTrigger becomes a CronJob whose pod calls the function.
 
+use fnsmith_container::APPLY_SET_LABEL;
 use fnsmith_sdk::{Diagnostic, Result, Step, Value, field, json, names};
 
 use super::{
@@ -31,6 +32,7 @@ pub(crate) fn render(config: &Config, step: &mut Step) -> Result<()> {
     let name = name(annotations.remove(NAME_ANNOTATION), &target, &mut fields);
     let mut labels = entries(&target.labels);
     labels.extend(entries(&metadata["labels"]));
+    labels.remove(APPLY_SET_LABEL);
     labels.insert("created-by".into(), json!("kubeless"));
 
     let port = target.port_by_name(&settings.deployment, &mut fields);

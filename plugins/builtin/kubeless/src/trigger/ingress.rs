@@ -2,6 +2,7 @@
 
 use std::net::Ipv4Addr;
 
+use fnsmith_container::APPLY_SET_LABEL;
 use fnsmith_sdk::{Result, Step, Value, json, names};
 
 use super::{
@@ -25,10 +26,12 @@ pub(crate) fn render(step: &mut Step) -> Result<()> {
     let backend = json!({"service": {"name": target.name, "port": {"number": target.service_port(&mut fields)}}});
     // The server gave this type to the paths of Kubeless's Ingresses, which named none.
     let paths = json!([{"path": path, "pathType": "ImplementationSpecific", "backend": backend}]);
+    let mut labels = metadata["labels"].clone();
+    labels.as_object_mut().map(|labels| labels.remove(APPLY_SET_LABEL));
     let ingress = json!({
         "apiVersion": "networking.k8s.io/v1",
         "kind": "Ingress",
-        "metadata": {"name": name, "labels": metadata["labels"], "annotations": annotations},
+        "metadata": {"name": name, "labels": labels, "annotations": annotations},
         "spec": {"rules": [{"host": host, "http": {"paths": paths}}], "tls": tls},
     });
     fields.finish(step, ingress);
