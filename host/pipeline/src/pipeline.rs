@@ -227,7 +227,20 @@ impl Pipeline {
             chosen.retain(|step| step.role() != Role::Render || !step.entry.is_stock());
         }
         chosen.sort_by_key(Step::role);
-        errors.extend(check_one_renderer(&chosen, function).err());
+        // Only a saved revision can lack the default step of such a kind.
+        let is_too_old = || {
+            let is_its_step = |entry: &Entry| entry.is_default && entry.settings.matching.admits_kind(&kind);
+            self.host.catalogue.is_companion(&kind) && !self.entries().any(is_its_step)
+        };
+        errors.extend(check_one_renderer(&chosen, function).err().map(|error| {
+            match is_too_old() {
+                true => Diagnostic::error(
+                    "its revision of the plugins is from before this kind was served, so it waits for the new one",
+                )
+                .help("see `fnsmith rollout status`"),
+                false => error,
+            }
+        }));
 
         let mut start = Rendered::default();
         if let Some(Namespace { id, finding, .. }) = namespace.into_inner() {

@@ -7,8 +7,12 @@ use crate::{entry::Entry, pipeline::Pipeline};
 
 /// The warning for such an object. `None` for one that is served, or of another group.
 pub fn why_unserved(pipeline: &Pipeline, object: &ObjectRef) -> Option<Diagnostic> {
-    let kind = object.group_kind();
-    if !pipeline.catalogue().groups().contains(&kind.group) || pipeline.renders(&kind) {
+    let (kind, groups) = (object.group_kind(), pipeline.catalogue().groups());
+    if groups.contains(&object.api_version) {
+        let warning = Diagnostic::warning(format!("nothing serves {object}: its apiVersion has no version"));
+        return Some(warning.at("apiVersion").help("add `/` and the version"));
+    }
+    if !groups.contains(&kind.group) || pipeline.renders(&kind) {
         return None;
     }
     let mut rules = wanted_lookups(pipeline, &kind.group);

@@ -89,6 +89,7 @@ fn an_object_that_nothing_serves_is_warned_of() {
         (object("kubeless.io/v1beta1", "HttpTrigger", "x", json!({})), "nothing serves HttpTrigger x"),
         (backend_config("mine", json!({})), "plugins read only `backend-config`"),
         (object("compute.functionmesh.io/v1", "BackendConfig", "backend-config", json!({})), "v1alpha1"),
+        (object("compute.functionmesh.io", "Sink", "x", json!({})), "its apiVersion has no version"),
         (elsewhere, "`global-backend-config` in `default`"),
     ] {
         let input = [function.clone(), stray];

@@ -25,6 +25,9 @@ pub(crate) struct Args {
     /// The Function's namespace [default: wherever it is]
     #[arg(short, long, value_name = "NS")]
     namespace: Option<String>,
+    /// Take the object of this kind, such as HTTPTrigger, if several have the name [default: the Function]
+    #[arg(long)]
+    kind: Option<String>,
     /// Where the plugin ConfigMaps are
     #[arg(long, value_name = "NS", default_value = "fnsmith")]
     operator_namespace: String,
@@ -43,7 +46,10 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let Some(pipeline) = plugins::pipeline(remote.plugins(&args.operator_namespace)?, &host, &mut reporter) else {
         return Ok(reporter.exit);
     };
-    let function = for_plugins(Census::named(&remote, &pipeline, &args.function, args.namespace.as_deref())?.remove(0));
+    let named = Census::named(&remote, &pipeline, &args.function, args.namespace.as_deref())?;
+    let is_wanted = |function: &Value| args.kind.as_ref().is_none_or(|kind| kind.eq_ignore_ascii_case(function.kind()));
+    let function = named.into_iter().find(is_wanted).map(for_plugins);
+    let function = function.with_context(|| format!("no `{}` is of that kind; check --kind", args.function))?;
     let dir = args.to.clone().unwrap_or_else(|| PathBuf::from("tests").join(function.name()));
     ensure!(!dir.join(INPUT).exists(), "{} holds a case already; pass --to with another folder", dir.display());
 

@@ -33,7 +33,7 @@ pub(super) struct Rule {
 
 #[derive(Serialize)]
 pub(super) struct Finding {
-    kind: String,
+    pub(super) kind: String,
     pub(super) namespace: String,
     pub(super) name: String,
     pub(super) message: String,

@@ -1,5 +1,6 @@
 //! The policy report as tables: rules, then the Functions that break them, then exceptions.
 
+use fnsmith_builtins::CATALOGUE;
 use serde_json::{Value, json};
 
 use super::report::{Finding, Listed, Report, Rule};
@@ -47,7 +48,9 @@ fn finding_rows(rule: &Rule) -> impl Iterator<Item = Value> {
 }
 
 fn row(rule: &str, result: &str, finding: &Finding) -> Value {
-    let function = format!("{}/{}", finding.namespace, finding.name);
+    // A trigger often has its Function's name.
+    let kind = finding.kind.parse().ok().filter(|kind| CATALOGUE.is_companion(kind)).map(|kind| kind.kind + " ");
+    let function = format!("{}{}/{}", kind.unwrap_or_default(), finding.namespace, finding.name);
     json!({"rule": rule, "result": result, "function": function, "message": finding.message})
 }
 
