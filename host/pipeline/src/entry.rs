@@ -41,9 +41,11 @@ impl Entry {
 
     /// Whether it is a default step, or the same module with another config in its place.
     pub(crate) fn is_stock(&self) -> bool {
-        let is_replaced_module =
-            |name: &str| matches!(self.settings.module_name(), Some(ModuleName::Builtin(own)) if own == name);
-        self.is_default || self.settings.replaces.as_deref().is_some_and(is_replaced_module)
+        self.is_default || self.settings.replaces.as_deref().is_some_and(|name| self.runs_builtin(name))
+    }
+
+    pub(crate) fn runs_builtin(&self, name: &str) -> bool {
+        matches!(self.settings.module_name(), Some(ModuleName::Builtin(own)) if own == name)
     }
 
     pub(crate) fn fault(&self, diagnostic: Diagnostic) -> Fault {

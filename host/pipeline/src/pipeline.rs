@@ -132,8 +132,11 @@ impl Pipeline {
 
     /// The kinds that have a renderer, each at the version that it lists first. Loads the user's plugins.
     pub fn function_kinds(&self) -> Vec<FunctionKind> {
-        let defaults = self.host.catalogue.default_steps.iter().flat_map(DefaultStep::function_kinds);
-        let renderers = self.renderers(|entry| !entry.is_default);
+        let default_steps = self.host.catalogue.default_steps;
+        let defaults = default_steps.iter().flat_map(DefaultStep::function_kinds);
+        // A default step's module also lists the kinds that it only refuses, whichever plugin runs it.
+        let has_default_module = |entry: &Entry| default_steps.iter().any(|step| entry.runs_builtin(step.name));
+        let renderers = self.renderers(|entry| !entry.is_default && !has_default_module(entry));
         let own = renderers.iter().flat_map(|step| step.loaded.description.kinds.iter().cloned());
         let mut kinds: Vec<FunctionKind> = Vec::new();
         for kind in defaults.chain(own) {

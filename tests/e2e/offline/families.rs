@@ -109,12 +109,14 @@ fn an_object_that_nothing_serves_is_warned_of() {
 
 #[test]
 fn a_brokers_trigger_is_refused_by_name() {
-    for kind in ["KafkaTrigger", "NATSTrigger", "KinesisTrigger"] {
+    let settings = plugin("settings", json!({"replaces": "kubeless", "config": {"namespace": "other"}}));
+    for (kind, plugins) in [("KafkaTrigger", vec![]), ("NATSTrigger", vec![]), ("KinesisTrigger", vec![settings])] {
         let input =
             [kubeless("f", json!({})), object("kubeless.io/v1beta1", kind, "t", json!({"spec": {"topic": "a"}}))];
-        let output = offline("render", &input, &[]).says(1, &[&format!("error: {kind} default/t:")]);
+        let output = offline("render", &input, &plugins).says(1, &[&format!("error: {kind} default/t:")]);
         assert_holds(&output.stdout, &["kind: Deployment"]);
-        let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": input});
+        let items = [&input[..], &plugins].concat();
+        let list = json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": items});
         assert_holds(&run(&mut fnsmith("krm"), list.to_string()).says(0, &["nothing serves"]).stdout, &["topic: a"]);
     }
 }
