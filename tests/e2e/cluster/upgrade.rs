@@ -102,6 +102,8 @@ fn an_upgrade_keeps_the_good_revision_and_the_halt_and_restarts_no_pod() {
 #[test]
 fn an_upgrade_in_the_middle_of_a_rollout_keeps_every_family_where_it_is_and_proves_it_again() {
     let world = restored_world("mid-rollout.json.gz", 1);
+    // As the upgraded chart does, for the global BackendConfig.
+    world.grant("default", &[]);
     let saved = released_cluster("cluster.json.gz");
     for blob in items(&saved["configmaps"]).iter().filter(|one| text(&one["metadata"]["name"]).contains("-blob-")) {
         restore(
@@ -145,5 +147,7 @@ fn an_upgrade_in_the_middle_of_a_rollout_keeps_every_family_where_it_is_and_prov
         world.rollout_until(|state| state["inUse"] == json!([]) && state["waitsFor"] == "");
         assert!(workloads().iter().all(|workload| pod(workload)["subdomain"].is_null()));
         assert!(!operator.log().contains("ERROR"), "{}", operator.log());
+        // The saved plugins replace `kubeless`, which must not have its refused kinds watched.
+        assert!(!operator.log().contains("KafkaTrigger"), "{}", operator.log());
     });
 }
