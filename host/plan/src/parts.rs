@@ -47,8 +47,8 @@ impl PartTrouble {
 }
 
 /// Whether its status is about an earlier spec. One with no status says nothing, as its renderer may give none.
-pub(crate) fn is_behind(part: &Value) -> bool {
-    part.observed_generation().is_some_and(|seen| Some(seen) != part.generation())
+pub(crate) fn is_behind(function: &Value) -> bool {
+    function.observed_generation().is_some_and(|seen| Some(seen) != function.generation())
 }
 
 #[cfg(test)]

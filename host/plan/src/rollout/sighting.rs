@@ -35,8 +35,7 @@ impl Sighting {
         Self {
             uid: LocalHash::of(function.uid()),
             generation: function.generation().unwrap_or(0),
-            has_pending_edit: is_ours
-                && function.observed_generation().is_some_and(|seen| Some(seen) != function.generation()),
+            has_pending_edit: is_ours && is_behind(function),
             has_pending_part: false,
             content,
             created: times::read(&function.metadata()["creationTimestamp"]).unwrap_or_default(),
