@@ -38,19 +38,16 @@ fn wanted_lookups(pipeline: &Pipeline, group: &str) -> Vec<LookupRule> {
     let steps = pipeline.load_steps(|entry| !entry.is_default || is_for_group(entry) && !pipeline.is_replaced(entry));
     let mut rules = Vec::new();
     for (entry, loaded) in steps {
-        rules.extend(
-            loaded.iter().flat_map(|loaded| loaded.description.lookups.iter().chain(&loaded.review.lookups)).cloned(),
-        );
-        rules.extend(
-            entry.settings.lookups.iter().flatten().map(|grant| LookupRule::new(&grant.api_version, &grant.kind)),
-        );
+        let wanted = loaded.iter().flat_map(|loaded| loaded.description.lookups.iter().chain(&loaded.review.lookups));
+        let grants = entry.settings.lookups.iter().flatten();
+        let granted = grants.map(|grant| LookupRule::new(&grant.api_version, &grant.kind));
+        for rule in wanted.cloned().chain(granted) {
+            if !rules.contains(&rule) {
+                rules.push(rule);
+            }
+        }
     }
     rules
-        .iter()
-        .enumerate()
-        .filter(|(index, rule)| !rules[..*index].contains(rule))
-        .map(|(_, rule)| rule.clone())
-        .collect()
 }
 
 /// An object with no namespace may be applied anywhere.

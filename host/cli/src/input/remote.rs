@@ -136,9 +136,9 @@ impl RemoteLookups {
     /// Why a lookup that a render needs has got no answer, be it for want of rights. A renderer that goes on without
     /// an object of its own family does not need it.
     pub(crate) fn refusal(&self, rendered: &Rendered) -> Option<String> {
-        let is_needed = |wanted: &&ObjectRef| {
-            rendered.is_refused() && !rendered.is_denied || !CATALOGUE.groups().contains(&wanted.group_kind().group)
-        };
+        let has_failed = rendered.is_refused() && !rendered.is_denied;
+        let families = CATALOGUE.groups();
+        let is_needed = |wanted: &&ObjectRef| has_failed || !families.contains(&wanted.group_kind().group);
         let answers = self.answers.lock().ok()?;
         rendered.lookups.iter().filter(is_needed).find_map(|wanted| denial(answers.get(wanted)?))
     }
