@@ -12,6 +12,7 @@ mod lease;
 mod pod_records;
 mod pods;
 mod preview;
+mod rendering;
 mod resource;
 mod revision_key;
 
@@ -21,5 +22,6 @@ pub use forecast::{Availability, Forecast, ForecastError, LiveChild, LiveView};
 pub use lease::{Lease, LeaseRecord, OWN_LABEL};
 pub use pod_records::{READ_TOGETHER_FROM, read_pod_records};
 pub use pods::read_pods;
+pub use rendering::{unseen_harm, why_untouched};
 pub use resource::{Collection, Filter, Request, Resource};
 pub use revision_key::{KEY_SECRET, RevisionKey, SecretDigest};

@@ -11,10 +11,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fnsmith_cluster::ApiError;
+use fnsmith_cluster::{ApiError, why_untouched};
 use fnsmith_object::{Cause, Object, Reason, Workload, printable};
 use fnsmith_pipeline::{Pipeline, PluginLog, Rendered, Ruling};
-use fnsmith_plan::{Failure, Outcome, rollout::Delivery, server::Outage, suspension};
+use fnsmith_plan::{Failure, Outcome, rollout::Delivery, server::Outage, untouched};
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::task::AbortHandle;
@@ -157,21 +157,22 @@ impl Reconciler {
         memory: &mut Memory,
     ) -> Result<Converged, ApiError> {
         let revision = &assignment.revision;
-        if function.object.is_being_deleted() {
+        let unrendered = untouched::before_render(&function.object, function.is_partial);
+        if unrendered == Some(Outcome::Gone) {
             return Ok(Outcome::Gone.into());
         }
-        let mut converged: Converged = if let Some(outcome) = unrenderable(function) {
+        let mut converged: Converged = if let Some(outcome) = unrendered {
             outcome.into()
         } else {
             *answered = self.renderer.render_to_deploy(&revision.pipeline, function).await?;
             let Answered { rendered, used } = answered;
             log_plugin_output(&function.key, rendered);
             note_rulings(rendered, memory);
-            // Some renderers let an owner suspend a Function too, which must be no way around a rule.
-            if rendered.is_refused() && !self.watches.config.owner_overrides {
-                rendered.suspend = None;
-            }
-            match undeployable(rendered, memory) {
+            match why_untouched(&function.object, rendered, self.watches.config.owner_overrides) {
+                Some(Outcome::Failed(cause)) => {
+                    note_refusal(&cause, rendered, memory);
+                    Outcome::Failed(cause).into()
+                }
                 Some(outcome) => outcome.into(),
                 None if assignment.is_frozen => Outcome::Waiting(Cause::new(Reason::RolloutPending, FROZEN)).into(),
                 None => self.converger.converge(function, rendered, &assignment.orders(used), memory).await?,
@@ -298,27 +299,13 @@ fn status_shows_spec_applied(function: &Function, pipeline: &Pipeline) -> bool {
     ready["status"] == "True" || object.true_condition("Suspended").is_some() && is_about_pods()
 }
 
-/// The outcome, if the Function is not even to be rendered.
-fn unrenderable(function: &Function) -> Option<Outcome> {
-    if let Some(cause) = suspension(&function.object) {
-        return Some(Outcome::Suspended(cause));
-    }
-    let too_deep = "the spec is nested past the limit of 127 levels; flatten it";
-    function.is_partial.then(|| Outcome::Failed(Cause::new(Reason::InvalidFunction, too_deep)))
-}
-
-/// The outcome, if a plugin has suspended or refused the Function.
-fn undeployable(rendered: &Rendered, memory: &mut Memory) -> Option<Outcome> {
-    if let Some(why) = &rendered.suspend {
-        return Some(Outcome::Suspended(Cause::new(Reason::Suspended, printable(why))));
-    }
-    let cause = rendered.refusal()?;
+/// Asks for another try, if the refusal may end with no change that a watch would see.
+fn note_refusal(cause: &Cause, rendered: &Rendered, memory: &mut Memory) {
     if rendered.transient {
         memory.history.backoff.fail(Failure::SlowPlugin, Instant::now());
     } else if cause.reason == Reason::LookupDenied {
         memory.history.backoff.fail(Failure::Mendable, Instant::now());
     }
-    Some(Outcome::Failed(cause))
 }
 
 /// For the metrics, and so that the Function is rendered again when an exception ends.

@@ -160,7 +160,7 @@ impl History {
 
     /// Records that the API server refused one of `writes`.
     pub fn refused(&mut self, writes: &Writes<'_>, cause: Cause, now: Instant) -> Outcome {
-        let outcome = Obstacle::Refused(cause).into_outcome(&mut self.backoff, now);
+        let outcome = Obstacle::Refused(cause).retry(&mut self.backoff, now);
         if let Outcome::Failed(cause) = &outcome {
             self.refused = Some(RefusedWrites { writes: hash_of(&writes.steps), cause: cause.clone() });
         }

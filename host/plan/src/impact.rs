@@ -20,7 +20,7 @@ pub enum PodEffect {
     None,
     /// A workload is made, and no pod that runs now is touched.
     Starts,
-    /// A pod template changes, or a workload is deleted.
+    /// A workload that has pods replaces them, or is deleted.
     Restarts,
 }
 
@@ -37,7 +37,7 @@ impl<'a> Impact<'a> {
     /// `previews` has one entry for each step of `plan`. `owned` are the children that fnsmith manages for the Function.
     pub fn of(plan: &Plan<'_>, previews: Vec<Preview<'a>>, owned: &[Value]) -> Self {
         let pruned: Vec<_> = owned.iter().filter(|child| plan.leads_to_pruning(child)).collect();
-        let pods = if pruned.iter().any(|child| Workload::of(child).is_some()) {
+        let pods = if pruned.iter().filter_map(|child| Workload::of(child)).any(|old| !old.is_scaled_to_zero()) {
             PodEffect::Restarts
         } else {
             previews.iter().map(effect_on_pods).max().unwrap_or(PodEffect::None)
@@ -50,17 +50,20 @@ impl<'a> Impact<'a> {
 }
 
 fn effect_on_pods(Preview { step, stored }: &Preview<'_>) -> PodEffect {
-    let old = step.child.live.as_ref().and_then(Workload::of).map(|workload| workload.template);
-    let new = Workload::of(stored).map(|workload| workload.template);
-    match old {
-        _ if old == new => PodEffect::None,
-        None => PodEffect::Starts,
-        Some(_) => PodEffect::Restarts,
+    let Some(new) = Workload::of(stored) else { return PodEffect::None };
+    let Some(old) = step.child.live.as_ref().and_then(Workload::of) else { return PodEffect::Starts };
+    let keeps_old_pods = stored.spec()["paused"] == true || stored.spec()["updateStrategy"]["type"] == "OnDelete";
+    if old.template == new.template || old.is_scaled_to_zero() || keeps_old_pods {
+        PodEffect::None
+    } else {
+        PodEffect::Restarts
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::samples::{applied, deployment, plan, service};
 
@@ -82,5 +85,19 @@ mod tests {
         assert_eq!(impact(&before, &[deployment("f", "b"), service("f")]), (PodEffect::Restarts, 0, false));
         assert_eq!(impact(&before, &[deployment("g", "a"), service("f")]), (PodEffect::Restarts, 1, false));
         assert_eq!(impact(&before, &[service("f")]), (PodEffect::Restarts, 1, true));
+    }
+
+    #[test]
+    fn no_pod_restarts_in_a_workload_that_has_none_or_keeps_its_old_ones() {
+        let with = |name: &str, image: &str, spec: &Value| {
+            let mut workload = deployment(name, image);
+            fnsmith_sdk::merge(&mut workload["spec"], spec);
+            [workload]
+        };
+        let idle = json!({"replicas": 0});
+        for spec in [&idle, &json!({"paused": true}), &json!({"updateStrategy": {"type": "OnDelete"}})] {
+            assert_eq!(impact(&with("f", "a", spec), &with("f", "b", spec)).0, PodEffect::None, "{spec}");
+        }
+        assert_eq!(impact(&with("f", "a", &idle), &[service("f")]), (PodEffect::None, 1, false));
     }
 }

@@ -45,6 +45,7 @@ mod samples;
 mod schedule;
 pub mod server;
 mod services;
+pub mod untouched;
 mod update_quirks;
 
 pub use absorb::without_our_fields;
@@ -59,7 +60,7 @@ pub use instance::Instance;
 pub use marks::{FIELD_MANAGER, OPERATOR_ANNOTATION};
 pub use missing::MissingObject;
 pub use outcome::{Obstacle, Outcome};
-pub use owner_annotations::{DriftMode, STAGING_ANNOTATION, is_active, remove_overrides, suspension};
+pub use owner_annotations::{DriftMode, STAGING_ANNOTATION, remove_overrides, suspension};
 pub use parts::PartTrouble;
 pub use plan::{Child, Plan, PruneHolds, Step};
 pub use refusal::{blames_whole_spec, refusal};

@@ -81,28 +81,29 @@ impl Obstacle {
         matches!(self, Self::Conflict(_) | Self::Terminating(_))
     }
 
-    /// How a reconcile that meets this ends. It asks for a retry where no watch would bring one.
-    pub fn into_outcome(self, backoff: &mut Backoff, now: Instant) -> Outcome {
+    /// How a reconcile that meets this ends.
+    pub fn into_outcome(self) -> Outcome {
         match self {
-            Self::Conflict(cause) => Outcome::Failed(cause),
             Self::Terminating(cause) => Outcome::Waiting(cause),
-            Self::OtherOperator(cause) => {
-                backoff.retry_in(OTHER_OPERATOR_RETRY);
-                Outcome::OtherOperator(cause)
-            }
-            Self::UnusableKind(cause) => {
-                backoff.fail(Failure::Mendable, now);
-                Outcome::Failed(cause)
-            }
-            Self::Refused(cause) => {
-                match cause.reason {
-                    Reason::NamespaceTerminating => return Outcome::Gone,
-                    Reason::Forbidden | Reason::QuotaExceeded => backoff.fail(Failure::Mendable, now),
-                    _ => backoff.fail(Failure::Refused, now),
-                }
-                Outcome::Failed(cause)
-            }
+            Self::OtherOperator(cause) => Outcome::OtherOperator(cause),
+            Self::Refused(cause) if cause.reason == Reason::NamespaceTerminating => Outcome::Gone,
+            Self::UnusableKind(cause) | Self::Conflict(cause) | Self::Refused(cause) => Outcome::Failed(cause),
         }
+    }
+
+    /// The same, and it asks for a retry where no watch would bring one.
+    pub fn retry(self, backoff: &mut Backoff, now: Instant) -> Outcome {
+        match &self {
+            Self::Conflict(_) | Self::Terminating(_) => {}
+            Self::OtherOperator(_) => backoff.retry_in(OTHER_OPERATOR_RETRY),
+            Self::UnusableKind(_) => backoff.fail(Failure::Mendable, now),
+            Self::Refused(cause) => match cause.reason {
+                Reason::NamespaceTerminating => {}
+                Reason::Forbidden | Reason::QuotaExceeded => backoff.fail(Failure::Mendable, now),
+                _ => backoff.fail(Failure::Refused, now),
+            },
+        }
+        self.into_outcome()
     }
 }
 
@@ -114,7 +115,7 @@ mod tests {
     fn longest_retry(reason: Reason) -> Option<u64> {
         let mut backoff = Backoff::default();
         let delays = (0..20).map(|_| {
-            Obstacle::Refused(Cause::new(reason.clone(), "")).into_outcome(&mut backoff, start());
+            Obstacle::Refused(Cause::new(reason.clone(), "")).retry(&mut backoff, start());
             backoff.take_retry().map(|delay| delay.as_secs())
         });
         delays.max().flatten()

@@ -31,11 +31,6 @@ pub fn remove_overrides(function: &mut Value) -> Vec<String> {
     warnings
 }
 
-/// Whether the Function is neither suspended nor being deleted.
-pub fn is_active(function: &Value) -> bool {
-    !function.is_being_deleted() && suspension(function).is_none()
-}
-
 /// What to do when somebody else changes a child.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]

@@ -232,7 +232,7 @@ impl Converger {
         if obstacle.looks_like_deletion() && self.is_deleted_on_server(function).await? {
             return Ok(Outcome::Gone);
         }
-        Ok(obstacle.into_outcome(&mut history.backoff, Instant::now()))
+        Ok(obstacle.retry(&mut history.backoff, Instant::now()))
     }
 
     /// Gives a result if the plan is a takeover that has to wait for its turn, or would be refused.

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use fnsmith_cluster::cache::{Purpose, Target, Watch, WatchState};
 use fnsmith_object::{Object, ObjectRef};
-use fnsmith_plan::is_active;
+use fnsmith_plan::untouched::is_active;
 use serde_json::Value;
 
 use super::{placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers, view::View};

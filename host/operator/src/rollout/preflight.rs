@@ -5,12 +5,14 @@ use std::sync::Arc;
 use fnsmith_cluster::{
     Api, ApiError, ForecastError,
     cache::{Purpose, WatchState},
+    unseen_harm, why_untouched,
 };
 use fnsmith_object::{Cause, Object, ObjectRef, Reason};
-use fnsmith_pipeline::{Rendered, harm_to_parts};
+use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{
-    is_active, newly_unreachable,
+    Outcome,
     rollout::{Aim, Placement, Verdict},
+    untouched,
 };
 
 use super::{
@@ -105,8 +107,10 @@ impl Preflight {
     pub(super) async fn examine(&self, key: &Key, comparison: &Comparison) -> Result<Option<Verdict>, ApiError> {
         let Some(case) = self.case(key).await else { return Ok(None) };
         let Case { function, assignment } = &case;
+        let unrendered = untouched::before_render(&function.object, function.is_partial);
         let present = match &comparison.goal {
-            _ if function.object.is_being_deleted() || function.is_partial => return Ok(Some(Verdict::Unchanged)),
+            // A suspended Function is judged, since it gets the goal once it is resumed.
+            _ if matches!(unrendered, Some(Outcome::Gone | Outcome::Failed(_))) => return Ok(Some(Verdict::Unchanged)),
             Basis::Revision(_) => assignment.placement().map(|_| Basis::Revision(assignment.revision.clone())),
             // Nothing of it is written.
             Basis::Answer(..) if assignment.is_frozen => return Ok(Some(Verdict::Unchanged)),
@@ -162,7 +166,8 @@ impl Preflight {
             Some(good) => is_same(&new, &self.render(case, good).await?),
             None => is_as_before,
         };
-        let is_suspended = !is_active(&function.object) || new.suspend.is_some();
+        let left_alone = why_untouched(&function.object, &new, self.watches.config.owner_overrides);
+        let is_suspended = matches!(left_alone, Some(Outcome::Suspended(_)));
         let may_veto = comparison.is_trial && !comparison.is_promoted && !is_suspended && !new.is_refused();
         if may_veto && let Some(cause) = self.harm(case, goal, &new, old.as_ref()).await? {
             return Ok(Verdict::Breaks(cause));
@@ -184,16 +189,7 @@ impl Preflight {
         new: &Rendered,
         old: Option<&Rendered>,
     ) -> Result<Option<Cause>, ApiError> {
-        let function = &case.function;
-        let unreachable = match old.filter(|old| !old.is_refused()) {
-            Some(old) => newly_unreachable(&old.resources, &new.resources),
-            None => newly_unreachable(&self.watches.children_of(function.object.uid()), &new.resources),
-        };
-        let has_children = || self.watches.has_children(function.object.uid());
-        if let Some(cause) = unreachable.filter(|_| has_children()) {
-            return Ok(Some(cause));
-        }
-        if let Some(cause) = old.and_then(|old| harm_to_parts(old, new)) {
+        if let Some(cause) = unseen_harm(old, new, &self.watches.children_of(case.function.object.uid())) {
             return Ok(Some(cause));
         }
         let is_newly_slow = old.is_some_and(|old| old.slow_plugin != new.slow_plugin);

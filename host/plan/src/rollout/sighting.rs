@@ -8,8 +8,8 @@ use super::{pace::Probes, placement::Mark};
 use crate::{
     health::{Pods, Wait, has_rolled, judge, times},
     marks::OPERATOR_ANNOTATION,
-    owner_annotations::is_active,
     parts::is_behind,
+    untouched::is_active,
 };
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,10 @@
 
 use fnsmith_object::{Cause, Reason};
 
-use crate::{impact::Impact, outcome::Obstacle};
+use crate::{
+    impact::Impact,
+    outcome::{Obstacle, Outcome},
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -33,11 +36,10 @@ impl Verdict {
     }
 
     pub fn of_obstacle(obstacle: Obstacle) -> Self {
-        match obstacle {
-            Obstacle::OtherOperator(_) => Self::Unchanged,
-            Obstacle::Terminating(cause) => Self::Unknown(cause),
-            Obstacle::Refused(cause) if cause.reason == Reason::NamespaceTerminating => Self::Unchanged,
-            Obstacle::UnusableKind(cause) | Obstacle::Conflict(cause) | Obstacle::Refused(cause) => Self::Breaks(cause),
+        match obstacle.into_outcome() {
+            Outcome::Failed(cause) => Self::Breaks(cause),
+            Outcome::Waiting(cause) => Self::Unknown(cause),
+            _ => Self::Unchanged,
         }
     }
 
