@@ -1,15 +1,27 @@
+# false renders nothing. It has no default, which would overrule the tags and further conditions of a parent chart.
+# enabled: true
+# What objects are named after, in place of the release. Set it in a parent chart whose own objects have that name.
+fullnameOverride: ""
+# Take global.imageRegistry and global.imagePullSecrets from a parent chart. Otherwise all globals are ignored.
+useGlobals: false
+
 image:
   # No image is published. Build one with deploy/Dockerfile, push it, and name it here.
   repository: fnsmith
-  # The chart's appVersion, if empty.
+  # The chart's appVersion, if this and the digest are empty.
   tag: ""
+  # sha256: and 64 hex digits. It decides what is pulled, whatever the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
 # Of each shard. One leads, and the others stand by.
 replicas: 2
 serviceAccount:
+  # With false, make the account yourself in the release's namespace. It still gets the chart's Roles.
+  create: true
   name: fnsmith
+  # Only for an account that the chart makes.
   annotations: {}
 
 watchNamespaces: [openfaas-fn]
@@ -66,6 +78,12 @@ shards: []
 # human or json.
 logFormat: json
 extraArgs: []
+# Further variables, as in a container's env: {name: RUST_LOG, value: debug}. FNSMITH_CACHE_DIR replaces the chart's.
+extraEnv: []
+# Further volumes, as in a pod. The names cache and trust are the chart's own.
+extraVolumes: []
+# Where those are mounted: {name: modules, mountPath: /modules}. /cache and /trust are the chart's own.
+extraVolumeMounts: []
 
 metrics:
   port: 8080

@@ -1,3 +1,13 @@
+{{/* Only false turns the chart off, since the value has no default. */}}
+{{- define "fnsmith.isEnabled" -}}
+{{- if ne (toString .Values.enabled) "false" }}true{{ end }}
+{{- end }}
+
+{{/* What objects are named after. It is not "fnsmith.fullname", which a parent chart named fnsmith would redefine. */}}
+{{- define "fnsmith.baseName" -}}
+{{ .Values.fullnameOverride | default .Release.Name }}
+{{- end }}
+
 {{- define "fnsmith.labels" -}}
 app.kubernetes.io/name: fnsmith
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
@@ -6,12 +16,13 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{/* Every operator, with its scope filled in. No namespaces means all. */}}
 {{- define "fnsmith.shards" -}}
 {{- $shards := list }}
+{{- $baseName := include "fnsmith.baseName" . }}
 {{- range .Values.shards | default (list (dict "name" "default")) }}
 {{- $namespaces := .watchNamespaces | default (ternary list $.Values.watchNamespaces $.Values.clusterWide) }}
 {{- if not (or $namespaces $.Values.clusterWide) }}
 {{- fail "watchNamespaces is empty; name a namespace, or set clusterWide=true" }}
 {{- end }}
-{{- $fullName := ternary $.Release.Name (printf "%s-%s" $.Release.Name .name) (eq .name "default") }}
+{{- $fullName := ternary $baseName (printf "%s-%s" $baseName .name) (eq .name "default") }}
 {{- $shards = append $shards (dict "name" .name "fullName" $fullName "selector" .selector "namespaces" $namespaces) }}
 {{- end }}
 {{- toJson $shards }}

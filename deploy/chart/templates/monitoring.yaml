@@ -1,10 +1,11 @@
+{{- if include "fnsmith.isEnabled" . }}
 {{- $labels := include "fnsmith.labels" . | fromYaml }}
 {{- if .Values.metrics.serviceMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ include "fnsmith.baseName" . | toYaml }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- merge dict $labels .Values.metrics.serviceMonitor.labels | toYaml | nindent 4 }}
 spec:
@@ -18,8 +19,9 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ include "fnsmith.baseName" . | toYaml }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- merge dict $labels .Values.metrics.prometheusRule.labels | toYaml | nindent 4 }}
 spec: {{- .Files.Get "alerts.yaml" | nindent 2 }}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if include "fnsmith.isEnabled" . }}
 {{- /* Each flag with its file. They are in the pod itself, since a plugin's author could edit a ConfigMap. */}}
 {{- $trust := dict }}
 {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
@@ -7,13 +8,16 @@
 {{- $_ := set $annotations (get $trust $flag) $text }}
 {{- end }}
 {{- end }}
+{{- include "fnsmith.pod.checkExtras" . }}
+{{- $podFields := pick .Values "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+{{- $_ := set $podFields "imagePullSecrets" (include "fnsmith.pod.pullSecrets" . | fromJsonArray) }}
 {{- range include "fnsmith.shards" . | fromJsonArray }}
 {{- $selector := include "fnsmith.labels" $ | fromYaml | merge (dict "fnsmith.dev/shard" .name) }}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: {{ .fullName }}
+  name: {{ toYaml .fullName }}
   namespace: {{ $.Release.Namespace | quote }}
   labels: {{- toYaml $selector | nindent 4 }}
 spec:
@@ -33,7 +37,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: operator
-        image: {{ printf "%s:%s" $.Values.image.repository ($.Values.image.tag | default $.Chart.AppVersion) | quote }}
+        image: {{ include "fnsmith.pod.image" $ | quote }}
         imagePullPolicy: {{ $.Values.image.pullPolicy }}
         args:
         - operator
@@ -77,7 +81,12 @@ spec:
         - {{ quote . }}
         {{- end }}
         env:
+        {{- if not (include "fnsmith.pod.setsCacheDir" $) }}
         - {name: FNSMITH_CACHE_DIR, value: /cache}
+        {{- end }}
+        {{- with $.Values.extraEnv }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         ports:
         - {name: metrics, containerPort: {{ $.Values.metrics.port }}}
         livenessProbe:
@@ -96,6 +105,9 @@ spec:
         {{- if $trust }}
         - {name: trust, mountPath: /trust, readOnly: true}
         {{- end }}
+        {{- with $.Values.extraVolumeMounts }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       volumes:
       - {name: cache, emptyDir: {}}
       {{- if $trust }}
@@ -106,13 +118,16 @@ spec:
           - {path: {{ $flag }}, fieldRef: {fieldPath: "metadata.annotations['{{ $annotation }}']"}}
           {{- end }}
       {{- end }}
+      {{- with $.Values.extraVolumes }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
       topologySpreadConstraints:
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname
         whenUnsatisfiable: ScheduleAnyway
         labelSelector:
           matchLabels: {{- toYaml $selector | nindent 12 }}
-      {{- range $field, $value := pick $.Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- range $field, $value := $podFields }}
       {{- if $value }}
       {{- dict $field $value | toYaml | nindent 6 }}
       {{- end }}
@@ -121,11 +136,12 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ .fullName }}
+  name: {{ toYaml .fullName }}
   namespace: {{ $.Release.Namespace | quote }}
   labels: {{- toYaml $selector | nindent 4 }}
 spec:
   selector: {{- toYaml $selector | nindent 4 }}
   ports:
   - {name: metrics, port: {{ $.Values.metrics.port }}, targetPort: metrics}
+{{- end }}
 {{- end }}

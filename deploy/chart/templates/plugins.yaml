@@ -1,3 +1,4 @@
+{{- if include "fnsmith.isEnabled" . }}
 {{- $plugins := deepCopy .Values.plugins }}
 {{- if and (has "openfaas" .Values.kinds) (ne .Values.profilesNamespace "openfaas") }}
 {{- $_ := set $plugins "profiles-namespace" (dict "replaces" "profiles" "config" (dict "namespace" .Values.profilesNamespace)) }}
@@ -19,4 +20,5 @@ metadata:
     fnsmith.dev/plugin: "true"
     {{- include "fnsmith.labels" $ | nindent 4 }}
 data: {{- dict "plugin.yaml" (ternary $settings (toYaml $settings) (kindIs "string" $settings)) | toYaml | nindent 2 }}
+{{- end }}
 {{- end }}

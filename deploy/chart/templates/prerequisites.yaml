@@ -1,3 +1,4 @@
+{{- if include "fnsmith.isEnabled" . }}
 {{- $namespaces := list }}
 {{- range include "fnsmith.roles" . | fromJsonArray }}
 {{- $namespaces = append $namespaces .namespace }}
@@ -19,6 +20,7 @@ metadata:
 {{- $_ := set $crd.metadata "annotations" (include "fnsmith.keep" $ | fromYaml) }}
 ---
 {{ toYaml $crd }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

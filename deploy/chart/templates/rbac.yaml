@@ -1,3 +1,6 @@
+{{- if include "fnsmith.isEnabled" . }}
+{{- /* An upgrade with --reuse-values has none, which is not false. */}}
+{{- if ne (toString .Values.serviceAccount.create) "false" -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -7,6 +10,7 @@ metadata:
   {{- with .Values.serviceAccount.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
+{{- end }}
 {{- $roles := include "fnsmith.roles" . | fromJsonArray }}
 {{- $roles = prepend $roles (dict "purpose" "operator" "namespace" .Release.Namespace "rules" (include "fnsmith.homeRules" .)) }}
 {{- if .Values.clusterWide }}
@@ -19,7 +23,7 @@ metadata:
 {{- end }}
 {{- range $roles }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
-{{- $name := list $.Release.Namespace $.Release.Name .purpose | uniq | join "-" }}
+{{- $name := list $.Release.Namespace (include "fnsmith.baseName" $) .purpose | uniq | join "-" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
@@ -43,4 +47,5 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
 - {kind: ServiceAccount, name: {{ $.Values.serviceAccount.name | quote }}, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
 {{- end }}
