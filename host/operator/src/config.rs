@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use fnsmith_object::GroupKind;
-use fnsmith_plan::{DriftMode, Instance, remove_overrides, rollout::Pace};
+use fnsmith_plan::{DriftMode, Instance, PluginRules, Published, remove_overrides, rollout::Pace};
 use serde_json::Value;
 
 #[derive(Clone, Debug)]
@@ -28,9 +28,25 @@ pub struct Config {
     /// Whether a Function's own annotations may stop its repair.
     pub owner_overrides: bool,
     pub cache_dir: Option<PathBuf>,
+    /// The flags that the host was made from. They are here only to be published.
+    pub plugin_rules: PluginRules,
 }
 
 impl Config {
+    pub(crate) fn published(&self) -> Published {
+        Published {
+            watch_namespaces: self.watch_namespaces.clone(),
+            selector: self.selector.clone(),
+            kinds: self.kinds.clone(),
+            editors: self.editors.clone(),
+            drift: self.drift,
+            staging: self.pace.is_some(),
+            secret_access: self.secret_access,
+            owner_overrides: self.owner_overrides,
+            plugins: self.plugin_rules.clone(),
+        }
+    }
+
     /// What this operator marks its children with.
     pub(crate) fn identity(&self) -> String {
         format!("{}/{}", self.namespace, self.instance)

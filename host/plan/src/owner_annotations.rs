@@ -1,6 +1,7 @@
 //! The annotations with which a Function's owner steers the operator.
 
 use fnsmith_object::{Cause, Object, Reason};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 const SUSPEND_ANNOTATION: &str = "fnsmith.dev/suspend";
@@ -32,7 +33,8 @@ pub fn remove_overrides(function: &mut Value) -> Vec<String> {
 }
 
 /// What to do when somebody else changes a child.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, strum::EnumString)]
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Deserialize, Serialize, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum DriftMode {
     Repair,

@@ -6,7 +6,7 @@ use fnsmith_cluster::Caller;
 use fnsmith_object::{GroupKind, selector::Selector};
 use fnsmith_operator::{Config, Metrics};
 use fnsmith_plan::{
-    DriftMode, Instance, editors,
+    DriftMode, Instance, PluginRules, editors,
     rollout::{Budget, Pace},
 };
 use tracing_subscriber::EnvFilter;
@@ -138,6 +138,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         secret_access: !args.no_secret_access,
         owner_overrides: !args.no_owner_overrides,
         cache_dir: options::cache_dir(),
+        plugin_rules: args.host.rules(&PluginRules::default())?,
     };
     let metrics = Metrics::new();
     let host = args.host.start(Some(metrics.call_observer()))?;

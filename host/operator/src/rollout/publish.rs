@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc, time::Instant};
 use fnsmith_cluster::ApiError;
 use fnsmith_object::printable;
 use fnsmith_plan::{
+    PUBLISHED_KEY,
     rollout::{Note, Placement, STATE_KEY, State},
     server::Trouble,
 };
@@ -81,7 +82,7 @@ impl Publisher {
             let revisions: Vec<_> = in_use.iter().filter_map(|id| loaded.get(id)).collect();
             unneeded = context.store.save_revisions(&revisions, &mut state.history).await?;
         }
-        if self.saved.as_ref() != Some(state) || self.is_damaged(context) {
+        if self.saved.as_ref() != Some(state) || self.is_outdated(context) {
             self.save_state(context, state).await?;
         }
         self.checked_revisions = Some(named);
@@ -94,10 +95,12 @@ impl Publisher {
         Ok(())
     }
 
-    /// Whether somebody has deleted or edited the state.
-    fn is_damaged(&self, context: &Context) -> bool {
+    /// Whether somebody has deleted or edited the state, or it was saved by an operator with other flags.
+    fn is_outdated(&self, context: &Context) -> bool {
         let live = context.watches.own_rollout().map(|cached| cached.value()).unwrap_or_default();
-        context.watches.rollouts().is_current() && live["data"][STATE_KEY] != self.config_map["data"][STATE_KEY]
+        let has_state = live["data"][STATE_KEY] == self.config_map["data"][STATE_KEY];
+        let has_settings = live["data"][PUBLISHED_KEY] == context.store.published;
+        context.watches.rollouts().is_current() && !(has_state && has_settings)
     }
 
     async fn save_state(&mut self, context: &Context, state: &State) -> Result<(), ApiError> {

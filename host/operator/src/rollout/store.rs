@@ -13,7 +13,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use fnsmith_cluster::{Api, ApiError, Collection, Filter, Reply};
 use fnsmith_object::{Object, sha256, text};
 use fnsmith_pipeline::{Host, ModuleBytes, gunzip, gzip_quickly};
-use fnsmith_plan::rollout::{BLOB_LABEL, History, STATE_KEY, STATE_LABEL, State};
+use fnsmith_plan::{
+    PUBLISHED_KEY,
+    rollout::{BLOB_LABEL, History, STATE_KEY, STATE_LABEL, State},
+};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -50,6 +53,8 @@ pub(crate) struct Store {
     host: Arc<Host>,
     modules: Modules,
     kinds: Arc<Kinds>,
+    /// The operator's settings, as they are saved beside the state.
+    pub(super) published: String,
     /// The modules that were found to pack to more than [`MAX_PULLED_PACKED`], so that they are not packed again.
     too_large: Mutex<HashSet<String>>,
 }
@@ -57,7 +62,8 @@ pub(crate) struct Store {
 impl Store {
     pub(crate) fn new(writer: Writer, modules: Modules, kinds: Arc<Kinds>) -> Self {
         let Modules { api, config, host } = modules.clone();
-        Self { api, writer, config, host, modules, kinds, too_large: Mutex::default() }
+        let published = format!("{:#}\n", json!(config.published()));
+        Self { api, writer, config, host, modules, kinds, published, too_large: Mutex::default() }
     }
 
     pub(super) async fn fetch_state(&self) -> Result<Option<Value>, ApiError> {
@@ -69,7 +75,7 @@ impl Store {
             "apiVersion": "v1",
             "kind": "ConfigMap",
             "metadata": {"name": self.config.instance.rollout_name(), "namespace": self.config.namespace, "labels": {STATE_LABEL: "true"}},
-            "data": {STATE_KEY: format!("{:#}\n", json!(state))},
+            "data": {STATE_KEY: format!("{:#}\n", json!(state)), PUBLISHED_KEY: self.published},
         });
         self.writer.write(Operation::Rollout, self.config_maps().apply(&config_map)).await
     }
