@@ -15,6 +15,7 @@ mod preview;
 mod rendering;
 mod resource;
 mod revision_key;
+pub mod saved;
 
 pub use api::{Api, Caller, Reply};
 pub use error::ApiError;

@@ -5,6 +5,12 @@ use std::fmt;
 use fnsmith_object::sha256;
 
 const ROLLOUT_SUFFIX: &str = "-rollout";
+const MAX_LABEL_VALUE: usize = 63;
+
+/// The start of a blob's digest, which names its ConfigMaps.
+pub fn short_digest(digest: &str) -> &str {
+    digest.get(..20).unwrap_or(digest)
+}
 
 /// Replicas of one operator share it. Operators with different scopes get different ones.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -34,6 +40,20 @@ impl Instance {
     /// The name of the ConfigMap that holds its rollout state.
     pub fn rollout_name(&self) -> String {
         format!("{}{ROLLOUT_SUFFIX}", self.0)
+    }
+
+    /// How the names of the ConfigMaps that hold one blob start.
+    pub fn blob_prefix(&self, digest: &str) -> String {
+        format!("{}-blob-{}-", self.0, short_digest(digest))
+    }
+
+    pub fn blob_part(&self, digest: &str, index: usize) -> String {
+        format!("{}{index}", self.blob_prefix(digest))
+    }
+
+    /// Names it in a label's value.
+    pub fn label(&self) -> String {
+        if self.0.len() <= MAX_LABEL_VALUE { self.0.clone() } else { sha256(self.0.as_bytes())[..20].into() }
     }
 
     /// Whether `shard` is its name, with or without the common prefix.

@@ -57,7 +57,7 @@ pub use claim::{Claim, editors};
 pub use handover::{Handover, differs_only_in_status};
 pub use history::{Decision, Facts, History, Writes};
 pub use impact::{Impact, PodEffect, Preview};
-pub use instance::Instance;
+pub use instance::{Instance, short_digest};
 pub use marks::{FIELD_MANAGER, OPERATOR_ANNOTATION};
 pub use missing::MissingObject;
 pub use outcome::{Obstacle, Outcome};

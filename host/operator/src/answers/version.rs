@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use fnsmith_cluster::{RevisionKey, cache::Cached};
-use fnsmith_object::{LocalHash, ObjectRef, sha256};
+use fnsmith_cluster::{RevisionKey, cache::Cached, saved::version_name};
+use fnsmith_object::{LocalHash, ObjectRef};
 use fnsmith_plan::rollout::Placement;
 use fnsmith_sandbox::Answer;
 use serde_json::value::RawValue;
@@ -20,12 +20,11 @@ pub(crate) struct Version {
 
 impl Version {
     pub(crate) fn new(object: &ObjectRef, json: Option<String>, generation: Option<i64>) -> Self {
-        let named = format!("{} {object} {}", object.api_version, json.as_deref().unwrap_or_default());
         let fields: Option<BTreeMap<&str, &RawValue>> =
             json.as_deref().and_then(|json| serde_json::from_str(json).ok());
         let content = fields.iter().flatten().filter(|(key, _)| **key != "metadata");
         let content = LocalHash::of(content.map(|(key, value)| (key, value.get())).collect::<Vec<_>>());
-        Self { id: Placement::new(&sha256(named.as_bytes())), json, generation, content }
+        Self { id: version_name(object, json.as_deref()), json, generation, content }
     }
 
     pub(super) fn of(object: &ObjectRef, cached: Option<&Cached>, key: Option<&RevisionKey>) -> Self {

@@ -5,20 +5,18 @@ use std::{
     sync::Arc,
 };
 
+use fnsmith_cluster::saved::{Manifest, SavedStep};
 use fnsmith_object::sha256;
-use fnsmith_pipeline::{Entry, Host, ModuleBytes, ModuleName, Pipeline, PluginSet, Settings, Supplied, Trust};
-use fnsmith_plan::rollout::{FORMAT, GoodRevision, Placement, Proof};
+use fnsmith_pipeline::{Entry, Host, ModuleBytes, ModuleName, Pipeline, Supplied, Trust};
+use fnsmith_plan::{
+    rollout::{FORMAT, GoodRevision, Placement, Proof},
+    short_digest,
+};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// A larger `oci://` module is saved only while Functions may be on it. An `undo` pulls it again.
 const MAX_PULLED_IN_HISTORY: usize = 1 << 20;
-
-/// The start of a blob's digest, which names its ConfigMaps.
-pub(super) fn short_digest(digest: &str) -> &str {
-    digest.get(..20).unwrap_or(digest)
-}
 
 /// What the signature of `reference` is saved under. The manifest does not name it, so that signing again makes no
 /// new revision. Other keys give another name, since they may need another signature.
@@ -32,22 +30,6 @@ fn signatures(pipeline: &Pipeline, trust: &Trust) -> Vec<(String, ModuleBytes)> 
         ModuleName::Builtin(_) => None,
     };
     pipeline.entries().filter_map(named).collect()
-}
-
-#[derive(Deserialize, Serialize)]
-pub(super) struct Manifest {
-    pub(super) format: u32,
-    pub(super) steps: Vec<Step>,
-}
-
-#[derive(Deserialize, Serialize)]
-pub(super) struct Step {
-    pub(super) name: String,
-    default: bool,
-    /// `plugin.yaml`, with its defaults filled in.
-    pub(super) settings: Settings,
-    /// The module's SHA-256.
-    pub(super) module: String,
 }
 
 pub(crate) struct Revision {
@@ -72,7 +54,7 @@ impl Revision {
         let mut steps = Vec::new();
         for entry in pipeline.entries() {
             let Ok(module) = &entry.module else { continue };
-            steps.push(Step {
+            steps.push(SavedStep {
                 name: entry.name.clone(),
                 default: entry.is_default,
                 settings: entry.settings.clone(),
@@ -80,7 +62,7 @@ impl Revision {
             });
         }
         let manifest = Manifest { format: FORMAT, steps };
-        let id = keep(&Arc::new(manifest.to_bytes().into()));
+        let id = keep(&Arc::new(to_bytes(&manifest).into()));
         blobs.extend(signatures(&pipeline, trust));
         Self { id: Some(Placement::new(&id)), pipeline: pipeline.into(), manifest, blobs, has_other_builtins: false }
     }
@@ -94,18 +76,9 @@ impl Revision {
         modules: Vec<Supplied>,
         host: Arc<Host>,
     ) -> Self {
-        let is_other = |(step, supplied): (&Step, &Supplied)| blobs.get(&step.module) != Some(&supplied.module);
+        let is_other = |(step, supplied): (&SavedStep, &Supplied)| blobs.get(&step.module) != Some(&supplied.module);
         let has_other_builtins = manifest.steps.iter().zip(&modules).any(is_other);
-        let entries = manifest.steps.iter().zip(modules).map(|(step, Supplied { module, signature })| Entry {
-            name: step.name.clone(),
-            is_default: step.default,
-            text: "".into(),
-            origin: None,
-            settings: step.settings.clone(),
-            module: Ok(module),
-            signature,
-        });
-        let pipeline = Pipeline::new(host.clone(), PluginSet(entries.collect()));
+        let pipeline = Pipeline::new(host.clone(), manifest.plugins(modules));
         blobs.extend(signatures(&pipeline, &host.trust));
         Self { id: Some(id.clone()), pipeline: pipeline.into(), manifest, blobs, has_other_builtins }
     }
@@ -143,23 +116,21 @@ impl Revision {
 
     /// Whether the two differ at most in the built-ins that fnsmith brought along.
     pub(super) fn has_same_user_plugins(&self, other: &Self) -> bool {
-        self.manifest.as_users_wrote_it() == other.manifest.as_users_wrote_it()
+        user_steps(&self.manifest) == user_steps(&other.manifest)
     }
 }
 
-impl Manifest {
-    /// By way of a `Value`, whose keys are sorted, so that the order of our fields does not matter.
-    fn to_bytes(&self) -> Vec<u8> {
-        json!(self).to_string().into_bytes()
-    }
+/// By way of a `Value`, whose keys are sorted, so that the order of our fields does not matter.
+fn to_bytes(manifest: &Manifest) -> Vec<u8> {
+    json!(manifest).to_string().into_bytes()
+}
 
-    fn as_users_wrote_it(&self) -> Vec<Value> {
-        let written = |step: &Step| {
-            let own_module = (!step.settings.names_builtin()).then_some(&step.module);
-            json!([step.name, step.settings, own_module])
-        };
-        self.steps.iter().filter(|step| !step.default).map(written).collect()
-    }
+fn user_steps(manifest: &Manifest) -> Vec<Value> {
+    let written = |step: &SavedStep| {
+        let own_module = (!step.settings.names_builtin()).then_some(&step.module);
+        json!([step.name, step.settings, own_module])
+    };
+    manifest.steps.iter().filter(|step| !step.default).map(written).collect()
 }
 
 #[cfg(test)]
@@ -173,7 +144,7 @@ mod tests {
             {"name": "b", "default": false, "module": modules[1], "settings": {"module": "builtin:b", "config": config}},
             {"name": "c", "default": false, "module": modules[2], "settings": {}},
         ]);
-        serde_json::from_value::<Manifest>(json!({"format": 1, "steps": steps})).unwrap().as_users_wrote_it()
+        user_steps(&serde_json::from_value(json!({"format": 1, "steps": steps})).unwrap())
     }
 
     #[test]
@@ -198,6 +169,6 @@ mod tests {
             {"name": "full", "default": false, "module": "2", "settings": every_setting},
         ]);
         let manifest: Manifest = serde_json::from_value(json!({"format": FORMAT, "steps": steps})).unwrap();
-        assert_eq!(sha256(&manifest.to_bytes()), "13c3859147475cd6aa37e8762e81e22c78a1811127a5ed6aa038676d4580dc9e");
+        assert_eq!(sha256(&to_bytes(&manifest)), "13c3859147475cd6aa37e8762e81e22c78a1811127a5ed6aa038676d4580dc9e");
     }
 }

@@ -10,9 +10,12 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_cluster::{Api, ApiError, Collection, Filter, Reply};
-use fnsmith_object::{Object, sha256, text};
-use fnsmith_pipeline::{Host, ModuleBytes, gunzip, gzip_quickly};
+use fnsmith_cluster::{
+    Api, ApiError, Collection, Filter, Reply,
+    saved::{BlobError, fetch_blob, part_count},
+};
+use fnsmith_object::Object;
+use fnsmith_pipeline::{Host, ModuleBytes, gzip_quickly};
 use fnsmith_plan::{
     PUBLISHED_KEY,
     rollout::{BLOB_LABEL, History, STATE_KEY, STATE_LABEL, State},
@@ -20,7 +23,7 @@ use fnsmith_plan::{
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::revision::{Revision, short_digest};
+use super::revision::Revision;
 use crate::{
     compute::compute,
     config::Config,
@@ -29,7 +32,6 @@ use crate::{
     writer::{Operation, Writer},
 };
 
-const MAX_LABEL_VALUE: usize = 63;
 /// A ConfigMap holds 1 MiB.
 const PART_BYTES: usize = 900 << 10;
 /// An `oci://` module that packs to more is saved only by its reference. One in Python packs to 6 MiB.
@@ -134,17 +136,15 @@ impl Store {
     }
 
     fn prefix(&self, digest: &str) -> String {
-        format!("{}-blob-{}-", self.config.instance, short_digest(digest))
+        self.config.instance.blob_prefix(digest)
     }
 
     fn part_name(&self, digest: &str, index: usize) -> String {
-        format!("{}{index}", self.prefix(digest))
+        self.config.instance.blob_part(digest, index)
     }
 
-    /// Names this operator in a label's value.
     pub(super) fn label(&self) -> String {
-        let instance = self.config.instance.name();
-        if instance.len() <= MAX_LABEL_VALUE { instance.into() } else { sha256(instance.as_bytes())[..20].into() }
+        self.config.instance.label()
     }
 
     /// The first part is written last, so that a blob which has it is whole.
@@ -176,27 +176,14 @@ impl Store {
         if let Some(bytes) = known.blobs.get(digest) {
             return Ok(bytes.clone());
         }
-        let mut packed = Vec::new();
-        for index in 0.. {
-            let name = self.part_name(digest, index);
-            // A revision has many parts. Were one error to start them all again, a rough server might never give them.
-            let part = self.api.patient().fetch(self.config_maps().get(&name)).await;
-            let part = part.map_err(|error| LoadError::Later(error.to_string()))?;
-            let part = part.ok_or_else(|| LoadError::Lost(format!("the ConfigMap {name} is missing")))?;
-            packed.extend(BASE64_STANDARD.decode(text(&part["binaryData"]["part"])).unwrap_or_default());
-            if index + 1 >= part_count(&part) {
-                break;
-            }
+        match fetch_blob(&self.api, &self.config.namespace, &self.config.instance, digest, &self.host).await {
+            Ok(bytes) => Ok(Arc::new(bytes.into())),
+            Err(BlobError::Api(error)) => Err(LoadError::Later(error.to_string())),
+            Err(lost) => Err(LoadError::Lost(lost.to_string())),
         }
-        let bytes = gunzip(&packed, self.host.sandbox.limits().module).map_err(|_| self.damaged(digest))?;
-        Ok(Arc::new(bytes.into()))
     }
 
     fn damaged(&self, digest: &str) -> LoadError {
-        LoadError::Lost(format!("the ConfigMap {} is damaged", self.part_name(digest, 0)))
+        LoadError::Lost(BlobError::Damaged(self.part_name(digest, 0)).to_string())
     }
-}
-
-fn part_count(part: &Value) -> usize {
-    text(&part["data"]["parts"]).parse().unwrap_or(1)
 }

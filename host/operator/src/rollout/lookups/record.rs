@@ -7,15 +7,17 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_cluster::{ApiError, Collection, Filter};
-use fnsmith_object::{Object, ObjectRef, Reason, printable, sha256, text};
-use fnsmith_pipeline::{gunzip, gzip_quickly};
+use fnsmith_cluster::{
+    ApiError, Collection, Filter,
+    saved::{SavedAnswer, read_lookup},
+};
+use fnsmith_object::{Object, ObjectRef, Reason, printable, sha256};
+use fnsmith_pipeline::gzip_quickly;
 use fnsmith_plan::{
     Event,
-    rollout::{FORMAT, LOOKUP_KEY, LOOKUP_LABEL, LookupRollout, Placement},
+    rollout::{LOOKUP_KEY, LOOKUP_LABEL, LookupRollout, Placement},
     server::Trouble,
 };
-use fnsmith_sandbox::Bytes;
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -26,8 +28,6 @@ use crate::{
 
 /// Of a ConfigMap's 1 MiB, the rest is for the state.
 const ROOM_FOR_VERSIONS: usize = 800 << 10;
-/// No object is larger.
-const LARGEST_VERSION: Bytes = Bytes(8 << 20);
 /// After a refusal of the first save.
 const RETRY: Duration = Duration::from_secs(60);
 
@@ -79,20 +79,9 @@ pub(super) async fn load_all(context: &Context) -> Result<Vec<Loaded>, NotYet> {
 }
 
 fn read(config_map: &Value) -> Result<Loaded, String> {
-    let rollout: LookupRollout =
-        serde_json::from_str(text(&config_map["data"][LOOKUP_KEY])).map_err(|error| error.to_string())?;
-    if rollout.state.format != FORMAT {
-        return Err(format!("it has the format {}, and this fnsmith knows {FORMAT}", rollout.state.format));
-    }
-    let mut versions = Versions::new();
-    for (id, packed) in config_map["binaryData"].as_object().into_iter().flatten() {
-        let version = unpack(&rollout.object, text(packed)).filter(|version| version.id.name() == id);
-        let version = version.ok_or_else(|| format!("its version {} is damaged", Placement::new(id)))?;
-        versions.insert(version.id.clone(), version.into());
-    }
-    if rollout.state.stable.as_ref().is_none_or(|good| !versions.contains_key(good)) {
-        return Err("it lacks the last good version".into());
-    }
+    let (rollout, answers) = read_lookup(config_map)?;
+    let version = |saved: SavedAnswer| Arc::new(Version::new(&rollout.object, saved.answer, saved.generation));
+    let versions: Versions = answers.into_iter().map(|(id, saved)| (id, version(saved))).collect();
     let mut ids: Vec<_> = versions.keys().cloned().collect();
     ids.sort();
     let record = Record {
@@ -105,12 +94,6 @@ fn read(config_map: &Value) -> Result<Loaded, String> {
 
 fn pack(version: &Version) -> Option<Vec<u8>> {
     gzip_quickly(json!({"answer": version.json, "generation": version.generation}).to_string().as_bytes()).ok()
-}
-
-fn unpack(object: &ObjectRef, packed: &str) -> Option<Version> {
-    let bytes = gunzip(&BASE64_STANDARD.decode(packed).ok()?, LARGEST_VERSION).ok()?;
-    let saved: Value = serde_json::from_slice(&bytes).ok()?;
-    Some(Version::new(object, saved["answer"].as_str().map(Into::into), saved["generation"].as_i64()))
 }
 
 /// What an event needs of the ConfigMap.

@@ -3,15 +3,16 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use fnsmith_cluster::saved::{Manifest, SavedStep};
 use fnsmith_object::sha256;
 use fnsmith_pipeline::{ModuleBytes, ModuleName, NotPulled, Supplied};
-use fnsmith_plan::rollout::{FORMAT, Placement};
+use fnsmith_plan::rollout::Placement;
 use fnsmith_registry::is_signed;
 
 use super::{LoadError, Store};
 use crate::{
     compute::compute,
-    rollout::revision::{Manifest, Revision, Step, signature_name},
+    rollout::revision::{Revision, signature_name},
 };
 
 /// The blobs of one revision, as they are read.
@@ -56,9 +57,7 @@ impl Store {
         }
         let mut blobs = Blobs { store: self, known, read: BTreeMap::new() };
         let bytes = blobs.get(id.name()).await?;
-        let manifest = serde_json::from_slice::<Manifest>(&bytes).ok().filter(|manifest| manifest.format == FORMAT);
-        let manifest =
-            manifest.ok_or_else(|| LoadError::Lost(format!("its manifest is not of the format {FORMAT}")))?;
+        let manifest = Manifest::read(&bytes).map_err(LoadError::Lost)?;
         let mut modules = Vec::new();
         for step in &manifest.steps {
             modules.push(self.module(step, &mut blobs).await?);
@@ -72,7 +71,7 @@ impl Store {
     }
 
     /// What `step` is to run.
-    async fn module(&self, step: &Step, blobs: &mut Blobs<'_>) -> Result<Supplied, LoadError> {
+    async fn module(&self, step: &SavedStep, blobs: &mut Blobs<'_>) -> Result<Supplied, LoadError> {
         let untrusted =
             |why: &str| LoadError::Untrusted(format!("the module of `{}` {why} (--trusted-key)", step.name));
         match step.settings.module_name() {
@@ -88,7 +87,7 @@ impl Store {
     }
 
     /// From what is saved, if that is enough, and else from its registry.
-    async fn pulled(&self, step: &Step, reference: &str, blobs: &mut Blobs<'_>) -> Result<Supplied, LoadError> {
+    async fn pulled(&self, step: &SavedStep, reference: &str, blobs: &mut Blobs<'_>) -> Result<Supplied, LoadError> {
         let trust = &self.host.trust;
         if let Some(module) = unless_lost(blobs.get(&step.module).await)? {
             if !trust.wants_signatures() {
