@@ -1,0 +1,7 @@
+# It is refused for its tag.
+apiVersion: openfaas.com/v1
+kind: Function
+metadata: {name: sample, namespace: openfaas-fn}
+spec:
+  name: sample
+  image: registry.example/demo/sample:latest
