@@ -13,4 +13,5 @@ if [ ! -x $python/bin/componentize-py ]; then
   $python/bin/pip install --quiet ruff mypy -r ../host/cli/templates/python/requirements.txt
 fi
 
-./debian-install.sh docker-registry:docker-registry htpasswd:apache2-utils promtool:prometheus buildah:buildah curl:curl unzip:unzip
+./debian-install.sh docker-registry:docker-registry htpasswd:apache2-utils promtool:prometheus buildah:buildah curl:curl unzip:unzip \
+  lua5.1:lua5.1
