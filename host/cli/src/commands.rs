@@ -3,6 +3,7 @@
 mod crds;
 mod diff;
 mod doctor;
+mod explain;
 mod krm;
 mod operator;
 mod plugin;
@@ -32,6 +33,7 @@ Examples:
   fnsmith render function.yaml
   fnsmith diff --plugins tolerations.yaml
   fnsmith doctor
+  fnsmith explain echo -n openfaas-fn
   fnsmith plugin new spot
   fnsmith crds | kubectl apply -f -
   fnsmith operator --watch-namespace openfaas-fn
@@ -48,6 +50,8 @@ enum Command {
     Diff(diff::Args),
     /// Check an installation, or say why one Function is not running
     Doctor(doctor::Args),
+    /// Say which plugin or other writer has set each field of a live Function's workload
+    Explain(explain::Args),
     /// Write, test and ship plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -71,6 +75,7 @@ pub(crate) fn run() -> ExitCode {
         Command::Operator(args) => operator::run(args),
         Command::Diff(args) => diff::run(&args),
         Command::Doctor(args) => doctor::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Plugin(command) => plugin::run(&command),
         Command::Policy(policy::Command::Report(args)) => policy::report(&args),
         Command::Rollout(command) => rollout::run(&command),

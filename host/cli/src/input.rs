@@ -2,17 +2,23 @@
 
 mod admission;
 pub(crate) mod census;
+pub(crate) mod children;
+pub(crate) mod deployed;
 mod document;
 mod excerpt;
 mod files;
 pub(crate) mod fleet;
-pub(crate) mod installed;
+pub(crate) mod installation;
 pub(crate) mod locator;
 pub(crate) mod lookups;
 pub(crate) mod manifest;
 pub(crate) mod parse;
+pub(crate) mod placement;
 pub(crate) mod plugins;
 pub(crate) mod remote;
+pub(crate) mod remote_lookups;
 pub(crate) mod rollouts;
+mod saved;
 mod shapes;
+pub(crate) mod site;
 mod stack;

@@ -7,3 +7,4 @@ pub(crate) mod message;
 pub(crate) mod reporter;
 mod sarif;
 pub(crate) mod table;
+pub(crate) mod visible;

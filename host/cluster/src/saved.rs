@@ -1,5 +1,5 @@
-//! Reads what an operator has saved of its revisions and of looked-up objects. The operator and `fnsmith explain`
-//! both read it here.
+//! Reads what an operator has saved: its revisions, the versions of looked-up objects, and what it last accepted.
+//! The operator and the commands both read it here.
 
 use std::collections::HashMap;
 
@@ -7,17 +7,19 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use fnsmith_object::{ObjectRef, sha256, text};
 use fnsmith_pipeline::{Entry, Host, PluginSet, Settings, Supplied, gunzip};
 use fnsmith_plan::{
-    Instance,
+    Accepted, Instance,
     rollout::{FORMAT, LOOKUP_KEY, LookupRollout, Placement},
 };
 use fnsmith_sandbox::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{api::Api, error::ApiError, resource::Collection};
 
 /// No object is larger.
 const LARGEST_VERSION: Bytes = Bytes(8 << 20);
+const LARGEST_ACCEPTED: Bytes = Bytes(64 << 20);
+pub const ACCEPTED_KEY: &str = "accepted.json.gz";
 
 /// The steps of a revision. Its digest is the revision's name.
 #[derive(Deserialize, Serialize)]
@@ -118,7 +120,8 @@ pub fn read_lookup(config_map: &Value) -> Result<(LookupRollout, HashMap<Placeme
     let mut versions = HashMap::new();
     for (id, packed) in config_map["binaryData"].as_object().into_iter().flatten() {
         let id = Placement::new(id);
-        let version = unpack(text(packed)).filter(|saved| version_name(&rollout.object, saved.answer.as_deref()) == id);
+        let version = unpack::<SavedAnswer>(packed, LARGEST_VERSION)
+            .filter(|saved| version_name(&rollout.object, saved.answer.as_deref()) == id);
         let version = version.ok_or_else(|| format!("its version {id} is damaged"))?;
         versions.insert(id, version);
     }
@@ -128,6 +131,18 @@ pub fn read_lookup(config_map: &Value) -> Result<(LookupRollout, HashMap<Placeme
     Ok((rollout, versions))
 }
 
-fn unpack(packed: &str) -> Option<SavedAnswer> {
-    serde_json::from_slice(&gunzip(&BASE64_STANDARD.decode(packed).ok()?, LARGEST_VERSION).ok()?).ok()
+/// The name of the ConfigMap. It is the same for every shard, and for every version of the Function's kind.
+pub fn accepted_name(function: &ObjectRef) -> String {
+    let identity = format!("{}/{}", function.group_kind(), function.qualified_name());
+    format!("fnsmith-accepted-{}", &sha256(identity.as_bytes())[..20])
+}
+
+/// `None` if there is none, or it is damaged.
+pub async fn fetch_accepted(api: &Api, namespace: &str, function: &ObjectRef) -> Result<Option<Accepted>, ApiError> {
+    let config_map = api.fetch(Collection::config_maps(namespace).get(&accepted_name(function))).await?;
+    Ok(config_map.and_then(|config_map| unpack(&config_map["binaryData"][ACCEPTED_KEY], LARGEST_ACCEPTED)))
+}
+
+fn unpack<T: DeserializeOwned>(packed: &Value, limit: Bytes) -> Option<T> {
+    serde_json::from_slice(&gunzip(&BASE64_STANDARD.decode(text(packed)).ok()?, limit).ok()?).ok()
 }

@@ -8,9 +8,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use fnsmith_cluster::{
     ApiError, Collection,
     cache::{Cached, Purpose, Watch, WatchState},
+    saved::{ACCEPTED_KEY, accepted_name, fetch_accepted},
 };
-use fnsmith_object::{ObjectRef, sha256, text};
-use fnsmith_pipeline::{gunzip, gzip_quickly};
+use fnsmith_object::ObjectRef;
+use fnsmith_pipeline::gzip_quickly;
 use fnsmith_plan::{ACCEPTED_LABEL, Accepted, Note};
 use fnsmith_sandbox::Bytes;
 use serde_json::json;
@@ -21,10 +22,8 @@ use crate::{
     writer::{Operation, Writer},
 };
 
-const DATA_KEY: &str = "accepted.json.gz";
 /// A ConfigMap holds 1 MiB.
 const LARGEST_PACKED: Bytes = Bytes(1000 << 10);
-const LARGEST_UNPACKED: Bytes = Bytes(64 << 20);
 
 pub(crate) fn note_of(config_map: &Cached) -> Option<Note> {
     serde_json::from_str(config_map.json.as_deref()?).ok()
@@ -32,12 +31,6 @@ pub(crate) fn note_of(config_map: &Cached) -> Option<Note> {
 
 pub(crate) fn key_for(Note { function, .. }: &Note, watches: &Watches) -> Option<Key> {
     watches.key_of(&function.group_kind(), &function.namespace, &function.name)
-}
-
-/// It is the same for every shard, and for every version of the Function's kind.
-fn name_for(function: &ObjectRef) -> String {
-    let identity = format!("{}/{}", function.group_kind(), function.qualified_name());
-    format!("fnsmith-accepted-{}", &sha256(identity.as_bytes())[..20])
 }
 
 pub(crate) struct AcceptedStore {
@@ -61,7 +54,7 @@ impl AcceptedStore {
 
     /// `None` if nothing is saved for the Function. It sends no request.
     pub(crate) async fn note(&self, function: &ObjectRef) -> Result<Option<Note>, ApiError> {
-        let config_map = self.watch().await?.get(&self.watches.config.namespace, &name_for(function));
+        let config_map = self.watch().await?.get(&self.watches.config.namespace, &accepted_name(function));
         Ok(config_map.as_deref().and_then(note_of))
     }
 
@@ -75,8 +68,7 @@ impl AcceptedStore {
         if self.note(function).await?.is_none() {
             return Ok(None);
         }
-        let config_map = self.writer.api.fetch(self.config_maps().get(&name_for(function))).await?;
-        Ok(config_map.and_then(|config_map| unpack(text(&config_map["binaryData"][DATA_KEY]))))
+        fetch_accepted(&self.writer.api, &self.watches.config.namespace, function).await
     }
 
     pub(crate) async fn save(&self, function: &ObjectRef, accepted: &Accepted) -> Result<(), ApiError> {
@@ -94,12 +86,12 @@ impl AcceptedStore {
             "apiVersion": "v1",
             "kind": "ConfigMap",
             "metadata": {
-                "name": name_for(function),
+                "name": accepted_name(function),
                 "namespace": config.namespace,
                 "labels": {ACCEPTED_LABEL: "true"},
                 "annotations": {ACCEPTED_LABEL: json!(note).to_string()},
             },
-            "binaryData": {DATA_KEY: BASE64_STANDARD.encode(packed)},
+            "binaryData": {ACCEPTED_KEY: BASE64_STANDARD.encode(packed)},
         });
         let reply = self.writer.write(Operation::Accepted, self.config_maps().apply(&config_map)).await?;
         self.watches.accepted().write_through(&reply.body);
@@ -111,7 +103,7 @@ impl AcceptedStore {
         if self.note(function).await?.is_none() || self.writer.api.object(function).await?.is_some() {
             return Ok(());
         }
-        match self.writer.write(Operation::Accepted, self.config_maps().delete(&name_for(function))).await {
+        match self.writer.write(Operation::Accepted, self.config_maps().delete(&accepted_name(function))).await {
             Err(error) if !error.is(404) => Err(error),
             _ => Ok(()),
         }
@@ -129,8 +121,4 @@ impl AcceptedStore {
             |key: &Key| self.watches.covering(Purpose::Function, key).get(&key.namespace, &key.name).is_none();
         keys.filter(is_missing).collect()
     }
-}
-
-fn unpack(packed: &str) -> Option<Accepted> {
-    serde_json::from_slice(&gunzip(&BASE64_STANDARD.decode(packed).ok()?, LARGEST_UNPACKED).ok()?).ok()
 }

@@ -13,6 +13,7 @@ use fnsmith_sdk::{Diagnostic, FunctionKind, Observed, Predecessor, Role, Severit
 use serde_json::Value;
 
 use crate::{
+    allowed::AllowedKinds,
     catalogue::{Catalogue, DefaultStep},
     entry::Entry,
     family::Family,
@@ -187,9 +188,14 @@ impl Pipeline {
 
     /// Renders a Function that has a namespace and went through [`for_plugins`](crate::for_plugins), and its parts.
     pub fn render(&self, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
+        self.render_allowing(&self.host.allowed, function, resolver)
+    }
+
+    /// The same, with other kinds than the host's.
+    pub fn render_allowing(&self, allowed: &AllowedKinds, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
         let render = |function: &Value| {
             let (steps, start) = self.choose(function, &**resolver, |_| true);
-            render::run(&self.host, &steps, start, function, resolver)
+            render::run(&self.host, allowed, &steps, start, function, resolver)
         };
         Descent { render: &render, is_function: &|child| self.renders(&child.group_kind()) }.run(function)
     }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
+    allowed::AllowedKinds,
     blame,
     checks::{self, Name},
     finding::{Audit, Finding, because},
@@ -27,6 +28,7 @@ const MAX_DIAGNOSTICS: usize = 100;
 /// An error there stops it before the first step.
 pub(crate) fn run(
     host: &Host,
+    allowed: &AllowedKinds,
     steps: &[Step<'_>],
     mut start: Rendered,
     function: &Value,
@@ -34,6 +36,7 @@ pub(crate) fn run(
 ) -> Rendered {
     let mut run = Run {
         host,
+        allowed,
         function: function.to_string(),
         kind: function.group_kind(),
         namespace: function.namespace(),
@@ -88,6 +91,7 @@ fn no_grant(why: String, step: Step<'_>, outcome: Option<Outcome>) -> Diagnostic
 
 struct Run<'a> {
     host: &'a Host,
+    allowed: &'a AllowedKinds,
     function: String,
     kind: GroupKind,
     namespace: &'a str,
@@ -215,7 +219,7 @@ impl<'a> Run<'a> {
         let none = Snapshot::default();
         let before = self.rendered.trace.last().unwrap_or(&none);
         let mut after = Snapshot { plugin: step.entry.name.clone(), resources: Vec::new() };
-        let is_allowed = |kind: &GroupKind| self.host.allowed.allows(&self.kind, kind);
+        let is_allowed = |kind: &GroupKind| self.allowed.allows(&self.kind, kind);
         for slot in slots {
             let (name, json) = match slot {
                 Slot::Written(json) => (checks::admit(&json, self.namespace, is_allowed)?, json.into()),

@@ -118,6 +118,14 @@ impl Rendered {
         self.parts.clear();
     }
 
+    /// What its Function's owner is warned of. If the server `has_taken` the children, it may be their pods that it
+    /// refuses, so the rejections count too.
+    pub fn warnings(&self, has_taken: bool) -> Vec<String> {
+        let own = self.findings.iter().filter(|finding| !finding.is_error()).map(ToString::to_string);
+        let foreseen = self.rejections.iter().filter(|_| has_taken);
+        own.chain(foreseen.map(|rejection| format!("Kubernetes 1.34 would refuse {rejection}"))).collect()
+    }
+
     /// Its parts, each followed by its own.
     pub fn all_parts(&self) -> Vec<&Part> {
         self.parts.iter().flat_map(|part| [part].into_iter().chain(part.rendered.all_parts())).collect()

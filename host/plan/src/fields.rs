@@ -21,6 +21,23 @@ pub(crate) fn other_managers(live: &Value) -> Vec<&str> {
     of_object.map(|entry| text(&entry["manager"])).filter(|manager| *manager != FIELD_MANAGER).collect()
 }
 
+/// Who has set one field of a live object.
+pub struct Setters<'a> {
+    pub is_ours: bool,
+    /// The other field managers.
+    pub others: Vec<&'a str>,
+}
+
+pub fn setters<'a>(live: &'a Value, path: &Path) -> Setters<'a> {
+    let (ours, others): (Vec<_>, Vec<_>) = live
+        .managed_fields()
+        .iter()
+        .filter(|entry| holds(&entry["fieldsV1"], live, path))
+        .map(|entry| text(&entry["manager"]))
+        .partition(|manager| *manager == FIELD_MANAGER);
+    Setters { is_ours: !ours.is_empty(), others }
+}
+
 pub(crate) fn is_ours(entry: &Value) -> bool {
     entry["manager"] == FIELD_MANAGER && entry["operation"] == "Apply" && entry["subresource"].is_null()
 }

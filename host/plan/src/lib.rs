@@ -54,6 +54,7 @@ pub use accepted::{ACCEPTED_LABEL, Accepted, Note};
 pub use backoff::{Backoff, Failure};
 pub use change::{Action, Change};
 pub use claim::{Claim, editors};
+pub use fields::{Setters, setters};
 pub use handover::{Handover, differs_only_in_status};
 pub use history::{Decision, Facts, History, Writes};
 pub use impact::{Impact, PodEffect, Preview};

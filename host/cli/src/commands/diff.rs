@@ -1,33 +1,50 @@
 //! `fnsmith diff`: what the operator would do, found by server-side dry run.
+//!
+//! ```text
+//! files, --plugins -> proposal, subjects -> judge, with the forecaster -> outlooks -> pods -> report
+//! ```
 
+mod caveats;
+mod entries;
+pub(super) mod forecaster;
+mod judge;
+mod markdown;
 pub(super) mod outlook;
+mod pods;
+mod proposal;
 mod report;
+mod sections;
+mod subject;
+mod tally;
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc};
+use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::Context;
-use fnsmith_object::{Object, ObjectRef};
-use fnsmith_pipeline::{Host, Pipeline, Resolver, for_plugins};
-use fnsmith_plan::rollout::{LookupRollout, Phase};
+use fnsmith_object::{GroupKind, Object};
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 
-use self::outlook::{Forecaster, FunctionOutlook, Outlook};
+use self::{
+    forecaster::Forecaster,
+    judge::Judge,
+    proposal::{ProposedObjects, ProposedPlugins},
+    report::{Found, Report},
+    subject::Subject,
+    tally::Tally,
+};
 use crate::{
     exit::Exit,
     input::{
         census::{self, Census},
+        children::Children,
         fleet::Fleet,
-        installed::drop_ignored_overrides,
         locator::Locator,
-        manifest::Manifest,
         parse::read_manifests,
-        plugins,
-        remote::{Remote, RemoteLookups, for_each_function},
-        rollouts,
+        placement::{Placements, StandIn},
+        site::Site,
     },
     options::{self, ClusterOptions, HostOptions},
-    output::{console::print, message::Message, reporter::Reporter},
+    output::{console::print, format::Output, message::Message, reporter::Reporter},
 };
 
 #[derive(clap::Args)]
@@ -36,25 +53,38 @@ Examples:
   fnsmith diff function.yaml               what applying this Function will do
   fnsmith diff --plugins tolerations.yaml  what this plugin will do to the fleet
   fnsmith diff                             what starting the operator will do, as in a takeover
+  fnsmith diff functions/ --plugins plugins/ --prune -o markdown
+                                           what a repository will do, as a comment
 
-Exit codes, as for kubectl diff: 0 no changes; 1 changes; 2 a Function would be refused, or diff failed.")]
+Exit codes, as for kubectl diff: 0 no changes; 1 changes; 2 a Function or its pods would be refused, or diff failed.")]
 pub(crate) struct Args {
-    /// Functions, and what they look up [default: every Function in the cluster]
+    /// Functions, what they look up, and plugins [default: every Function in the cluster]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Plugins to lay over the cluster's own, by name
     #[arg(long, value_name = "PATH")]
     plugins: Vec<PathBuf>,
-    /// For files, the namespace of Functions that name none; else the only one to look at
+    /// Take those as the whole set, so that the others are deleted, and look at the cluster's Functions too
+    #[arg(long)]
+    prune: bool,
+    /// For files, the namespace of Functions that name none; of the cluster, the only one to look at
     #[arg(short, long, value_name = "NS", value_parser = options::namespace)]
     namespace: Option<String>,
     /// Look only at the cluster's Functions whose labels match
     #[arg(short = 'l', long, conflicts_with = "paths")]
     selector: Option<String>,
-    /// Where the plugin ConfigMaps are
+    /// Show Functions that no operator serves as if one did, as before a takeover
+    #[arg(long)]
+    unserved: bool,
+    /// Fail on a new warning too, and on whatever could not be checked
+    #[arg(long)]
+    strict: bool,
+    #[arg(short, long, value_enum, default_value_t)]
+    output: Form,
+    /// Where the operator and its plugin ConfigMaps are
     #[arg(long, value_name = "NS", default_value = "fnsmith")]
     operator_namespace: String,
-    /// As the operator's --editor
+    /// Take this field manager for an editor, besides the operator's
     #[arg(long, value_name = "MANAGER", value_delimiter = ',')]
     editor: Vec<String>,
     #[command(flatten)]
@@ -63,125 +93,134 @@ pub(crate) struct Args {
     host: HostOptions,
 }
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Form {
+    #[default]
+    Text,
+    Json,
+    /// For a comment on a pull request
+    Markdown,
+}
+
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let host = args.host.start(None)?;
-    let mut reporter = Reporter::default();
-    let remote = Remote::connect(&args.cluster, &host)?;
-    let installed = remote.plugins(&args.operator_namespace)?;
-    let sources = plugins::overlaid(installed, plugins::read(&args.plugins, &host, &mut reporter));
-    let Some(pipeline) = plugins::pipeline(sources, &host, &mut reporter) else { return Ok(Exit::Unusable) };
-    let manifests = read_manifests(&args.paths, &mut reporter);
+    let mut reporter = Reporter::collecting();
+    // A job that posts the output must be able to say why there is no diff.
+    let found = find(args, &mut reporter).unwrap_or_else(|error| {
+        reporter.report(&Message::error(format!("{error:#}")), Exit::Unusable);
+        None
+    });
+    let messages = reporter.collected.take().unwrap_or_default();
+    messages.iter().for_each(Message::print);
+
+    let tally = found.as_ref().map(|found| Tally::of(&found.outlooks)).unwrap_or_default();
+    let has_doubts = tally.has_doubts() || messages.iter().any(|message| !message.is_note);
+    let exit = if args.strict && has_doubts { Exit::Unusable } else { tally.exit().max(reporter.exit) };
+    let report = Report { found, messages, exit };
+    print(&match args.output {
+        Form::Text => report.text(),
+        Form::Json => Output::Json.write(&report.json()),
+        Form::Markdown => markdown::of(&report),
+    })?;
+    Ok(exit)
+}
+
+/// `None` after an error that is reported.
+fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
+    let site = Site::connect(&args.cluster, &args.operator_namespace, &args.host)?;
+    let installation = &site.installation;
+    // A file that cannot be read fails the diff, and the other files are still shown.
+    let mut from_files = Reporter::collecting();
+    let manifests = read_manifests(&args.paths, &mut from_files);
+    let plugins = ProposedPlugins::read(&site, &args.plugins, &manifests, args.prune, reporter);
+    from_files.collected.iter().flatten().for_each(|message| reporter.report(message, Exit::Unusable));
+    let Some(plugins) = plugins else { return Ok(None) };
     let mut locator = Locator::default();
     for manifest in &manifests {
         for diagnostic in &manifest.diagnostics {
             reporter.report(&locator.place(manifest, diagnostic.clone().into()), Exit::Unusable);
         }
     }
+    let fleet = Fleet::new(&plugins.wanted, &manifests, args.namespace.as_deref());
+    fleet.warn_of_unserved(reporter);
 
-    let fleet = Fleet::new(&pipeline, &manifests, args.namespace.as_deref());
-    fleet.warn_of_unserved(&mut reporter);
-    let (mut functions, mut warnings) = (Vec::new(), Vec::new());
+    let placements =
+        Placements::read(&site, &plugins.present, site.lookups().or_else(fleet.lookups()), StandIn::AtRest);
+    let objects = ProposedObjects::new(&fleet, &placements.lookups);
+    let mut warnings: Vec<_> = installation.doubt().into_iter().chain(placements.warnings.clone()).collect();
+    warnings.extend(caveats::of_no_operator(installation));
+    let mut subjects = from_the_files(&site, &fleet)?;
     // With only lookups among the files, such as a changed Profile, the question is about the fleet.
-    if fleet.functions.is_empty() && reporter.exit == Exit::Done {
+    let is_about_fleet = (fleet.functions.is_empty() || args.prune) && reporter.exit == Exit::Done;
+    if is_about_fleet {
+        let Census { functions, warnings: unlisted } = others(args, &site, &plugins, &subjects)?;
         let (namespace, labels) = (args.namespace.as_deref().unwrap_or_default(), args.selector.as_deref());
-        Census { functions, warnings } = Census::take(&remote, &pipeline, namespace, labels)?;
-        warnings.extend(census::unserved(&remote, &pipeline, namespace, labels)?);
+        warnings.extend([unlisted, census::unserved(&site.remote, &plugins.wanted, namespace, labels)?].concat());
+        subjects.extend(functions.into_iter().map(Subject::unedited));
     }
-    for manifest in fleet.functions.iter().filter(|manifest| manifest.is_sound()) {
-        functions.push(as_applied(&remote, &fleet, manifest)?);
-    }
-    drop_ignored_overrides(&remote, &args.operator_namespace, &mut functions);
+    let functions: Vec<_> = subjects.iter().map(|subject| subject.function.clone()).collect();
+    warnings.extend(installation.kinds_left_out(&functions));
 
-    let forecaster = Forecaster::new(&remote, &pipeline, &host.allowed, &args.editor, &functions)?;
-    for (kind, error) in &forecaster.unlisted {
-        warnings
-            .push(Diagnostic::warning(format!("`{kind}` cannot be listed, so no deletion of one is shown: {error}")));
+    let children = Children::list(&site, functions.iter())?;
+    if let Some(refusal) = children.refusal() {
+        return Err(refusal.clone().into());
     }
-    warnings.extend(census::left_out(&remote, &args.operator_namespace, &functions));
-    let lookups = Arc::new(remote.lookups(Some(fleet.lookups())).with_key_from(&args.operator_namespace));
-    let outlooks = forecast_all(&host, &pipeline, &lookups, &forecaster, functions)?;
-    warnings.extend(held_lookups(&remote, &args.operator_namespace, &lookups));
+    warnings.extend(children.warnings("no deletion of one is shown"));
+    let gives_plugins = args.prune || !args.plugins.is_empty();
+    let judge = Judge {
+        forecaster: Forecaster { site: &site, children: &children, pipeline: &plugins.wanted, editors: &args.editor },
+        placements: &placements,
+        plugins: &plugins,
+        objects: &objects,
+        // Before a takeover, no Function is refused yet.
+        has_change: !installation.operators().is_empty() && (gives_plugins || !args.paths.is_empty()),
+        serves_all: args.unserved,
+    };
+    let mut outlooks = judge.all(subjects)?;
+    pods::check(&site, &objects, &mut outlooks)?;
+
+    if !is_about_fleet && (plugins.differ() || objects.has_shown_change()) {
+        // A user who may not list the others is told of none.
+        let mut others = others(args, &site, &plugins, &[]).unwrap_or_default().functions;
+        let shown: HashSet<_> = outlooks.iter().map(|outlook| outlook.function.key()).collect();
+        others.retain(|function| !shown.contains(&function.id().key()) && !installation.leaves_out(function));
+        warnings.extend(caveats::of_others(others.len()));
+    }
+    warnings.extend(caveats::of_unserved(&outlooks, &installation.namespace));
+    warnings.extend(caveats::of_rollouts(installation, &plugins, &objects));
     // A plugin may have gone on without the object, so that a change is shown which the operator would not make.
-    warnings.extend(lookups.denials().into_iter().map(Diagnostic::warning));
+    warnings.extend(objects.lookups.denials().into_iter().map(Diagnostic::warning));
     for warning in warnings {
-        reporter.report(&Message::from(warning), Exit::Unusable);
+        reporter.report(&warning.into(), Exit::Unusable);
     }
-    let (text, exit) = report::of(&outlooks);
-    print(&text)?;
-    Ok(exit.max(reporter.exit))
+    if let Some(note) = caveats::of_stand_ins(&objects) {
+        reporter.report(&Message { is_note: true, ..note.into() }, Exit::Unusable);
+    }
+    Ok(Some(Found { outlooks, deleted_plugins: plugins.deleted.clone() }))
 }
 
-/// A warning for each object that was read from the cluster, and that a rollout keeps from some Functions.
-fn held_lookups(remote: &Remote, operator_namespace: &str, lookups: &RemoteLookups) -> Vec<Diagnostic> {
-    // `rollout status` and `doctor` tell of a state that cannot be read.
-    let rollouts = remote.wait(rollouts::all(&remote.api, operator_namespace)).unwrap_or_default();
-    let changes = rollouts.iter().flat_map(|rollout| &rollout.state.lookups);
-    let held = changes.filter(|change| change.state.phase != Phase::Complete && lookups.has_fetched(&change.object));
-    let warning = |change: &LookupRollout| {
-        let cause = format!(
-            "this shows {} as it is, but Functions get that only by its rollout, whose phase is `{}`",
-            change.name(),
-            change.state.phase
-        );
-        Diagnostic::warning(cause).help("see `fnsmith rollout status`")
-    };
-    held.map(warning).collect()
-}
-
-/// The Function as `kubectl apply` would leave it: its uid stays, and so do annotations that were set by hand.
-fn as_applied(remote: &Remote, fleet: &Fleet<'_>, manifest: &Manifest) -> anyhow::Result<Value> {
-    let mut function = fleet.function(manifest);
-    let id = function.id();
-    let live = remote.wait(remote.api.object(&id)).with_context(|| format!("cannot read {id}"))?;
-    for version in live.iter().chain([&manifest.value()]) {
-        if version.annotations().is_object() {
-            fnsmith_sdk::merge(&mut function["metadata"]["annotations"], version.annotations());
+fn from_the_files(Site { remote, .. }: &Site, fleet: &Fleet<'_>) -> anyhow::Result<Vec<Subject>> {
+    let mut subjects = Vec::new();
+    for manifest in fleet.functions.iter().filter(|manifest| manifest.is_sound()) {
+        let mut file = fleet.function(manifest);
+        let id = file.id();
+        // Plugins do not see those that steer the operator.
+        if let annotations @ Value::Object(_) = manifest.value().annotations() {
+            file["metadata"]["annotations"] = annotations.clone();
         }
+        let live = remote.wait(remote.api.object(&id)).with_context(|| format!("cannot read {id}"))?;
+        subjects.push(Subject::applied(file, live));
     }
-    function["metadata"]["uid"] = live.as_ref().map_or("new", Object::uid).into();
-    Ok(function)
+    Ok(subjects)
 }
 
-/// Level by level, since a part is judged as its maker would leave it.
-fn forecast_all(
-    host: &Host,
-    pipeline: &Pipeline,
-    lookups: &Arc<RemoteLookups>,
-    forecaster: &Forecaster<'_>,
-    functions: Vec<Value>,
-) -> anyhow::Result<Vec<FunctionOutlook>> {
-    let resolver: Arc<dyn Resolver> = lookups.clone();
-    let forecast_one = |function: &Value| {
-        let rendered = pipeline.render(&for_plugins(function.clone()), &resolver);
-        let outlook =
-            match lookups.failure(&rendered.lookups).map_or_else(|| forecaster.outlook(function, &rendered), Err) {
-                Err(error) if error.is_server_error() => Outlook::Unanswered(error.to_string()),
-                outlook => outlook?,
-            };
-        Ok(FunctionOutlook { function: function.id(), outlook })
-    };
-    let (mut outlooks, mut done) = (Vec::new(), HashSet::new());
-    let mut waiting = functions;
-    while !waiting.is_empty() {
-        let mut level = take_topmost(&mut waiting);
-        while !level.is_empty() {
-            done.extend(level.iter().map(|function| function.id().key()));
-            let mut found = for_each_function(host, &level, forecast_one)?;
-            done.extend(found.iter().flat_map(|one| one.outlook.pruned()).map(ObjectRef::key));
-            level = found.iter_mut().flat_map(|one| one.outlook.take_parts()).collect();
-            level.retain(|part| !done.contains(&part.id().key()));
-            outlooks.append(&mut found);
-        }
-        // A part whose maker is refused or suspended goes on as it is.
-        waiting.retain(|function| !done.contains(&function.id().key()));
-    }
-    Ok(outlooks)
-}
-
-/// Takes the Functions whose maker is not among them, or all if each has one.
-fn take_topmost(functions: &mut Vec<Value>) -> Vec<Value> {
-    let uids: HashSet<_> = functions.iter().map(|function| function.uid().to_owned()).collect();
-    let is_topmost = |function: &mut Value| function.controller().is_none_or(|maker| !uids.contains(maker.uid));
-    let topmost: Vec<_> = functions.extract_if(.., is_topmost).collect();
-    if topmost.is_empty() { std::mem::take(functions) } else { topmost }
+/// The cluster's Functions that are not among `known`. A kind counts if it is rendered before or after.
+fn others(args: &Args, site: &Site, plugins: &ProposedPlugins, known: &[Subject]) -> anyhow::Result<Census> {
+    let mut kinds = [plugins.wanted.function_kinds(), plugins.present.function_kinds()].concat();
+    let mut seen = HashSet::new();
+    kinds.retain(|kind| seen.insert(GroupKind::new(&kind.api_version, &kind.kind)));
+    let namespace = args.namespace.as_deref().unwrap_or_default();
+    let mut census = Census::of_kinds(&site.remote, &kinds, namespace, args.selector.as_deref())?;
+    let known: HashSet<_> = known.iter().map(|subject| subject.function.id().key()).collect();
+    census.functions.retain(|function| !known.contains(&function.id().key()));
+    Ok(census)
 }

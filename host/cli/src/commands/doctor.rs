@@ -4,6 +4,7 @@ mod access;
 mod functions;
 mod installation;
 mod leftovers;
+mod misplaced;
 mod nodes;
 mod pods;
 mod report;
@@ -12,14 +13,12 @@ mod subject;
 use std::sync::Arc;
 
 use fnsmith_cluster::ApiError;
-use fnsmith_object::Object;
-use fnsmith_pipeline::{Pipeline, Resolver, for_plugins};
-use rayon::prelude::*;
+use fnsmith_pipeline::Pipeline;
 
 use self::{report::Report, subject::Subject};
 use crate::{
     exit::Exit,
-    input::{census::Census, installed::drop_ignored_overrides, plugins, remote::Remote},
+    input::{plugins, site::Site},
     options::{self, ClusterOptions, HostOptions},
     output::format::Output,
 };
@@ -40,6 +39,9 @@ pub(crate) struct Args {
     /// Where the operator runs
     #[arg(long, value_name = "NS", default_value = "fnsmith", value_parser = options::namespace)]
     operator_namespace: String,
+    /// Fail on warnings too, and so on whatever could not be checked
+    #[arg(long)]
+    strict: bool,
     /// [default: text]
     #[arg(short, long, value_enum)]
     output: Option<Output>,
@@ -51,54 +53,28 @@ pub(crate) struct Args {
 
 type Check = fn(&Subject<'_>, &mut Report) -> anyhow::Result<()>;
 
-const CHECKS: [(&str, Check); 13] = [
+const CHECKS: [(&str, Check); 15] = [
     ("server", installation::server),
     ("crds", installation::definitions),
     ("operator", installation::operator),
     ("rbac", access::check),
     ("plugins", installation::plugins),
+    ("misplaced", misplaced::check),
     ("rollout", installation::rollout),
     ("rivals", leftovers::rivals),
     ("webhooks", leftovers::webhooks),
     ("finalizers", leftovers::finalizers),
     ("functions", functions::check),
+    ("warnings", functions::warnings),
     ("unserved", functions::unserved),
     ("nodes", nodes::check),
     ("pods", pods::check),
 ];
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let host = args.host.start(None)?;
-    let remote = Remote::connect(&args.cluster, &host)?;
-    let pipeline = Pipeline::new(host.clone(), plugins::resolve(remote.plugins(&args.operator_namespace)?, &host));
-    let namespace = args.namespace.as_deref();
-    let Census { mut functions, warnings: unlisted } = match &args.function {
-        Some(name) => Census { functions: Census::named(&remote, &pipeline, name, namespace)?, ..Census::default() },
-        None => Census::take(&remote, &pipeline, namespace.unwrap_or_default(), None)?,
-    };
-    drop_ignored_overrides(&remote, &args.operator_namespace, &mut functions);
-    let mut kinds = Vec::new();
-    for kind in pipeline.function_kinds() {
-        kinds.extend(remote.wait(remote.api.resource(&kind.api_version, &kind.kind))?);
-    }
-    let is_whole_fleet = args.function.is_none();
-    kinds.retain(|kind| is_whole_fleet || functions.iter().any(|function| function.group_kind() == kind.group_kind()));
-    let resolver: Arc<dyn Resolver> = Arc::new(remote.lookups(None));
-    let rendered =
-        functions.par_iter().map(|function| pipeline.render(&for_plugins(function.clone()), &resolver)).collect();
-    let subject = Subject {
-        remote: &remote,
-        operator_namespace: &args.operator_namespace,
-        pipeline: &pipeline,
-        allowed: &host.allowed,
-        resolver: &*resolver,
-        namespace: namespace.unwrap_or_default(),
-        unlisted,
-        kinds,
-        functions,
-        rendered,
-        is_whole_fleet,
-    };
+    let site = Site::connect(&args.cluster, &args.operator_namespace, &args.host)?;
+    let pipeline = Arc::new(Pipeline::new(site.host.clone(), plugins::resolve(site.plugins(), &site.host)));
+    let subject = Subject::read(&site, &pipeline, args.function.as_deref(), args.namespace.as_deref())?;
     let mut report = Report::default();
     for (name, check) in CHECKS {
         report.check = name;
@@ -112,5 +88,5 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
             report.warn(format!("not checked: {error:#}"), remedy);
         }
     }
-    report.print(args.output)
+    report.print(args.output, args.strict)
 }

@@ -12,11 +12,7 @@ use serde_json::{Value, json};
 use self::report::{Judged, Report};
 use crate::{
     exit::Exit,
-    input::{
-        census::Census,
-        plugins,
-        remote::{Remote, for_each_function},
-    },
+    input::{census::Census, plugins, remote::for_each_function, remote_lookups::RemoteLookups, site::Site},
     options::{self, ClusterOptions, DateOption, HostOptions},
     output::{console::print, format::Output, reporter::Reporter},
 };
@@ -60,15 +56,15 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn report(args: &Args) -> anyhow::Result<Exit> {
-    let mut host = args.host.start_on(&args.date)?;
-    // Otherwise a Function would go unjudged unless the operator's --allow-kind were repeated here.
-    host.allowed.allow_any();
-    let host = Arc::new(host);
+    let site = Site::connect_with(&args.cluster, &args.operator_namespace, &args.host, |mut host| {
+        // A rule is to judge what a plugin makes, also before the operator allows its kind.
+        host.allowed.allow_any();
+        args.date.stop_clock(host)
+    })?;
+    let (remote, host) = (&site.remote, &site.host);
     let mut reporter = Reporter::default();
-    let remote = Remote::connect(&args.cluster, &host)?;
-    let installed = remote.plugins(&args.operator_namespace)?;
-    let sources = plugins::overlaid(installed, plugins::read(&args.plugins, &host, &mut reporter));
-    let Some(pipeline) = plugins::pipeline(sources, &host, &mut reporter) else { return Ok(Exit::Unusable) };
+    let sources = plugins::overlaid(site.plugins(), plugins::read(&args.plugins, host, &mut reporter));
+    let Some(pipeline) = plugins::pipeline(sources, host, &mut reporter) else { return Ok(Exit::Unusable) };
     let namespace = args.namespace.as_deref();
     let mut report = Report::new(&pipeline, namespace, (host.clock)());
     anyhow::ensure!(
@@ -78,10 +74,10 @@ pub(crate) fn report(args: &Args) -> anyhow::Result<Exit> {
     );
 
     let Census { mut functions, warnings } =
-        Census::take(&remote, &pipeline, namespace.unwrap_or_default(), args.selector.as_deref())?;
+        Census::take(remote, &pipeline, namespace.unwrap_or_default(), args.selector.as_deref())?;
     warnings.into_iter().for_each(|warning| reporter.report(&warning.into(), Exit::Unusable));
     functions.retain(|function| !function.is_being_deleted());
-    let lookups = Arc::new(remote.lookups(None));
+    let lookups = Arc::new(RemoteLookups::new(remote));
     let resolver: Arc<dyn Resolver> = lookups.clone();
     let judge = |function: &Value| {
         let rendered = pipeline.render(&for_plugins(function.clone()), &resolver);
@@ -90,7 +86,7 @@ pub(crate) fn report(args: &Args) -> anyhow::Result<Exit> {
             None => Ok(Judged::new(function, &rendered)),
         }
     };
-    for judged in for_each_function(&host, &functions, judge)? {
+    for judged in for_each_function(host, &functions, judge)? {
         report.add(judged);
     }
     print(&args.output.map_or_else(|| text::of(&report), |output| output.write(&json!(report))))?;

@@ -14,7 +14,7 @@ use crate::{
     exit::Exit,
     input::{fleet::Fleet, parse::read_manifests, plugins},
     options::{self, DateOption, HostOptions},
-    output::{explain, format::Output, reporter::Reporter},
+    output::{explain::Explanation, format::Output, reporter::Reporter},
 };
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ Examples:
   fnsmith render function.yaml
   fnsmith render stack.yml -n staging --plugins plugins/
   fnsmith render function.yaml --explain --path spec.template.spec.tolerations
-  kubectl get functions -A -o yaml | fnsmith render - --strict")]
+  kubectl get functions.openfaas.com -A -o yaml | fnsmith render - --strict")]
 pub(crate) struct Args {
     /// Files, folders or - for stdin. Documents that are not Functions answer lookups
     #[arg(value_name = "PATH", required = true)]
@@ -107,8 +107,10 @@ fn format(args: &Args, rendered: &Rendered) -> Vec<String> {
     let texts = rendered.resources.iter().filter_map(|resource| match (args.output, args.explain) {
         (Output::Yaml, false) => Some(yaml::to_string(resource)),
         (Output::Json, false) => Some(format!("{resource:#}")),
-        (Output::Yaml, true) => explain::as_text(rendered, resource, &only),
-        (Output::Json, true) => explain::as_json(rendered, resource, &only).map(|explained| format!("{explained:#}")),
+        (Output::Yaml, true) => Explanation::of(rendered, resource, &only).text(),
+        (Output::Json, true) => {
+            Explanation::of(rendered, resource, &only).json().map(|explained| format!("{explained:#}"))
+        }
     });
     texts.collect()
 }

@@ -1,13 +1,14 @@
 //! The Functions of a cluster, and the objects of their families that nothing serves.
 
-use anyhow::bail;
+use anyhow::{Context, bail};
+use fnsmith_builtins::CATALOGUE;
 use fnsmith_cluster::{ApiError, Filter};
 use fnsmith_object::{GroupKind, Object, ObjectRef};
 use fnsmith_pipeline::{Pipeline, why_unserved};
-use fnsmith_sdk::Diagnostic;
+use fnsmith_sdk::{Diagnostic, FunctionKind};
 use serde_json::Value;
 
-use super::{installed::Installed, remote::Remote};
+use super::remote::Remote;
 
 #[derive(Default)]
 pub(crate) struct Census {
@@ -30,14 +31,23 @@ impl Census {
         namespace: &str,
         labels: Option<&str>,
     ) -> anyhow::Result<Self> {
+        Self::of_kinds(remote, &pipeline.function_kinds(), namespace, labels)
+    }
+
+    pub(crate) fn of_kinds(
+        remote: &Remote,
+        kinds: &[FunctionKind],
+        namespace: &str,
+        labels: Option<&str>,
+    ) -> anyhow::Result<Self> {
         let mut census = Self::default();
-        for kind in pipeline.function_kinds() {
+        for kind in kinds {
             let group_kind = GroupKind::new(&kind.api_version, &kind.kind);
             match remote.list(&kind.api_version, &kind.kind, namespace, labels) {
                 Ok(functions) => census.functions.extend(functions),
                 // Somebody with rights on Functions alone can still see to those.
                 Err(error) => match error.downcast_ref::<ApiError>().filter(|error| error.is(403)) {
-                    Some(refusal) if pipeline.catalogue().is_companion(&group_kind) => {
+                    Some(refusal) if CATALOGUE.is_companion(&group_kind) => {
                         census.warnings.push(unlisted(&group_kind, refusal));
                     }
                     _ => return Err(error),
@@ -74,6 +84,19 @@ impl Census {
         found.retain(|function| function.namespace() == first.namespace());
         Ok(found)
     }
+
+    /// The first of those that is of `kind`, if that is given.
+    pub(crate) fn one(
+        remote: &Remote,
+        pipeline: &Pipeline,
+        name: &str,
+        namespace: Option<&str>,
+        kind: Option<&str>,
+    ) -> anyhow::Result<Value> {
+        let is_wanted = |function: &Value| kind.is_none_or(|kind| kind.eq_ignore_ascii_case(function.kind()));
+        let found = Self::named(remote, pipeline, name, namespace)?.into_iter().find(is_wanted);
+        found.with_context(|| format!("no `{name}` is of that kind; check --kind"))
+    }
 }
 
 /// A warning for each object in a family's API group that no plugin renders or reads.
@@ -102,23 +125,4 @@ pub(crate) fn unserved(
         }
     }
     Ok(warnings)
-}
-
-/// A warning for each kind among `functions` that every operator of the installation is told to leave alone.
-pub(crate) fn left_out(remote: &Remote, operator_namespace: &str, functions: &[Value]) -> Vec<Diagnostic> {
-    let operators = Installed::all(remote, operator_namespace).unwrap_or_default();
-    let mut warnings = Vec::new();
-    for same_kind in functions.chunk_by(|one, other| one.group_kind() == other.group_kind()) {
-        let (first, kind) = (same_kind[0].id(), same_kind[0].group_kind());
-        if !operators.is_empty() && !operators.iter().any(|operator| operator.serves(&kind)) {
-            let more = if same_kind.len() > 1 { format!(" and {} more", same_kind.len() - 1) } else { String::new() };
-            let cause =
-                format!("nothing serves {first}{more}: no operator in `{operator_namespace}` has `--kind {kind}`");
-            warnings.push(
-                Diagnostic::warning(cause)
-                    .help("run `helm upgrade` with this release's chart, and its family in `kinds`"),
-            );
-        }
-    }
-    warnings
 }

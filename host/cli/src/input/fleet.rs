@@ -6,7 +6,9 @@ use std::{
 };
 
 use fnsmith_object::{GroupKind, Object, ObjectRef};
-use fnsmith_pipeline::{Part, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_plugin, why_unserved};
+use fnsmith_pipeline::{
+    AllowedKinds, Part, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_plugin, why_unserved,
+};
 use fnsmith_sdk::{Diagnostic, names};
 use rayon::prelude::*;
 use serde_json::Value;
@@ -34,6 +36,8 @@ pub(crate) struct Fleet<'a> {
     namespaces: HashMap<GroupKind, &'a str>,
     /// Kinds of children that are not followed down, although they are Functions.
     pub(crate) stops_at: Vec<GroupKind>,
+    /// In place of the host's.
+    pub(crate) allowed: Option<AllowedKinds>,
 }
 
 /// What is kept of the render of one Function, or of one of its parts.
@@ -61,7 +65,7 @@ impl<'a> Fleet<'a> {
             let default = |kind: &GroupKind| namespace.unwrap_or_else(|| pipeline.default_namespace(kind));
             namespaces.entry(function.id.group_kind()).or_insert_with_key(default);
         }
-        Self { pipeline, functions, others, namespaces, stops_at: Vec::new() }
+        Self { pipeline, functions, others, namespaces, stops_at: Vec::new(), allowed: None }
     }
 
     /// For a command that passes such objects on, to a controller of their own.
@@ -173,7 +177,10 @@ impl<'a> Fleet<'a> {
         let invalid = check_names(&function.id()).err();
         let mut rendered = Rendered::default();
         if manifest.is_sound() && invalid.is_none() {
-            rendered = self.pipeline.render(&function, resolver);
+            rendered = match &self.allowed {
+                Some(allowed) => self.pipeline.render_allowing(allowed, &function, resolver),
+                None => self.pipeline.render(&function, resolver),
+            };
         }
         let from_reading = manifest.diagnostics.iter().cloned().chain(invalid);
         rendered.findings.splice(0..0, from_reading.map(Into::into));

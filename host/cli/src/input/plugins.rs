@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use fnsmith_object::ObjectRef;
 use fnsmith_pipeline::{Host, PLUGIN_LABEL, Pipeline, PluginSet, SETTINGS_KEY, Source, is_plugin};
 use fnsmith_registry::Puller;
 use fnsmith_sdk::Diagnostic;
@@ -12,6 +13,7 @@ use fnsmith_sdk::Diagnostic;
 use super::{
     admission::AdmissionFiles,
     locator::Locator,
+    manifest::Manifest,
     parse::{Inputs, read_inputs},
 };
 use crate::{
@@ -26,6 +28,43 @@ pub(crate) struct Plugins {
     pub(crate) sources: Vec<Source>,
     /// What one of `sources` was made of.
     admission: AdmissionFiles,
+    /// The ConfigMaps that the others were read from, if those were in files.
+    config_maps: Vec<Manifest>,
+}
+
+impl Plugins {
+    /// The plugin ConfigMaps among some manifests.
+    pub(crate) fn among(manifests: &[Manifest], host: &Host) -> Self {
+        let mut plugins = Self::default();
+        let mut locator = Locator::default();
+        for manifest in manifests.iter().filter(|manifest| manifest.id.kind == "ConfigMap") {
+            let config_map = manifest.value();
+            if is_plugin(&config_map) {
+                let source = Source::from_config_map(&config_map, host.sandbox.limits().module);
+                plugins.sources.push(Source { origin: locator.origin_of_settings(manifest).map(Arc::new), ..source });
+                plugins.config_maps.push(manifest.clone());
+            }
+        }
+        plugins
+    }
+
+    /// Reports each ConfigMap that names another namespace than the operator's.
+    pub(crate) fn check_namespace(&self, operator_namespace: &str, reporter: &mut Reporter) {
+        let mut locator = Locator::default();
+        for config_map in &self.config_maps {
+            let ObjectRef { namespace, name, .. } = &config_map.id;
+            if namespace.is_empty() || namespace == operator_namespace {
+                continue;
+            }
+            let cause = format!(
+                "the plugin `{name}` is in the namespace `{namespace}`, and the operator reads only `{operator_namespace}`"
+            );
+            let error = Diagnostic::error(cause)
+                .at("metadata.namespace")
+                .help(format!("write `{operator_namespace}`, or pass the right --operator-namespace"));
+            reporter.report(&locator.place(config_map, error.into()), Exit::Unusable);
+        }
+    }
 }
 
 impl From<Vec<Source>> for Plugins {
@@ -36,10 +75,12 @@ impl From<Vec<Source>> for Plugins {
 
 /// `base`, with `top` added or put in place of plugins of the same name.
 pub(crate) fn overlaid(base: impl Into<Plugins>, top: Plugins) -> Plugins {
-    let Plugins { mut sources, admission } = base.into();
+    let Plugins { mut sources, admission, mut config_maps } = base.into();
+    config_maps.retain(|config_map| top.sources.iter().all(|other| other.name != config_map.id.name));
+    config_maps.extend(top.config_maps);
     sources.retain(|source| top.sources.iter().all(|other| other.name != source.name));
     sources.extend(top.sources);
-    Plugins { sources, admission: if top.admission.is_empty() { admission } else { top.admission } }
+    Plugins { sources, admission: if top.admission.is_empty() { admission } else { top.admission }, config_maps }
 }
 
 pub(crate) fn resolve(sources: Vec<Source>, host: &Host) -> PluginSet {
@@ -60,8 +101,12 @@ pub(crate) fn read(paths: &[PathBuf], host: &Host, reporter: &mut Reporter) -> P
     }
     // A policy's bindings and params may be at other paths.
     let admission = AdmissionFiles::among(files.iter().flat_map(|(_, inputs)| &inputs.manifests));
+    let mut config_maps = Vec::new();
     for (path, inputs) in files {
-        sources.extend(read_config_maps(path, inputs, &admission, host, reporter));
+        let found = Plugins::among(&inputs.manifests, host);
+        check_inputs(path, inputs, &admission, reporter);
+        sources.extend(found.sources);
+        config_maps.extend(found.config_maps);
     }
     sources.extend(admission.source());
     for (index, source) in sources.iter().enumerate() {
@@ -70,7 +115,7 @@ pub(crate) fn read(paths: &[PathBuf], host: &Host, reporter: &mut Reporter) -> P
             reporter.report(&error.help("rename or remove one").into(), Exit::Unusable);
         }
     }
-    Plugins { sources, admission }
+    Plugins { sources, admission, config_maps }
 }
 
 /// `None` if `path` is no project.
@@ -78,25 +123,16 @@ fn build_project(path: &Path) -> anyhow::Result<Option<Source>> {
     Project::find(path)?.map(|project| project.source()).transpose()
 }
 
-fn read_config_maps(
-    path: &Path,
-    inputs: Inputs,
-    admission: &AdmissionFiles,
-    host: &Host,
-    reporter: &mut Reporter,
-) -> Vec<Source> {
+/// Reports what is wrong with the files at one path.
+fn check_inputs(path: &Path, inputs: Inputs, admission: &AdmissionFiles, reporter: &mut Reporter) {
     let Inputs { manifests, mut messages, has_files } = inputs;
-    let mut sources = Vec::new();
-    let mut has_policies = false;
+    let mut has_plugins = false;
     let mut locator = Locator::default();
     for manifest in manifests.iter().filter(|manifest| manifest.id.kind == "ConfigMap" || admission.has(manifest)) {
         let config_map = manifest.value();
         let mut diagnostics = manifest.diagnostics.clone();
-        if is_plugin(&config_map) {
-            let source = Source::from_config_map(&config_map, host.sandbox.limits().module);
-            sources.push(Source { origin: locator.origin_of_settings(manifest).map(Arc::new), ..source });
-        } else if admission.has(manifest) {
-            has_policies = true;
+        if is_plugin(&config_map) || admission.has(manifest) {
+            has_plugins = true;
         } else if config_map["data"].get(SETTINGS_KEY).or(config_map.get("binaryData")).is_some() {
             let error = Diagnostic::error(format!("the operator would ignore the ConfigMap `{}`", manifest.id.name));
             diagnostics.push(error.help(format!("give it the label `{PLUGIN_LABEL}: \"true\"`")));
@@ -106,7 +142,7 @@ fn read_config_maps(
         messages.extend(diagnostics.into_iter().map(|diagnostic| locator.place(manifest, diagnostic.into())));
     }
     let is_empty_folder = path.is_dir() && !has_files;
-    if sources.is_empty() && !has_policies && !is_empty_folder && !messages.iter().any(Message::is_error) {
+    if !has_plugins && !is_empty_folder && !messages.iter().any(Message::is_error) {
         let help = format!(
             "give a ConfigMap with the label `{PLUGIN_LABEL}: \"true\"`, a ValidatingAdmissionPolicy, or a plugin's project folder"
         );
@@ -115,12 +151,11 @@ fn read_config_maps(
     for message in &messages {
         reporter.report(message, Exit::Unusable);
     }
-    sources
 }
 
 /// The pipeline of `plugins`, unless they or anything before them failed: a step is never skipped.
 pub(crate) fn pipeline(plugins: impl Into<Plugins>, host: &Arc<Host>, reporter: &mut Reporter) -> Option<Pipeline> {
-    let Plugins { sources, admission } = plugins.into();
+    let Plugins { sources, admission, .. } = plugins.into();
     let pipeline = Pipeline::new(host.clone(), resolve(sources, host));
     for (entry, loaded) in pipeline.load_steps(|entry| !entry.is_default) {
         match loaded {

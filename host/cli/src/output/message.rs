@@ -7,6 +7,7 @@ use fnsmith_object::printable;
 use fnsmith_pipeline::{Audit, Doubt, Fault, Finding, SETTINGS_KEY};
 use fnsmith_sdk::{Diagnostic, Exception, Severity};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::console::note;
 use crate::text_file::TextFile;
@@ -147,6 +148,18 @@ impl Message {
     pub(crate) fn one_line(&self) -> String {
         let finding = Finding { plugin: self.plugin.clone(), diagnostic: self.diagnostic.clone() };
         format!("{}: {}{finding}", self.level(), self.subject())
+    }
+
+    pub(crate) fn line_with_place(&self) -> String {
+        let place: String =
+            self.place.iter().map(|place| format!(" [{}:{}]", printable(&place.file), place.line)).collect();
+        self.one_line() + &place
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        let mut object = json!(self);
+        object["severity"] = self.level().into();
+        object
     }
 
     pub(crate) fn print(&self) {

@@ -57,11 +57,7 @@ impl Reporter {
             _ if message.exception.is_some() => {}
             (Some(collected), _) => collected.push(message.clone()),
             (None, Format::Human) => message.print(),
-            (None, Format::Json) => {
-                let mut line = json!(message);
-                line["severity"] = message.level().into();
-                note(&line.to_string());
-            }
+            (None, Format::Json) => note(&message.json().to_string()),
         }
     }
 

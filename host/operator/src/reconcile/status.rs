@@ -66,10 +66,7 @@ impl Reporter {
             memory.workloads.clear();
             None
         };
-        let warnings = rendered.findings.iter().filter(|finding| !finding.is_error()).map(ToString::to_string);
-        // The server has taken the children, so it may be their pods that it refuses.
-        let foreseen = rendered.rejections.iter().filter(|_| outcome.leaves_it_to_pods());
-        let warnings = warnings.chain(foreseen.map(|rejection| format!("Kubernetes 1.34 would refuse {rejection}")));
+        let warnings = rendered.warnings(outcome.leaves_it_to_pods()).into_iter();
         let warnings =
             warnings.chain(DriftMode::misspelling(&function.object)).chain(function.ignored_overrides.clone());
         let Some(mut report) = Report::of(&outcome, workloads.as_ref(), warnings) else {

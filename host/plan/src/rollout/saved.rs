@@ -118,6 +118,17 @@ impl State {
         }
     }
 
+    /// Whether every Function is on the revision that was made from plugin ConfigMaps with this [`fingerprint`].
+    pub fn rests_on(&self, fingerprint: &str) -> bool {
+        let is_resting = self.candidate_phase == Phase::Complete && self.candidate.is_none() && self.in_use.is_empty();
+        is_resting && self.undo.is_none() && self.observed == fingerprint
+    }
+
+    /// Whether what was last seen is halted, aborted or undone, and so goes to no Function until somebody acts.
+    pub fn is_withdrawn(&self) -> bool {
+        self.undo.is_some() || matches!(self.candidate_phase, Phase::Halted | Phase::Aborted)
+    }
+
     /// The state of the revisions' machine.
     pub fn rollout(&self, now: Timestamp) -> Rollout {
         let machine = self.machine.clone().unwrap_or_else(|| self.machine_of_first_releases(now));

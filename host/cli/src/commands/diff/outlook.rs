@@ -1,56 +1,73 @@
-//! The operator's forecast for one Function, read from the API server and put into the terms of a diff.
+//! How one Function would fare.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use fnsmith_object::{Cause, ObjectRef, path::Path};
+use serde_json::Value;
 
-use fnsmith_cluster::{Api, ApiError, Availability, Filter, Forecast, ForecastError, LiveChild, LiveView, Resource};
-use fnsmith_object::{
-    Cause, GroupKind, Object, ObjectRef,
-    compare::{Difference, differences},
-    path::Path,
-};
-use fnsmith_pipeline::{AllowedKinds, Pipeline, Rendered, for_plugins};
-use fnsmith_plan::{
-    Action, Child, Claim, DriftMode, OPERATOR_ANNOTATION, PodEffect, Preview, editors, server::Status, suspension,
-};
-use serde_json::{Value, json};
-use tokio::time::timeout;
-
-use crate::input::remote::Remote;
-
-/// An aggregated API that hangs would otherwise hold up every Function, and then end the command.
-const ADD_ON_PATIENCE: Duration = Duration::from_secs(15);
+use super::subject::Subject;
 
 pub(crate) struct FunctionOutlook {
     pub(crate) function: ObjectRef,
     pub(crate) outlook: Outlook,
+    pub(crate) new_warnings: Vec<String>,
+    pub(crate) ended_warnings: Vec<String>,
 }
 
 pub(crate) enum Outlook {
-    Refused(Cause),
+    Refused(Refusal),
     Suspended,
-    /// The server keeps failing at something that this Function needs, with this error.
+    /// It is going away, or its namespace is.
+    Deleting,
+    /// No operator of this installation writes its children, for this cause.
+    Unserved(String),
+    /// Nothing is written until a child that is being deleted has gone.
+    Waiting(Cause),
+    /// Something that this Function needs could not be read or tried, for this cause.
     Unanswered(String),
-    Changes {
-        children: Vec<ChildChange>,
-        restarts: bool,
-        /// The children that are Functions, as the server would store them.
-        parts: Vec<Value>,
-    },
+    Changes(Changes),
 }
 
-impl Outlook {
-    pub(crate) fn take_parts(&mut self) -> Vec<Value> {
-        if let Self::Changes { parts, .. } = self { std::mem::take(parts) } else { Vec::new() }
-    }
+pub(crate) struct Refusal {
+    pub(crate) cause: Cause,
+    /// It is refused for this cause without the change, too.
+    pub(crate) is_old: bool,
+    /// Preflight would then keep the change from every Function.
+    pub(crate) blocks_rollout: bool,
+    /// What brings its children back to what was last accepted.
+    pub(crate) repairs: Changes,
+}
 
-    pub(crate) fn pruned(&self) -> impl Iterator<Item = &ObjectRef> {
-        let children = if let Self::Changes { children, .. } = self { &children[..] } else { &[] };
-        children.iter().filter(|child| matches!(child.effect, Effect::Prune)).map(|child| &child.id)
+impl Refusal {
+    pub(super) fn new(cause: Cause, blocks_rollout: bool) -> Self {
+        Self { cause, is_old: false, blocks_rollout, repairs: Changes::default() }
     }
+}
+
+impl From<Cause> for Outlook {
+    fn from(cause: Cause) -> Self {
+        Self::Refused(Refusal::new(cause, false))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Changes {
+    pub(crate) children: Vec<ChildChange>,
+    pub(crate) restarts: bool,
+    /// Why a rollout would not make these changes, although an edit of the Function would.
+    pub(super) loss: Option<Cause>,
+    /// The children that are Functions.
+    pub(super) parts: Vec<Subject>,
+    /// The children that get a new pod template, as the server would store them.
+    pub(super) new_templates: Vec<Value>,
+    /// `None` if there is no new template.
+    pub(super) pods: Option<PodCheck>,
+}
+
+/// What the server says to a Function's new pods, from best to worst.
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) enum PodCheck {
+    Admitted,
+    Unchecked(String),
+    Refused(String),
 }
 
 pub(crate) struct ChildChange {
@@ -70,146 +87,29 @@ pub(crate) struct FieldChange {
     pub(crate) new: Option<Value>,
 }
 
-pub(crate) struct Forecaster<'a> {
-    remote: &'a Remote,
-    pipeline: &'a Pipeline,
-    editors: Vec<String>,
-    /// What some fnsmith has written, by the uid of its Function.
-    managed: HashMap<String, Vec<Value>>,
-    /// The kinds that could not be listed, each with the server's error.
-    pub(crate) unlisted: Vec<(GroupKind, ApiError)>,
-}
-
-impl<'a> Forecaster<'a> {
-    /// Lists the children in each namespace that has one of `functions`.
-    pub(crate) fn new(
-        remote: &'a Remote,
-        pipeline: &'a Pipeline,
-        allowed: &AllowedKinds,
-        extra_editors: &[String],
-        functions: &[Value],
-    ) -> Result<Self, ApiError> {
-        let namespaces: BTreeSet<_> = functions.iter().map(Object::namespace).collect();
-        let mut managed: HashMap<_, Vec<_>> = HashMap::new();
-        let mut unlisted = Vec::new();
-        let owners: HashSet<_> = functions.iter().map(Object::group_kind).collect();
-        for kind in &allowed.below(&Vec::from_iter(owners)) {
-            // Few Functions have a child of a kind that only some may make.
-            let is_spared = |error: &ApiError| error.is(403) && !allowed.allows_everywhere(kind);
-            let children = match remote.wait(list_managed(&remote.api, kind, &namespaces)) {
-                Err(error) if error.is_server_error() && kind.is_add_on() || is_spared(&error) => {
-                    unlisted.push((kind.clone(), error));
-                    continue;
-                }
-                listed => listed?,
-            };
-            for child in children {
-                if let Some(function) = child.controller() {
-                    managed.entry(function.uid.to_owned()).or_default().push(child);
-                }
-            }
-        }
-        Ok(Self { remote, pipeline, editors: editors(extra_editors), managed, unlisted })
+impl FunctionOutlook {
+    pub(super) fn new(function: ObjectRef, outlook: Outlook) -> Self {
+        Self { function, outlook, new_warnings: Vec::new(), ended_warnings: Vec::new() }
     }
 
-    pub(crate) fn outlook(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ApiError> {
-        if rendered.suspend.is_some() || suspension(function).is_some() {
-            return Ok(Outlook::Suspended);
-        }
-        if let Some(cause) = rendered.refusal() {
-            return Ok(Outlook::Refused(cause));
-        }
-        match self.remote.wait(self.changes(function, rendered)) {
-            Ok(outlook) => Ok(outlook),
-            Err(error) => {
-                let mut cause = error.into_obstacle()?.into_cause();
-                rendered.explain(&mut cause);
-                Ok(Outlook::Refused(cause))
-            }
+    /// What is written for it.
+    pub(super) fn changes(&self) -> Option<&Changes> {
+        match &self.outlook {
+            Outlook::Changes(changes) | Outlook::Refused(Refusal { repairs: changes, .. }) => Some(changes),
+            _ => None,
         }
     }
 
-    async fn changes(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ForecastError> {
-        let api = &self.remote.api;
-        let owned = self.managed.get(function.uid()).map_or(&[][..], Vec::as_slice);
-        let claim = Claim::of_any_operator(function, &self.editors);
-        let mut forecast =
-            Forecast::new(&ServerView { api, owned, unlisted: &self.unlisted }, &rendered.resources, &claim).await?;
-        if DriftMode::of(function) == Some(DriftMode::Report) {
-            forecast.plan.skip_drift();
-        }
-        let dropped: Vec<_> = owned.iter().filter(|child| !forecast.plan.renders(&child.id())).cloned().collect();
-        forecast.plan.inherit_scale(&dropped);
-        forecast.confirm_leftovers(api).await?;
-        let impact = forecast.dry_run(api, owned).await?;
-        let written = impact.previews.iter().filter_map(describe);
-        let is_part = |id: &ObjectRef| self.pipeline.renders(&id.group_kind());
-        let stored = |child: &Child<'_>| {
-            let preview = impact.previews.iter().find(|preview| preview.step.child.id == child.id);
-            preview.map(|preview| &preview.stored).or(child.live.as_ref()).cloned()
-        };
-        let parts = forecast.plan.children().filter(|child| is_part(&child.id)).filter_map(stored).collect();
-        let restarts = impact.pods == PodEffect::Restarts || impact.pruned.iter().any(is_part);
-        let pruned = impact.pruned.into_iter().map(|id| ChildChange { id, effect: Effect::Prune });
-        Ok(Outlook::Changes { children: written.chain(pruned).collect(), restarts, parts })
-    }
-}
-
-async fn list_managed(api: &Api, kind: &GroupKind, namespaces: &BTreeSet<&str>) -> Result<Vec<Value>, ApiError> {
-    let mut managed = Vec::new();
-    let limit = if kind.is_add_on() { ADD_ON_PATIENCE } else { Duration::MAX };
-    let is_silent = |_| Status::new(504, format!("discovery has given no answer for {limit:?}"));
-    let Some(resource) = timeout(limit, api.preferred(kind)).await.map_err(is_silent)?? else { return Ok(managed) };
-    for namespace in namespaces {
-        let objects = api.list(&resource.within(namespace), Filter::default()).await?;
-        managed.extend(objects.into_iter().filter(|object| object.annotation(OPERATOR_ANNOTATION).is_some()));
-    }
-    Ok(managed)
-}
-
-/// Asks the server for whatever is not among the children that were listed.
-struct ServerView<'a> {
-    api: &'a Api,
-    owned: &'a [Value],
-    unlisted: &'a [(GroupKind, ApiError)],
-}
-
-impl LiveView for ServerView<'_> {
-    async fn kind_of(&self, id: &ObjectRef) -> Result<Availability, ApiError> {
-        if let Some((_, error)) =
-            self.unlisted.iter().find(|(kind, _)| *kind == GroupKind::new(&id.api_version, &id.kind))
-        {
-            return Err(error.clone());
-        }
-        let served = self.api.resource(&id.api_version, &id.kind).await?;
-        Ok(served.map_or(Availability::NotServed, |resource| Availability::Served(Arc::new(resource))))
+    pub(super) fn changes_mut(&mut self) -> Option<&mut Changes> {
+        if let Outlook::Changes(changes) = &mut self.outlook { Some(changes) } else { None }
     }
 
-    async fn child(&self, id: &ObjectRef, resource: &Resource) -> Result<Option<LiveChild>, ApiError> {
-        let live = match self.owned.iter().find(|child| child.id() == *id) {
-            Some(child) => Some(child.clone()),
-            None => self.api.fetch(resource.within(&id.namespace).get(&id.name)).await?,
-        };
-        Ok(live.map(|object| LiveChild { object, hash: None }))
+    pub(super) fn restarts(&self) -> bool {
+        self.changes().is_some_and(|changes| changes.restarts)
     }
-}
 
-/// `None` if the write would change only the operator's own marks.
-fn describe(Preview { step, stored }: &Preview<'_>) -> Option<ChildChange> {
-    let id = step.child.id.clone();
-    let Some(live) = &step.child.live else {
-        return Some(ChildChange { id, effect: Effect::Create(visible(step.child.rendered)) });
-    };
-    let (old, new) = (visible(live), visible(stored));
-    let field = |Difference { path, old, new }| FieldChange { path, old: old.cloned(), new: new.cloned() };
-    let fields: Vec<_> = differences(&old, &new).into_iter().map(field).collect();
-    let is_takeover = matches!(step.change.action, Action::TakeOver | Action::Reclaim);
-    (is_takeover || !fields.is_empty()).then_some(ChildChange { id, effect: Effect::Change { is_takeover, fields } })
-}
-
-/// The object less what the server, its controller and the operator keep for themselves.
-fn visible(object: &Value) -> Value {
-    let mut object = object.clone();
-    fnsmith_sdk::merge(&mut object, &json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": null}}}));
-    for_plugins(object)
+    pub(super) fn pruned(&self) -> impl Iterator<Item = &ObjectRef> {
+        let children = self.changes().into_iter().flat_map(|changes| &changes.children);
+        children.filter(|child| matches!(child.effect, Effect::Prune)).map(|child| &child.id)
+    }
 }

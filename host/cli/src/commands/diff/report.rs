@@ -1,180 +1,131 @@
-//! Outlooks as text, with Functions that change alike shown once.
+//! All that a diff has found, and its forms as text and as JSON.
 
-use std::{cmp::Reverse, collections::HashMap, fmt::Write};
+use std::fmt::Write;
 
 use clap::builder::styling::{AnsiColor, Style};
-use fnsmith_builtins::CATALOGUE;
-use fnsmith_object::{ObjectRef, Reason, printable, yaml};
+use fnsmith_object::printable;
+use serde_json::{Value, json};
 
-use super::outlook::{ChildChange, Effect, FieldChange, FunctionOutlook, Outlook};
-use crate::exit::Exit;
+use super::{
+    entries::Sign,
+    outlook::{ChildChange, Effect, FieldChange, FunctionOutlook, Outlook, PodCheck},
+    sections::{self, Line},
+    tally::Tally,
+};
+use crate::{exit::Exit, output::message::Message};
 
-const NAMES_SHOWN: usize = 5;
-const NAME: &str = "<name>";
+const BLOCKED: &str = "Preflight blocks the rollout, so the other Functions get its changes only once that is mended.";
 
-/// Functions whose changes read the same, but for their own names.
-struct Group<'a> {
-    lines: Vec<String>,
-    members: Vec<&'a FunctionOutlook>,
+pub(super) struct Found {
+    pub(super) outlooks: Vec<FunctionOutlook>,
+    pub(super) deleted_plugins: Vec<String>,
 }
 
-/// How many Functions fare in each way.
-#[derive(Default)]
-struct Tally {
-    changed: usize,
-    restarted: usize,
-    refused: usize,
-    immutable: usize,
-    suspended: usize,
-    unanswered: usize,
+pub(super) struct Report {
+    /// `None` if an error has ended the diff.
+    pub(super) found: Option<Found>,
+    pub(super) messages: Vec<Message>,
+    pub(super) exit: Exit,
 }
 
-impl Tally {
-    fn of(outlooks: &[FunctionOutlook]) -> Self {
-        let mut tally = Self::default();
-        for FunctionOutlook { outlook, .. } in outlooks {
-            match outlook {
-                Outlook::Refused(cause) if cause.reason == Reason::ImmutableField => tally.immutable += 1,
-                Outlook::Refused(_) => tally.refused += 1,
-                Outlook::Suspended => tally.suspended += 1,
-                Outlook::Unanswered(_) => tally.unanswered += 1,
-                Outlook::Changes { children, restarts, .. } => {
-                    tally.changed += usize::from(!children.is_empty());
-                    tally.restarted += usize::from(*restarts);
-                }
+impl Found {
+    /// What holds for all Functions, a sentence each. The counts come last.
+    pub(super) fn summary(&self) -> Vec<String> {
+        let tally = Tally::of(&self.outlooks);
+        let mut sentences = Vec::new();
+        if !self.deleted_plugins.is_empty() {
+            sentences.push(format!("Plugins that are deleted: {}.", self.deleted_plugins.join(", ")));
+        }
+        sentences.extend(tally.blocks_rollout.then(|| BLOCKED.into()));
+        sentences.push(tally.sentence());
+        sentences
+    }
+}
+
+impl Report {
+    /// Without the messages, which stderr has.
+    pub(super) fn text(&self) -> String {
+        let Some(found) = &self.found else { return String::new() };
+        let (mut text, bold) = (String::new(), Style::new().bold());
+        for section in sections::of(&found.outlooks) {
+            let _ = writeln!(text, "{bold}{}{bold:#}{}", printable(&section.heading), section.remark);
+            for line in &section.lines {
+                let _ = writeln!(text, "  {}", coloured(line));
             }
+            text.push('\n');
         }
-        tally
+        text + &found.summary().join("\n") + "\n"
     }
-}
 
-/// The text, and the exit code as for `kubectl diff`.
-pub(super) fn of(outlooks: &[FunctionOutlook]) -> (String, Exit) {
-    let tally = Tally::of(outlooks);
-    (text(outlooks, &tally), exit(&tally))
-}
-
-fn exit(tally: &Tally) -> Exit {
-    match tally {
-        Tally { refused: 0, immutable: 0, unanswered: 0, changed: 0, .. } => Exit::Done,
-        Tally { refused: 0, immutable: 0, unanswered: 0, .. } => Exit::Refused,
-        _ => Exit::Unusable,
-    }
-}
-
-fn text(outlooks: &[FunctionOutlook], tally: &Tally) -> String {
-    let mut text = String::new();
-    for group in groups(outlooks) {
-        let _ = writeln!(text, "{}", heading(&group));
-        let lines = if let [only] = group.members[..] { lines(&only.outlook) } else { group.lines };
-        for line in lines {
-            let style = colour(&line).on_default();
-            let _ = writeln!(text, "  {style}{}{style:#}", printable(&line));
-        }
-        text.push('\n');
-    }
-    let Tally { changed, restarted, refused, immutable, suspended, unanswered } = *tally;
-    let total = outlooks.len();
-    let suspended = if suspended == 0 { String::new() } else { format!(", {suspended} are suspended") };
-    let unanswered = if unanswered == 0 { String::new() } else { format!(", {unanswered} got no answer") };
-    let _ = writeln!(
-        text,
-        "Of {total} Functions, {changed} change, {restarted} restart pods, {refused} are refused, {immutable} hit an immutable field{suspended}{unanswered}."
-    );
-    text
-}
-
-/// The largest group comes first. Functions with nothing to show are in none.
-fn groups(outlooks: &[FunctionOutlook]) -> Vec<Group<'_>> {
-    let mut groups: Vec<Group<'_>> = Vec::new();
-    let mut indexes: HashMap<Vec<String>, usize> = HashMap::new();
-    for member in outlooks {
-        let lines: Vec<_> =
-            lines(&member.outlook).iter().map(|line| without_name(line, &member.function.name)).collect();
-        if lines.is_empty() {
-            continue;
-        }
-        match indexes.get(&lines) {
-            Some(&index) => groups[index].members.push(member),
-            None => {
-                indexes.insert(lines.clone(), groups.len());
-                groups.push(Group { lines, members: vec![member] });
-            }
-        }
-    }
-    groups.sort_by_key(|group| Reverse(group.members.len()));
-    groups
-}
-
-fn heading(Group { members, .. }: &Group<'_>) -> String {
-    let count = members.len();
-    // A trigger often has its Function's name.
-    let name = |FunctionOutlook { function, .. }: &FunctionOutlook| match CATALOGUE.is_companion(&function.group_kind())
-    {
-        true => function.to_string(),
-        false if count == 1 => format!("Function {}", function.qualified_name()),
-        false => function.qualified_name(),
-    };
-    let mut names: Vec<_> = members.iter().copied().take(NAMES_SHOWN).map(name).collect();
-    if count > NAMES_SHOWN {
-        names.push(format!("and {} more", count - NAMES_SHOWN));
-    }
-    let subject = if count == 1 { String::new() } else { format!("{count} Functions: ") };
-    let note =
-        if matches!(members[0].outlook, Outlook::Changes { restarts: true, .. }) { " (pods restart)" } else { "" };
-    let bold = Style::new().bold();
-    format!("{bold}{subject}{}{bold:#}{note}", printable(&names.join(", ")))
-}
-
-fn colour(line: &str) -> AnsiColor {
-    match line.trim_start().chars().next() {
-        Some('+') => AnsiColor::Green,
-        Some('~') => AnsiColor::Yellow,
-        _ => AnsiColor::Red,
-    }
-}
-
-fn lines(outlook: &Outlook) -> Vec<String> {
-    let children = match outlook {
-        Outlook::Refused(cause) => return vec![format!("! refused ({}): {}", cause.reason, cause.message)],
-        Outlook::Unanswered(error) => return vec![format!("! unknown: {error}")],
-        Outlook::Suspended => return Vec::new(),
-        Outlook::Changes { children, .. } => children,
-    };
-    let mut lines = Vec::new();
-    for ChildChange { id: ObjectRef { kind, name, .. }, effect } in children {
-        match effect {
-            Effect::Create(resource) => {
-                lines.push(format!("+ {kind} {name} is created"));
-                lines.extend(yaml::to_string(resource).lines().map(|line| format!("    + {line}")));
-            }
-            Effect::Prune => lines.push(format!("- {kind} {name} is deleted")),
-            Effect::Change { is_takeover, fields } => {
-                lines.push(format!("~ {kind} {name}{}", if *is_takeover { " is taken over" } else { "" }));
-                lines.extend(fields.iter().map(field_line));
-            }
-        }
-    }
-    lines
-}
-
-fn field_line(FieldChange { path, old, new }: &FieldChange) -> String {
-    match (old, new) {
-        (Some(old), Some(new)) if old.is_array() && new.is_array() => format!("    ~ {path} is reordered"),
-        (Some(old), Some(new)) => format!("    ~ {path}: {old} -> {new}"),
-        (None, new) => format!("    + {path}: {}", new.clone().unwrap_or_default()),
-        (Some(old), None) => format!("    - {path}: {old}"),
-    }
-}
-
-/// Hides a name where it stands as a word of its own.
-fn without_name(line: &str, name: &str) -> String {
-    let is_inner = |c: char| c.is_alphanumeric() || c == '-';
-    line.split_inclusive(|c| !is_inner(c))
-        .map(|word| {
-            word.strip_prefix(name)
-                .filter(|rest| !rest.starts_with(is_inner))
-                .map_or(word.into(), |rest| format!("{NAME}{rest}"))
+    pub(super) fn json(&self) -> Value {
+        let found = self.found.as_ref();
+        json!({
+            "exitCode": self.exit as u8,
+            "summary": found.map(|found| Tally::of(&found.outlooks)),
+            "deletedPlugins": found.map_or(&[][..], |found| &found.deleted_plugins),
+            "functions": found.iter().flat_map(|found| &found.outlooks).map(function_json).collect::<Vec<_>>(),
+            "messages": self.messages.iter().map(Message::json).collect::<Vec<_>>(),
         })
-        .collect()
+    }
+}
+
+fn coloured(Line { sign, depth, text }: &Line) -> String {
+    let style = match sign {
+        Sign::Added => AnsiColor::Green.on_default(),
+        Sign::Changed | Sign::Warning => AnsiColor::Yellow.on_default(),
+        Sign::Removed | Sign::Failure => AnsiColor::Red.on_default(),
+        Sign::Remark => Style::new(),
+    };
+    let symbol = if *depth < 2 { sign.symbol() } else { ' ' };
+    format!("{style}{}{symbol} {}{style:#}", " ".repeat(4 * depth), printable(text))
+}
+
+fn function_json(function: &FunctionOutlook) -> Value {
+    let mut all = match &function.outlook {
+        Outlook::Refused(refusal) => json!({
+            "result": if refusal.is_old { "refusedAlready" } else { "refused" },
+            "reason": refusal.cause.reason.to_string(),
+            "message": refusal.cause.message,
+            "blocksRollout": refusal.blocks_rollout,
+        }),
+        Outlook::Suspended => json!({"result": "suspended"}),
+        Outlook::Deleting => json!({"result": "deleting"}),
+        Outlook::Unserved(cause) => json!({"result": "unserved", "message": cause}),
+        Outlook::Waiting(cause) => {
+            json!({"result": "waiting", "reason": cause.reason.to_string(), "message": cause.message})
+        }
+        Outlook::Unanswered(cause) => json!({"result": "unanswered", "message": cause}),
+        Outlook::Changes(changes) => json!({
+            "result": if changes.children.is_empty() { "unchanged" } else { "changed" },
+            "pods": changes.pods.as_ref().map(pods_json),
+        }),
+    };
+    fnsmith_sdk::merge(&mut all, &json!(function.function));
+    all["children"] = function.changes().iter().flat_map(|changes| &changes.children).map(child_json).collect();
+    all["restarts"] = function.restarts().into();
+    all["newWarnings"] = json!(function.new_warnings);
+    all["endedWarnings"] = json!(function.ended_warnings);
+    all
+}
+
+fn pods_json(check: &PodCheck) -> Value {
+    match check {
+        PodCheck::Admitted => json!({"result": "admitted"}),
+        PodCheck::Unchecked(cause) => json!({"result": "unchecked", "message": cause}),
+        PodCheck::Refused(cause) => json!({"result": "refused", "message": cause}),
+    }
+}
+
+fn child_json(ChildChange { id, effect }: &ChildChange) -> Value {
+    let field = |FieldChange { path, old, new }: &FieldChange| json!({"path": path, "old": old, "new": new});
+    let mut all = match effect {
+        Effect::Create(object) => json!({"action": "create", "object": object}),
+        Effect::Prune => json!({"action": "delete"}),
+        Effect::Change { is_takeover, fields } => json!({
+            "action": if *is_takeover { "takeOver" } else { "update" },
+            "fields": fields.iter().map(field).collect::<Vec<_>>(),
+        }),
+    };
+    fnsmith_sdk::merge(&mut all, &json!(id));
+    all
 }

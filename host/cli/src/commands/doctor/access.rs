@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use fnsmith_cluster::Resource;
 use fnsmith_object::{Object, ObjectRef};
+use fnsmith_pipeline::Resolver;
+use fnsmith_plan::{Instance, Published};
 use fnsmith_sandbox::Answer;
 use serde_json::json;
 
 use super::{report::Report, subject::Subject};
-use crate::input::installed::{Installed, own_selector};
+use crate::input::deployed::{Deployed, own_selector};
 
 const READ: &[&str] = &["list", "watch"];
 const DIAGNOSE: &[&str] = &["list"];
@@ -34,7 +36,7 @@ impl Need {
     }
 }
 
-impl Installed {
+impl Deployed {
     fn needs(&self, subject: &Subject<'_>) -> anyhow::Result<BTreeSet<Need>> {
         let remote = subject.remote;
         let mut needs = BTreeSet::new();
@@ -50,9 +52,9 @@ impl Installed {
             &["get", "list", "watch", "create", "update"],
         );
         let group = |resource: &Resource| resource.group_kind().group;
-        let namespaces = self.values("--watch-namespace");
+        let namespaces = self.settings.watch_namespaces.iter().map(String::as_str).collect::<Vec<_>>();
         for namespace in if namespaces.is_empty() { &[""][..] } else { &namespaces } {
-            for kind in subject.kinds.iter().filter(|kind| self.serves(&kind.group_kind())) {
+            for kind in subject.kinds.iter().filter(|kind| self.settings.serves_kind(&kind.group_kind())) {
                 need(namespace, &group(kind), &kind.plural, &["get", "list", "watch"]);
                 need(namespace, &group(kind), &format!("{}/status", kind.plural), &["patch"]);
             }
@@ -63,10 +65,9 @@ impl Installed {
             need(namespace, "", "services", MANAGE);
             need(namespace, "apps", "deployments", MANAGE);
         }
-        let reads_secrets = !self.has("--no-secret-access");
+        let reads_secrets = self.settings.secret_access;
         for (function, rendered) in subject.renders() {
-            let namespace = function.namespace();
-            if !(namespaces.is_empty() || namespaces.contains(&namespace)) || !self.serves(&function.group_kind()) {
+            if !self.settings.serves(function) {
                 continue;
             }
             let children = rendered.resources.iter().map(|child| (child.id(), MANAGE));
@@ -74,7 +75,7 @@ impl Installed {
             let is_spared = |wanted: &ObjectRef| {
                 wanted.api_version == function.api_version()
                     && !rendered.is_refused()
-                    && matches!(subject.resolver.resolve(wanted), Answer::Absent)
+                    && matches!(subject.lookups.resolve(wanted), Answer::Absent)
             };
             let lookups =
                 rendered.lookups.iter().filter(|wanted| (reads_secrets || !wanted.is_secret()) && !is_spared(wanted));
@@ -99,13 +100,15 @@ impl Installed {
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let Subject { remote, operator_namespace, .. } = subject;
-    let mut operators = Installed::all(remote, operator_namespace)?;
+    let mut operators = Deployed::all(remote, operator_namespace)?;
     let account = Resource::assumed("v1", "ServiceAccount").within(operator_namespace).get("fnsmith");
     if operators.is_empty() && remote.wait(remote.api.fetch(account))?.is_some() {
-        // Its flags are unknown, so it is taken to serve the namespaces that have Functions.
-        let namespaces: Vec<_> = subject.functions.iter().map(|function| function.namespace()).collect();
-        let arguments = vec!["--watch-namespace".into(), namespaces.join(",")];
-        operators.push(Installed { account: "fnsmith".into(), arguments });
+        // Unless it has published its flags, it is taken to serve the namespaces that have Functions.
+        let watch_namespaces = subject.functions.iter().map(|function| function.namespace().into()).collect();
+        let guessed = Published { watch_namespaces, ..Published::default() };
+        let published = subject.site.installation.operators().first().and_then(|operator| operator.settings.clone());
+        let instance = Instance::new(None, &[], None);
+        operators.push(Deployed { account: "fnsmith".into(), instance, settings: published.unwrap_or(guessed) });
     }
     if operators.is_empty() {
         report.warn(

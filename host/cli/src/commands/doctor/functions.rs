@@ -1,5 +1,7 @@
 //! Functions that nobody has reconciled, or that cannot be deployed.
 
+use std::collections::BTreeMap;
+
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Cause, Object, Reason};
 use fnsmith_pipeline::Rendered;
@@ -8,8 +10,8 @@ use serde_json::Value;
 
 use super::{report::Report, subject::Subject};
 use crate::{
-    commands::diff::outlook::{Forecaster, Outlook},
-    input::census,
+    commands::diff::{forecaster::Forecaster, outlook::Outlook},
+    input::{census, children::Children},
 };
 
 const RETRIED: &str = "correct that; the operator then deploys it by itself";
@@ -39,16 +41,43 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
             report.fail(format!("{name} is not deployed: {message}"), remedy);
         } else if let Some(Cause { reason, message }) = untold_refusal(subject, function, rendered)? {
             report.fail(format!("{name} is refused ({reason}): {message}"), RETRIED);
+        } else if let Some(Cause { reason, message }) = rendered.refusal().filter(|_| !function.is_being_deleted()) {
+            let remedy = "its status does not say so; run this with the operator's release, and with its rights";
+            report.warn(format!("not checked: {name} is refused here ({reason}): {message}"), remedy);
         }
+    }
+    for doubt in &subject.doubts {
+        report.warn(format!("not checked in full: {}", doubt.message), doubt.help.clone().unwrap_or_default());
     }
     report.else_ok(format!("reconciled: {}", subject.functions.len()));
     Ok(())
 }
 
+/// Counts the Functions that have warnings, and tells each warning once.
+pub(super) fn warnings(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
+    let mut holders: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let mut warned = 0;
+    for (function, rendered) in subject.renders().filter(|(function, _)| !function.is_being_deleted()) {
+        let warnings = rendered.warnings(true);
+        warned += usize::from(!warnings.is_empty());
+        for warning in warnings {
+            holders.entry(warning).or_default().push(subject.name_of(function));
+        }
+    }
+    if warned > 0 {
+        report.warn(format!("Functions with warnings: {warned} of {}", subject.functions.len()), "");
+    }
+    for (warning, names) in holders {
+        let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
+        report.warn(format!("{}{more}: {warning}", names[0]), "");
+    }
+    report.else_ok("no Function has one");
+    Ok(())
+}
+
 pub(super) fn unserved(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let Subject { remote, pipeline, functions, .. } = subject;
-    let mut warnings =
-        [subject.unlisted.clone(), census::left_out(remote, subject.operator_namespace, functions)].concat();
+    let mut warnings = [subject.unlisted.clone(), subject.site.installation.kinds_left_out(functions)].concat();
     let namespace = if subject.is_whole_fleet { subject.namespace } else { functions[0].namespace() };
     warnings.extend(census::unserved(remote, pipeline, namespace, None)?);
     for warning in warnings {
@@ -60,14 +89,14 @@ pub(super) fn unserved(subject: &Subject<'_>, report: &mut Report) -> anyhow::Re
 
 /// A refusal that its status does not call a stall: not yet, or since its CRD has no room for the conditions.
 fn untold_refusal(subject: &Subject<'_>, function: &Value, rendered: &Rendered) -> Result<Option<Cause>, ApiError> {
-    let Subject { remote, pipeline, allowed, .. } = subject;
+    let Subject { site, pipeline, .. } = subject;
     if function.condition("Ready").is_some() || !pipeline.catalogue().is_companion(&function.group_kind()) {
         return Ok(rendered.refusal().filter(|_| is_waiting(function)));
     }
-    let forecaster = Forecaster::new(remote, pipeline, allowed, &[], std::slice::from_ref(function))?;
+    let children = Children::list(site, [function].into_iter())?;
+    let forecaster = Forecaster { site, children: &children, pipeline, editors: &[] };
     Ok(match forecaster.outlook(function, rendered)? {
-        // The dry run has the user's rights, and not the operator's.
-        Outlook::Refused(cause) if cause.reason != Reason::Forbidden => Some(cause),
+        Outlook::Refused(refusal) => Some(refusal.cause),
         _ => None,
     })
 }

@@ -7,7 +7,7 @@ use fnsmith_plan::rollout::{Phase, State};
 
 use super::{report::Report, subject::Subject};
 use crate::input::{
-    installed::own_selector,
+    deployed::own_selector,
     rollouts::{self, Rollout},
 };
 

@@ -89,7 +89,7 @@ pub(super) fn finalizers(subject: &Subject<'_>, report: &mut Report) -> anyhow::
                 format!("{} has the finalizer {finalizer}, which blocks its deletion", subject.name_of(function));
             if subject
                 .pipeline
-                .stale_finalizers(&for_plugins(function.clone()), subject.resolver)
+                .stale_finalizers(&for_plugins(function.clone()), &*subject.lookups)
                 .iter()
                 .any(|stale| stale == finalizer)
             {

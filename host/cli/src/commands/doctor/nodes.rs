@@ -47,8 +47,10 @@ fn constraints(pod: &Value) -> Vec<String> {
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let nodes = subject.remote.list("v1", "Node", "", None)?;
+    let unrendered = subject.unrendered_workloads()?;
     for (function, rendered) in subject.renders() {
-        for pod in rendered.resources.iter().filter_map(Workload::of).map(Workload::pod_spec) {
+        let live = unrendered.iter().filter(|workload| workload.owners().any(|owner| owner.uid == function.uid()));
+        for pod in rendered.resources.iter().chain(live).filter_map(Workload::of).map(Workload::pod_spec) {
             let constraints = constraints(pod);
             if !constraints.is_empty() && !nodes.iter().any(|node| fits(pod, node)) {
                 report.fail(

@@ -11,7 +11,16 @@ use serde_json::Value;
 use super::{report::Report, subject::Subject};
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
-    let live = if subject.is_whole_fleet { listed_workloads(subject)? } else { fetched_workloads(subject, report)? };
+    let mut live =
+        if subject.is_whole_fleet { listed_workloads(subject)? } else { fetched_workloads(subject, report)? };
+    let unrendered = subject.unrendered_workloads()?;
+    live.retain(|workload| unrendered.iter().all(|other| other.uid() != workload.uid()));
+    live.extend(unrendered);
+    let of_other_kinds = rendered_workloads(subject).filter(|workload| !workload.counts_pods()).count();
+    if subject.is_whole_fleet && of_other_kinds > 0 {
+        let message = format!("not checked: {of_other_kinds} workloads that are neither Deployments nor StatefulSets");
+        report.warn(message, "run `fnsmith doctor NAME` for such a Function");
+    }
     let (mut available, mut starting) = (0, 0);
     for workload in live.iter().filter_map(Workload::of) {
         if !workload.counts_pods() {

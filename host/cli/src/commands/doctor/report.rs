@@ -63,12 +63,13 @@ impl Report {
         self.findings.iter().filter(|finding| finding.verdict == verdict).count()
     }
 
-    pub(super) fn print(&self, output: Option<Output>) -> anyhow::Result<Exit> {
+    pub(super) fn print(&self, output: Option<Output>, is_strict: bool) -> anyhow::Result<Exit> {
         print(&match output {
             Some(output) => output.write(&json!({"findings": self.findings})),
             None => self.text(),
         })?;
-        Ok(if self.count(Verdict::Failure) > 0 { Exit::Refused } else { Exit::Done })
+        let has_failed = self.count(Verdict::Failure) > 0 || is_strict && self.count(Verdict::Warning) > 0;
+        Ok(if has_failed { Exit::Refused } else { Exit::Done })
     }
 
     fn text(&self) -> String {

@@ -4,7 +4,7 @@ use std::{fs, path::Path, sync::Arc};
 
 use anyhow::Context;
 use clap::builder::styling::AnsiColor;
-use fnsmith_object::{Reason, printable, yaml};
+use fnsmith_object::{GroupKind, Reason, printable, yaml};
 use fnsmith_pipeline::{Host, without_blame};
 
 use crate::{
@@ -20,6 +20,8 @@ use crate::{
 
 pub(super) const INPUT: &str = "input.yaml";
 pub(super) const PLUGINS: &str = "plugins.yaml";
+/// Kinds that this one case allows, as the operator did that it was captured from.
+pub(super) const KINDS: &str = "allowed-kinds.txt";
 const EXPECTED: &str = "expected.yaml";
 const MESSAGES: &str = "messages.txt";
 
@@ -112,6 +114,9 @@ fn render(case: &Path, under_test: &Plugins, host: &Arc<Host>, reporter: &mut Re
     let mut fleet = Fleet::new(&pipeline, &manifests, None);
     // A plugin that makes Functions is tested on those, and not on what other plugins make of them.
     fleet.stops_at = host.allowed.below(&[]);
+    let mut allowed = host.allowed.clone();
+    allowed.add(&own_kinds(case)?);
+    fleet.allowed = Some(allowed);
     fleet.check(reporter);
     let mut documents = Vec::new();
     fleet.render(
@@ -123,6 +128,12 @@ fn render(case: &Path, under_test: &Plugins, host: &Arc<Host>, reporter: &mut Re
         },
     )?;
     Ok(documents.join("---\n"))
+}
+
+fn own_kinds(case: &Path) -> anyhow::Result<Vec<GroupKind>> {
+    let text = read_expected(case, KINDS)?;
+    let kinds = text.split_whitespace().map(|word| word.parse().map_err(anyhow::Error::msg));
+    kinds.collect::<anyhow::Result<_>>().with_context(|| case.join(KINDS).display().to_string())
 }
 
 /// Manifests come in the form that we write, so that layout, comments and key order make no difference.

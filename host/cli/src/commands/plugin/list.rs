@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     exit::Exit,
-    input::{plugins, remote::Remote},
+    input::{plugins, site::Site},
     options::{ClusterOptions, HostOptions},
     output::{console::print, format::Output, message::Message, reporter::Reporter, table::table},
 };
@@ -22,7 +22,7 @@ pub(crate) struct Args {
     #[arg(long)]
     cluster: bool,
     /// The operator's namespace
-    #[arg(short, long, value_name = "NS", default_value = "fnsmith")]
+    #[arg(short, long, visible_alias = "operator-namespace", value_name = "NS", default_value = "fnsmith")]
     namespace: String,
     /// [default: a table]
     #[arg(short, long, value_enum)]
@@ -34,11 +34,14 @@ pub(crate) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let host = args.host.start(None)?;
     let mut reporter = Reporter::default();
     let is_remote = args.cluster || args.access.kubeconfig.is_some() || args.access.context.is_some();
-    let installed =
-        if is_remote { Remote::connect(&args.access, &host)?.plugins(&args.namespace)? } else { Vec::new() };
+    let (installed, host) = if is_remote {
+        let site = Site::connect(&args.access, &args.namespace, &args.host)?;
+        (site.plugins(), site.host)
+    } else {
+        (Vec::new(), args.host.start(None)?)
+    };
     let sources = plugins::overlaid(installed, plugins::read(&args.plugins, &host, &mut reporter)).sources;
     let pipeline = Pipeline::new(host.clone(), plugins::resolve(sources, &host));
     let mut steps = pipeline.load_steps(|_| true);

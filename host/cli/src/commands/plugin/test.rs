@@ -25,8 +25,8 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "\
 A case is a folder with input.yaml and expected.yaml. It may have plugins.yaml, with further plugin
-ConfigMaps, and messages.txt, with the expected warnings and errors. DIR is a project, a folder with
-plugin ConfigMaps and tests/, or one case.")]
+ConfigMaps, messages.txt, with the expected warnings and errors, and allowed-kinds.txt, with further
+kinds. DIR is a project, a folder with plugin ConfigMaps and tests/, or one case.")]
 pub(crate) struct Args {
     /// Save the actual results as the expected ones, but no crash, and no refusal that messages.txt does not ask for
     #[arg(long)]

@@ -1,0 +1,83 @@
+//! Warnings about what a diff does not show, or shows before the operator would do it.
+
+use fnsmith_plan::rollout::{LookupRollout, Phase, State};
+use fnsmith_sdk::Diagnostic;
+
+use super::{
+    outlook::{FunctionOutlook, Outlook},
+    proposal::{ProposedObjects, ProposedPlugins},
+};
+use crate::input::installation::Installation;
+
+/// One for each rollout that keeps something from Functions.
+pub(super) fn of_rollouts(
+    installation: &Installation,
+    plugins: &ProposedPlugins,
+    objects: &ProposedObjects,
+) -> Vec<Diagnostic> {
+    let mut causes = Vec::new();
+    for state in installation.operators().iter().filter_map(|operator| operator.state.as_ref()) {
+        causes.extend(of_revision(state, plugins.differ() || state.observed != installation.fingerprint));
+        let is_read = |change: &&LookupRollout| objects.lookups.has_fetched(&change.object);
+        let held = state.lookups.iter().filter(|change| change.state.phase != Phase::Complete);
+        for change in held.filter(|change| change.state.is_withdrawn() || is_read(change)) {
+            if !objects.changes(&change.object) {
+                causes.push(of_lookup(change));
+            }
+        }
+    }
+    causes.dedup();
+    causes.into_iter().map(|cause| Diagnostic::warning(cause).help("see `fnsmith rollout status`")).collect()
+}
+
+/// With `is_outdated`, the state is about other plugins than are wanted.
+fn of_revision(state: &State, is_outdated: bool) -> Option<String> {
+    if state.is_withdrawn() && !is_outdated {
+        let how = if state.undo.is_some() { "undone".into() } else { state.candidate_phase.to_string() };
+        return Some(format!(
+            "the last change to the plugins is `{how}`, so each Function is shown on the revision that it has"
+        ));
+    }
+    let has_change = is_outdated || state.candidate.is_some();
+    (state.paused && has_change)
+        .then(|| "rollouts are `paused`, so Functions get a change to the plugins only after that".into())
+}
+
+fn of_lookup(change: &LookupRollout) -> String {
+    let (name, phase) = (change.name(), change.state.phase);
+    match change.state.is_withdrawn() {
+        true => format!("the change to {name} is `{phase}`, so each Function is shown with the version that it has"),
+        false => {
+            format!("this shows {name} as it is, but Functions get that only by its rollout, whose phase is `{phase}`")
+        }
+    }
+}
+
+pub(super) fn of_unserved(outlooks: &[FunctionOutlook], namespace: &str) -> Option<Diagnostic> {
+    let count = outlooks.iter().filter(|one| matches!(one.outlook, Outlook::Unserved(_))).count();
+    let cause =
+        format!("the operators in `{namespace}` do not serve {count} of the Functions, so nothing is shown of them");
+    (count > 0).then(|| Diagnostic::warning(cause).help("to see what they would get if one did, pass --unserved"))
+}
+
+pub(super) fn of_others(count: usize) -> Option<Diagnostic> {
+    let cause =
+        format!("the change may also reach {count} Functions that are not in the files, and those are not shown");
+    (count > 0).then(|| {
+        Diagnostic::warning(cause).help("leave the Functions' files out, or give all plugins and pass --prune")
+    })
+}
+
+pub(super) fn of_stand_ins(objects: &ProposedObjects) -> Option<Diagnostic> {
+    let names: Vec<_> = objects.lookups.stood_in_for().iter().map(ToString::to_string).collect();
+    let cause =
+        format!("these cannot be read in the cluster, so the files are taken to change none: {}", names.join(", "));
+    (!names.is_empty()).then(|| Diagnostic::warning(cause))
+}
+
+pub(super) fn of_no_operator(installation: &Installation) -> Option<Diagnostic> {
+    let cause =
+        format!("no operator was found in `{}`, so this shows what one with no flags would do", installation.namespace);
+    let help = "that is right before a takeover; otherwise pass --operator-namespace";
+    installation.operators().is_empty().then(|| Diagnostic::warning(cause).help(help))
+}

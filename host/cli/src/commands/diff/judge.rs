@@ -1,0 +1,245 @@
+//! Compares how each Function would fare with how it fares now.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use fnsmith_cluster::{ApiError, unseen_harm, why_untouched};
+use fnsmith_object::{Cause, Object, ObjectRef, Reason};
+use fnsmith_pipeline::Rendered;
+use fnsmith_plan::{DriftMode, rollout::State, untouched};
+use serde_json::Value;
+
+use super::{
+    forecaster::{Forecaster, all_created},
+    outlook::{Changes, FunctionOutlook, Outlook, PodCheck, Refusal},
+    proposal::{ProposedObjects, ProposedPlugins},
+    subject::Subject,
+};
+use crate::input::{
+    placement::{Placed, Placements},
+    remote::for_each_function,
+    remote_lookups::Pins,
+};
+
+const UNSERVED: &str = "no operator watches its namespace, kind and labels";
+
+pub(super) struct Judge<'a> {
+    pub(super) forecaster: Forecaster<'a>,
+    pub(super) placements: &'a Placements<'a>,
+    pub(super) plugins: &'a ProposedPlugins,
+    pub(super) objects: &'a ProposedObjects,
+    /// Some change was given, so a refusal that is none of its doing does not count against it.
+    pub(super) has_change: bool,
+    /// Functions that no operator serves are judged as if one did.
+    pub(super) serves_all: bool,
+}
+
+/// An outlook, and what is left to decide once all are known.
+struct Judged {
+    result: FunctionOutlook,
+    /// What it looks up that the files change, by a rollout if several Functions read it.
+    changed_objects: Vec<ObjectRef>,
+    /// Why preflight would stop such a rollout.
+    veto: Option<Cause>,
+}
+
+/// One Function, before and after.
+struct Case<'a> {
+    subject: &'a Subject,
+    /// As its operator will see it.
+    function: Value,
+    before: Placed,
+    after: Rendered,
+    /// It gets other plugins than it has.
+    gets_new_revision: bool,
+}
+
+impl Judge<'_> {
+    /// Level by level, since a part is judged as its maker would leave it.
+    pub(super) fn all(&self, mut waiting: Vec<Subject>) -> anyhow::Result<Vec<FunctionOutlook>> {
+        let (mut all, mut done) = (Vec::new(), HashSet::new());
+        while !waiting.is_empty() {
+            let mut level = take_topmost(&mut waiting);
+            while !level.is_empty() {
+                done.extend(level.iter().map(|subject| subject.function.id().key()));
+                let mut found = for_each_function(&self.forecaster.site.host, &level, |subject| self.one(subject))?;
+                done.extend(found.iter().flat_map(|one| one.result.pruned()).map(ObjectRef::key));
+                let changes = found.iter_mut().filter_map(|one| one.result.changes_mut());
+                level = changes.flat_map(|changes| std::mem::take(&mut changes.parts)).collect();
+                level.retain(|part| !done.contains(&part.function.id().key()));
+                all.append(&mut found);
+            }
+            // A part whose maker is refused or suspended goes on as it is.
+            waiting.retain(|subject| !done.contains(&subject.function.id().key()));
+        }
+        Ok(with_vetoes_of_shared_objects(all))
+    }
+
+    fn one(&self, subject: &Subject) -> anyhow::Result<Judged> {
+        let installation = &self.forecaster.site.installation;
+        let plain = |outlook| {
+            let result = FunctionOutlook::new(subject.function.id(), outlook);
+            Ok(Judged { result, changed_objects: Vec::new(), veto: None })
+        };
+        if installation.leaves_out(&subject.function) && !self.serves_all {
+            return plain(Outlook::Unserved(UNSERVED.into()));
+        }
+        let mut function = subject.function.clone();
+        installation.drop_ignored_overrides(&mut function);
+        if let Some(outcome) = untouched::before_render(&function, false) {
+            return plain(outcome.into());
+        }
+        match self.compare(&self.case(subject, function)) {
+            Err(error) if error.is_server_error() || error.is(403) => plain(Outlook::Unanswered(error.to_string())),
+            judged => Ok(judged?),
+        }
+    }
+
+    fn case<'a>(&self, subject: &'a Subject, function: Value) -> Case<'a> {
+        let Forecaster { site, children, .. } = self.forecaster;
+        let before = self.placements.place(subject.live.as_ref().unwrap_or(&function), children.of(&function));
+        let is_withheld = self.unchanged_state(&function).is_some_and(State::is_withdrawn);
+        let pipeline = if is_withheld { &before.revision.pipeline } else { &self.plugins.wanted };
+        let after = site.render(pipeline, &function, &self.objects.lookups, &self.lasting_pins(&function, &before));
+        let gets_new_revision = !Arc::ptr_eq(pipeline, &before.revision.pipeline);
+        Case { subject, function, before, after, gets_new_revision }
+    }
+
+    /// The state of the Function's rollout, if that is about the very plugins that are wanted.
+    fn unchanged_state(&self, function: &Value) -> Option<&State> {
+        let installation = &self.forecaster.site.installation;
+        let state = installation.operator_of(function)?.state.as_ref()?;
+        (!self.plugins.differ() && state.observed == installation.fingerprint).then_some(state)
+    }
+
+    /// The Function keeps its version of an object whose rollout has stopped, unless the files bring another.
+    fn lasting_pins(&self, function: &Value, before: &Placed) -> Pins {
+        let mut pins = before.pins.clone();
+        for held in self.placements.held_objects(function) {
+            if !held.is_withdrawn || self.objects.changes(&held.object) {
+                pins.remove(&held.object);
+            }
+        }
+        pins
+    }
+
+    fn compare(&self, case: &Case<'_>) -> Result<Judged, ApiError> {
+        let Case { function, after, .. } = case;
+        if let Some(error) = self.objects.lookups.failure(&after.lookups) {
+            return Err(error);
+        }
+        let is_changed = |object: &&ObjectRef| self.objects.is_staged(object) && self.objects.changes(object);
+        let changed_objects: Vec<_> = after.lookups.iter().filter(is_changed).cloned().collect();
+        let mut outlook = self.outlook(function, after)?;
+        let mut veto = None;
+        if self.is_staged(function) && (case.gets_new_revision || !changed_objects.is_empty()) {
+            veto = self.veto(case, &outlook)?;
+        }
+        if let Some(cause) = veto.take_if(|_| case.gets_new_revision) {
+            outlook = Outlook::Refused(Refusal::new(cause, true));
+        }
+        if let Outlook::Refused(refusal) = &mut outlook {
+            refusal.is_old = self.is_old(case, refusal)?;
+            refusal.repairs = self.forecaster.repairs(function)?;
+        }
+        let mut result = FunctionOutlook::new(function.id(), outlook);
+        if matches!(result.outlook, Outlook::Changes(_)) {
+            self.compare_warnings(case, &mut result);
+        }
+        Ok(Judged { result, changed_objects, veto })
+    }
+
+    fn outlook(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ApiError> {
+        let namespace = function.namespace();
+        if why_untouched(function, rendered, true).is_none() && self.objects.creates(&ObjectRef::namespace(namespace)) {
+            let pods =
+                Some(PodCheck::Unchecked(format!("the namespace `{namespace}` is new, so nothing is tried in it")));
+            return Ok(Outlook::Changes(Changes { pods, ..all_created(rendered) }));
+        }
+        self.forecaster.outlook(function, rendered)
+    }
+
+    /// Whether preflight has a say.
+    fn is_staged(&self, function: &Value) -> bool {
+        self.forecaster.site.installation.settings_for(function).staging
+            && !self.forecaster.children.of(function).is_empty()
+            && !self.unchanged_state(function).is_some_and(|state| state.promoted)
+    }
+
+    /// Why the Function would stop a rollout. Its own edit goes out by itself, so that is on both sides.
+    fn veto(&self, case: &Case<'_>, outlook: &Outlook) -> Result<Option<Cause>, ApiError> {
+        let Case { subject, function, before, after, .. } = case;
+        let Forecaster { site, children, .. } = self.forecaster;
+        let with_edit = || site.render(&before.revision.pipeline, function, &self.placements.lookups, &before.pins);
+        let edited = subject.is_edited().then(with_edit);
+        let unmoved = edited.as_ref().unwrap_or(&before.rendered);
+        let failure = match outlook {
+            Outlook::Changes(changes) => match unseen_harm(Some(unmoved), after, children.of(function)) {
+                Some(harm) => return Ok(Some(harm)),
+                None => changes.loss.as_ref(),
+            },
+            // A policy may catch Functions, and the others go on.
+            Outlook::Refused(refusal) => Some(&refusal.cause).filter(|_| !after.is_denied),
+            _ => None,
+        };
+        let Some(failure) = failure else { return Ok(None) };
+        let today = self.forecaster.outlook(function, unmoved)?;
+        Ok(matches!(today, Outlook::Changes(Changes { loss: None, .. })).then(|| failure.clone()))
+    }
+
+    fn is_old(&self, case: &Case<'_>, refusal: &Refusal) -> Result<bool, ApiError> {
+        let Case { subject, function, before, after, .. } = case;
+        // A denied lookup is about this user's rights, and may hide anything.
+        if !self.has_change || subject.is_edited() || refusal.cause.reason == Reason::LookupDenied {
+            return Ok(false);
+        }
+        if !self.plugins.differ() && !after.lookups.iter().any(|object| self.objects.changes(object)) {
+            return Ok(true);
+        }
+        let today = self.forecaster.outlook(function, &before.rendered)?;
+        Ok(matches!(today, Outlook::Refused(old) if old.cause == refusal.cause))
+    }
+
+    fn compare_warnings(&self, case: &Case<'_>, result: &mut FunctionOutlook) {
+        let warnings = |function: &Value, rendered: &Rendered| {
+            let mut function = function.clone();
+            let ignored = self.forecaster.site.installation.drop_ignored_overrides(&mut function);
+            [rendered.warnings(true), Vec::from_iter(DriftMode::misspelling(&function)), ignored].concat()
+        };
+        // For a Function that is yet to be deployed or taken over, every warning is news.
+        let is_known = |live: &&Value| !self.forecaster.children.of(live).is_empty();
+        let old = case.subject.live.as_ref().filter(is_known).map(|live| warnings(live, &case.before.rendered));
+        let (old, new) = (old.unwrap_or_default(), warnings(&case.subject.function, &case.after));
+        let only_in =
+            |one: &[String], other: &[String]| one.iter().filter(|text| !other.contains(text)).cloned().collect();
+        result.new_warnings = only_in(&new, &old);
+        result.ended_warnings = only_in(&old, &new);
+    }
+}
+
+/// An object that only one Function reads has no rollout, and so no preflight.
+fn with_vetoes_of_shared_objects(all: Vec<Judged>) -> Vec<FunctionOutlook> {
+    let mut readers: HashMap<ObjectRef, usize> = HashMap::new();
+    for object in all.iter().flat_map(|one| &one.changed_objects) {
+        *readers.entry(object.clone()).or_default() += 1;
+    }
+    let decide = |Judged { mut result, changed_objects, veto }| {
+        if let Some(cause) = veto.filter(|_| changed_objects.iter().any(|object| readers[object] > 1)) {
+            let refusal = Refusal::new(cause, true);
+            result = FunctionOutlook::new(result.function, Outlook::Refused(refusal));
+        }
+        result
+    };
+    all.into_iter().map(decide).collect()
+}
+
+/// Takes the Functions whose maker is not among them, or all if each has one.
+fn take_topmost(subjects: &mut Vec<Subject>) -> Vec<Subject> {
+    let uids: HashSet<_> = subjects.iter().map(|subject| subject.function.uid().to_owned()).collect();
+    let is_topmost =
+        |subject: &mut Subject| subject.function.controller().is_none_or(|maker| !uids.contains(maker.uid));
+    let topmost: Vec<_> = subjects.extract_if(.., is_topmost).collect();
+    if topmost.is_empty() { std::mem::take(subjects) } else { topmost }
+}

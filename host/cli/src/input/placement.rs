@@ -1,0 +1,214 @@
+//! The revision and the versions of looked-up objects that each Function really has.
+//!
+//! During and after a rollout these are not what the plugin ConfigMaps and the live objects say. As a new leader
+//! does, this renders the Function with each, and sees which render its children were written from.
+
+use std::{collections::HashMap, sync::Arc};
+
+use fnsmith_cluster::ApiError;
+use fnsmith_object::Object;
+use fnsmith_pipeline::{Pipeline, Rendered};
+use fnsmith_plan::{
+    Child, Claim, Plan,
+    rollout::{Mark, Placement, State},
+};
+use fnsmith_sdk::Diagnostic;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    children::Children,
+    installation::Operator,
+    remote_lookups::{Pins, RemoteLookups},
+    saved::{self, HeldObject},
+    site::Site,
+};
+
+/// Each costs a render.
+const MOST_TRIES: usize = 32;
+
+/// When the plugin ConfigMaps may stand in for a saved revision.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum StandIn {
+    /// If the revision was made from them. They then run with this command's built-ins, which need no compiling.
+    AtRest,
+    Never,
+}
+
+#[derive(Clone)]
+pub(crate) struct Revision {
+    /// `None` if no operator has saved one.
+    pub(crate) id: Option<Placement>,
+    pub(crate) pipeline: Arc<Pipeline>,
+}
+
+/// A Function on what it has.
+pub(crate) struct Placed {
+    pub(crate) revision: Revision,
+    pub(crate) pins: Pins,
+    pub(crate) rendered: Rendered,
+}
+
+/// What one operator's Functions may be on.
+struct Candidates {
+    /// That for new Functions comes first. There is always one.
+    revisions: Vec<Revision>,
+    held: Vec<HeldObject>,
+}
+
+pub(crate) struct Placements<'a> {
+    site: &'a Site,
+    pub(crate) lookups: Arc<RemoteLookups>,
+    by_instance: HashMap<String, Candidates>,
+    /// For a Function whose operator has saved nothing.
+    unsaved: Candidates,
+    /// One for each saved thing that cannot be read.
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Placements<'a> {
+    /// `present` is made from the plugin ConfigMaps.
+    pub(crate) fn read(site: &'a Site, present: &Arc<Pipeline>, lookups: RemoteLookups, stand_in: StandIn) -> Self {
+        let unsaved =
+            Candidates { revisions: vec![Revision { id: None, pipeline: present.clone() }], held: Vec::new() };
+        let mut all =
+            Self { site, lookups: lookups.into(), by_instance: HashMap::new(), unsaved, warnings: Vec::new() };
+        for operator in site.installation.operators() {
+            let Some(state) = &operator.state else { continue };
+            let revisions = all.revisions(operator, state, stand_in);
+            let candidates = Candidates { revisions, held: all.held(operator, state) };
+            all.by_instance.insert(operator.instance.name().into(), candidates);
+        }
+        all
+    }
+
+    fn revisions(&mut self, operator: &Operator, state: &State, stand_in: StandIn) -> Vec<Revision> {
+        let present = self.unsaved.revisions[0].clone();
+        if stand_in == StandIn::AtRest && state.rests_on(&self.site.installation.fingerprint) {
+            return vec![Revision { id: state.stable.clone(), ..present }];
+        }
+        let machine = state.rollout(Timestamp::now());
+        let mut revisions: Vec<Revision> = Vec::new();
+        for id in machine.base().into_iter().chain(&state.stable).chain(&state.in_use) {
+            if revisions.iter().any(|known| known.id.as_ref() == Some(id)) {
+                continue;
+            }
+            match saved::revision(self.site, &operator.instance, id, &present.pipeline) {
+                Ok(pipeline) => revisions.push(Revision { id: Some(id.clone()), pipeline: pipeline.into() }),
+                Err(error) => self.warn(format!("the saved revision {id} cannot be read: {error:#}")),
+            }
+        }
+        if revisions.is_empty() { vec![present] } else { revisions }
+    }
+
+    fn held(&mut self, operator: &Operator, state: &State) -> Vec<HeldObject> {
+        if state.lookups.is_empty() {
+            return Vec::new();
+        }
+        saved::held_objects(self.site, &operator.instance).unwrap_or_else(|error| {
+            self.warn(format!("the saved versions of looked-up objects cannot be read: {error:#}"));
+            Vec::new()
+        })
+    }
+
+    fn warn(&mut self, cause: String) {
+        let warning = Diagnostic::warning(format!("{cause}; so a Function may be shown on what it does not have"));
+        self.warnings.push(warning.help("see `fnsmith rollout status`"));
+    }
+
+    /// None, unless [`place`](Self::place) has something to choose from.
+    pub(crate) fn children_if_needed<'f>(
+        &self,
+        functions: impl Iterator<Item = &'f Value> + Clone,
+    ) -> Result<Children, ApiError> {
+        let has_choice = |candidates: &Candidates| candidates.revisions.len() > 1 || !candidates.held.is_empty();
+        if self.by_instance.values().any(has_choice) {
+            Children::list(self.site, functions)
+        } else {
+            Ok(Children::default())
+        }
+    }
+
+    fn candidates(&self, function: &Value) -> &Candidates {
+        let operator = self.site.installation.operator_of(function);
+        operator.and_then(|operator| self.by_instance.get(operator.instance.name())).unwrap_or(&self.unsaved)
+    }
+
+    pub(crate) fn held_objects(&self, function: &Value) -> &[HeldObject] {
+        &self.candidates(function).held
+    }
+
+    /// If no render fits its children, as after an edit, it is on what new Functions get.
+    pub(crate) fn place(&self, function: &Value, children: &[Value]) -> Placed {
+        let Candidates { revisions, held } = self.candidates(function);
+        let render = |revision: &Revision, pins: Pins| {
+            let rendered = self.site.render(&revision.pipeline, function, &self.lookups, &pins);
+            Placed { revision: revision.clone(), pins, rendered }
+        };
+        let first =
+            render(&revisions[0], held.iter().map(|one| (one.object.clone(), one.versions[0].1.clone())).collect());
+        if children.is_empty() || revisions.len() == 1 && held.is_empty() {
+            return first;
+        }
+        let marked = Mark::of(children).map(|mark| mark.to);
+        let mut by_likelihood: Vec<_> = revisions.iter().collect();
+        by_likelihood.sort_by_key(|revision| revision.id != marked);
+        let mut with_more = None;
+        for revision in by_likelihood {
+            let asked = render(revision, first.pins.clone()).rendered.lookups;
+            let read = held.iter().filter(|one| asked.contains(&one.object));
+            for pins in combinations(&first.pins, read, marked.as_ref()) {
+                let placed = render(revision, pins);
+                match likeness(function, &placed.rendered, children) {
+                    Likeness::Same => return placed,
+                    // What a move drops is pruned only later.
+                    Likeness::HasMore => with_more = with_more.or(Some(placed)),
+                    Likeness::Differs => {}
+                }
+            }
+        }
+        with_more.unwrap_or(first)
+    }
+}
+
+/// The ways to choose one version of each object, the likeliest first.
+fn combinations<'a>(base: &Pins, read: impl Iterator<Item = &'a HeldObject>, marked: Option<&Placement>) -> Vec<Pins> {
+    let mut all = vec![base.clone()];
+    for HeldObject { object, versions, .. } in read {
+        let mut versions: Vec<_> = versions.iter().collect();
+        versions.sort_by_key(|(id, _)| Some(id) != marked);
+        let mut extended = Vec::new();
+        for (_, answer) in versions {
+            for mut pins in all.iter().cloned() {
+                pins.insert(object.clone(), answer.clone());
+                extended.push(pins);
+            }
+        }
+        extended.truncate(MOST_TRIES);
+        all = extended;
+    }
+    all
+}
+
+/// How a Function's children compare with a render, whatever has drifted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Likeness {
+    Same,
+    /// They have all that it has, and others besides.
+    HasMore,
+    Differs,
+}
+
+pub(crate) fn likeness(function: &Value, rendered: &Rendered, children: &[Value]) -> Likeness {
+    let paired = rendered.resources.iter().map(|resource| {
+        let id = resource.id();
+        let live = children.iter().find(|child| child.id().key() == id.key()).cloned();
+        Child { id, rendered: resource, live, live_hash: None }
+    });
+    match Plan::new(paired.collect(), &Claim::of_any_operator(function, &[])) {
+        Ok(plan) if plan.was_written() && !rendered.is_refused() => {
+            if children.iter().all(|child| plan.renders(&child.id())) { Likeness::Same } else { Likeness::HasMore }
+        }
+        _ => Likeness::Differs,
+    }
+}
