@@ -43,8 +43,8 @@ lint: wasm-target
 	npm ci --no-audit --no-fund --loglevel=error
 	npx eslint --max-warnings 0 .
 	npx tsc
-	scripts/with-tool.sh shellcheck .ci/run scripts/*.sh scripts/*/*.sh tests/e2e/pods/images/*.sh tests/e2e/pods/images/pulsar/bin/*
-	scripts/with-tool.sh actionlint .github/workflows/*.yml
+	scripts/with-tool.sh shellcheck .ci/run examples/gitops/ci/check.sh scripts/*.sh scripts/*/*.sh tests/e2e/pods/images/*.sh tests/e2e/pods/images/pulsar/bin/*
+	scripts/with-tool.sh actionlint .github/workflows/*.yml examples/gitops/.github/workflows/*.yml
 
 # It fetches the advisory database, so it needs the network.
 audit:

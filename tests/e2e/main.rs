@@ -13,10 +13,14 @@ mod cluster {
     mod drift;
     mod errors;
     mod examples;
+    mod explain;
     mod failures;
     mod fairness;
+    mod gate;
+    mod gitops;
     mod history;
     mod install;
+    mod installation;
     mod kinds;
     mod leadership;
     mod leftovers;
@@ -49,6 +53,7 @@ mod cluster {
 }
 mod drawing;
 mod offline {
+    mod chart;
     mod checks;
     mod containment;
     mod explain;

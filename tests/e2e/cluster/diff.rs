@@ -38,7 +38,8 @@ fn diff_forecasts_what_the_operator_then_does_and_writes_nothing() {
         &["+ Deployment new is created", "1 change, 0 restart pods"],
     );
     assert_holds(&diff("", function("a", json!({"secrets": ["gone"]})), 2), &["SecretMissing", "1 are refused"]);
-    let fleet = diff("--plugins", fixture("examples/plugins/tolerations.yaml").remove(0), 1);
+    let at_home = json!({"metadata": {"namespace": world.home}});
+    let fleet = diff("--plugins", merged(fixture("examples/plugins/tolerations.yaml").remove(0), at_home), 1);
     assert_holds(&fleet, &["3 Functions: diff/a, diff/b, diff/c", "~ Deployment <name>", "3 change, 3 restart pods"]);
     assert_eq!(fleet.matches("tolerations").count(), 1, "{fleet}");
     let labels = json!({"x": "y"});

@@ -51,7 +51,9 @@ fn a_bad_profile_stops_at_its_canary_across_restarts_and_its_correction_goes_out
         assert_eq!(pod(&world.get("deploy/f02"))["dnsPolicy"], "Default");
         assert_eq!(world.reached("runtimeClassName"), ["f00"]);
         world.lookup_is("p", "halted");
-        world.diff("", &[]).says(1, &["Profile/bad-profile/p as it is", "`halted`"]);
+        world.diff("", &[]).says(0, &["Profile/bad-profile/p is `halted`", "the version that it has"]);
+        let explained = world.cli("explain f01 --path spec.dnsPolicy").ok();
+        assert_holds(&explained, &["the version of Profile bad-profile/p", "profiles │       dnsPolicy: Default"]);
         let doctor = format!("doctor -n {} --operator-namespace {}", world.namespace, world.home);
         assert_holds(&run(&mut world.fnsmith(&doctor), "").stdout, &["the change to Profile bad-profile/p is halted"]);
 

@@ -1,7 +1,11 @@
 //! Seeded chaos. FNSMITH_ROUNDS and FNSMITH_SEED make a longer or another run.
 
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
+use fnsmith_object::{Object, compare::differences, items, text};
 use serde_json::{Value, json};
 
 use crate::{
@@ -116,4 +120,149 @@ fn any_history_ends_as_rendered_with_every_service_and_scale_kept() {
         };
         assert_eq!(world.events().into_iter().find(is_blame), None);
     }
+}
+
+/// Each child by `KIND NAME`, with what a diff shows of it.
+fn children(world: &World) -> BTreeMap<String, Value> {
+    let all = world.get("deploy,svc,pdb");
+    let shown = |child: &Value| json!({"apiVersion": child.api_version(), "kind": child.kind(), "metadata": {"labels": child.labels()}, "spec": child.spec()});
+    items(&all["items"]).iter().map(|child| (format!("{} {}", child.kind(), child.name()), shown(child))).collect()
+}
+
+/// A line for each child that is made or deleted, for each field that changes, and for each Function that restarts.
+fn observed(before: &BTreeMap<String, Value>, after: &BTreeMap<String, Value>) -> BTreeSet<String> {
+    let mut lines: BTreeSet<_> =
+        after.keys().filter(|name| !before.contains_key(*name)).map(|name| format!("create {name}")).collect();
+    for (name, old) in before {
+        let Some(new) = after.get(name) else {
+            lines.insert(format!("delete {name}"));
+            continue;
+        };
+        lines.extend(
+            differences(old, new)
+                .iter()
+                .map(|field| format!("{name} {}: {}", field.path, json!([field.old, field.new]))),
+        );
+        if old.spec()["template"] != new.spec()["template"] && old.replicas() != Some(0) {
+            lines.insert(format!("restart {name}"));
+        }
+    }
+    lines
+}
+
+/// The same lines, from `diff -o json`.
+fn forecast(report: &Value) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    for function in items(&report["functions"]) {
+        lines.extend((function["restarts"] == true).then(|| format!("restart Deployment {}", text(&function["name"]))));
+        for child in items(&function["children"]) {
+            let (name, action) = (format!("{} {}", child.kind(), text(&child["name"])), text(&child["action"]));
+            lines.extend((action != "update").then(|| format!("{action} {name}")));
+            let field =
+                |field: &Value| format!("{name} {}: {}", text(&field["path"]), json!([field["old"], field["new"]]));
+            lines.extend(items(&child["fields"]).iter().map(field));
+        }
+    }
+    lines
+}
+
+/// The children that the operator has written or deleted since its write number `since`.
+fn written(world: &World, since: usize) -> BTreeSet<String> {
+    let kinds =
+        [("/deployments/", "Deployment"), ("/services/", "Service"), ("/poddisruptionbudgets/", "PodDisruptionBudget")];
+    let child = |write: &String| {
+        let (kind, rest) = kinds.iter().find_map(|(plural, kind)| Some((kind, write.split_once(plural)?.1)))?;
+        Some(format!("{kind} {}", rest.split(['?', ' ']).next()?))
+    };
+    let real = |write: &&String| !write.contains("dryRun") && (write.ends_with(" 200") || write.ends_with(" 201"));
+    world.writes()[since..].iter().filter(real).filter_map(child).collect()
+}
+
+/// What may befall a Function while no operator runs.
+fn mishap(world: &World, name: &str, dice: &mut Dice) {
+    let function = format!("functions.openfaas.com/{name}");
+    let hold = |what: &str| {
+        format!("patch {what} --type merge -p {}", json!({"metadata": {"finalizers": ["example.com/held"]}}))
+    };
+    let commands = match dice.roll(16) {
+        0 | 1 => vec![format!("scale deploy/{name} --replicas {}", dice.roll(3))],
+        2 => vec![format!("annotate --overwrite {function} fnsmith.dev/suspend={}", dice.roll(2) == 0)],
+        3 | 4 => {
+            vec![format!("annotate --overwrite {function} fnsmith.dev/drift={}", dice.pick(&["report", "repair"]))]
+        }
+        5 => vec![format!("delete {}/{name}", dice.pick(&["deploy", "svc"]))],
+        6 => vec![hold(&format!("svc/{name}")), format!("delete svc/{name} --wait=false")],
+        7 => vec![hold(&function), format!("delete {function} --wait=false")],
+        _ => return hand_edit(world, name, dice),
+    };
+    commands.iter().for_each(|command| drop(world.try_kubectl(command, "")));
+}
+
+fn draw_plugins(dice: &mut Dice) -> Vec<Value> {
+    let all = [
+        fixture("examples/plugins/disruption-budget.yaml").remove(0),
+        pod_plugin("host", json!({"hostname": format!("h{}", dice.roll(2))})),
+        patch_plugin("label", json!([{"merge": {"metadata": {"labels": {"n": dice.roll(2).to_string()}}}}])),
+    ];
+    all.into_iter().filter(|_| dice.roll(3) > 0).collect()
+}
+
+#[test]
+fn every_forecast_is_what_the_operator_then_writes() {
+    let mut dice = Dice(setting("FNSMITH_SEED", 1));
+    let world = World::new("random-forecast");
+    let names = ["f0", "f1", "f2", "f3", "f4", "f5", "f6", "f7"];
+    let draw_function = |name: &str, dice: &mut Dice| {
+        let secrets = if dice.roll(8) == 0 { json!(["absent"]) } else { json!([]) };
+        let labels = json!({"com.openfaas.scale.min": (1 + dice.roll(3)).to_string()});
+        function(
+            name,
+            json!({"image": format!("f:{}", dice.roll(3)), "environment": {"a": "1", "b": "2"}, "labels": labels, "secrets": secrets}),
+        )
+    };
+    world.apply(&names.map(|name| function(name, json!({"environment": {"a": "1", "b": "2"}}))));
+    let mut compared = 0;
+    for round in 0..setting("FNSMITH_ROUNDS", 8) {
+        // A rollout only takes longer to the same end. Its vetoes have tests of their own.
+        let flags = format!("--no-staging --drift {}", dice.pick(&["repair", "repair", "report"]));
+        let run_operator = || {
+            let operator = world.operator(&flags);
+            world.rollout("status --watch").ok();
+            world.settle();
+            operator.stop();
+        };
+        run_operator();
+        for _ in 0..5 {
+            let name = *dice.pick(&names);
+            mishap(&world, name, &mut dice);
+        }
+        let edits = [&names[..4], &names[4..]].map(|half| draw_function(half[dice.roll(4) as usize], &mut dice));
+        let plugins = draw_plugins(&mut dice);
+        let report: Value =
+            serde_json::from_str(&world.diff_plugins("--prune -o json", &plugins, &edits).stdout).unwrap();
+
+        let (before, writes) = (children(&world), world.writes().len());
+        world.apply(&edits);
+        world.kubectl(&format!("delete configmaps -n {} -l fnsmith.dev/plugin", world.home));
+        plugins.iter().for_each(|plugin| world.install(plugin));
+        run_operator();
+
+        let expected = forecast(&report);
+        let actual = observed(&before, &children(&world));
+        let [unforeseen, unmet] = [&actual - &expected, &expected - &actual];
+        assert!(actual == expected, "round {round}: not forecast: {unforeseen:#?}; not done: {unmet:#?}");
+        let children = items(&report["functions"]).iter().flat_map(|function| items(&function["children"]));
+        let named: BTreeSet<_> = children.map(|child| format!("{} {}", child.kind(), text(&child["name"]))).collect();
+        assert_eq!(written(&world, writes), named, "round {round}");
+        compared += expected.len();
+        for what in ["svc", "functions.openfaas.com"] {
+            for name in world.kubectl(&format!("get {what} -o name")).lines() {
+                world.try_kubectl(
+                    &format!("patch {name} --type merge -p {}", json!({"metadata": {"finalizers": null}})),
+                    "",
+                );
+            }
+        }
+    }
+    assert!(compared > 0);
 }

@@ -259,6 +259,24 @@ impl World {
         super::run(&mut self.fnsmith(&arguments), stream(functions))
     }
 
+    /// The same with `plugins` for `--plugins`.
+    pub(crate) fn diff_plugins(&self, flags: &str, plugins: &[Value], functions: &[Value]) -> Output {
+        let dir = tempfile::tempdir().unwrap();
+        for plugin in plugins {
+            let plugin = merged(plugin.clone(), json!({"metadata": {"namespace": self.home}}));
+            fs::write(dir.path().join(format!("{}.json", plugin.name())), plugin.to_string()).unwrap();
+        }
+        self.diff(&format!("{flags} --plugins {}", dir.path().display()), functions)
+    }
+
+    /// Runs a command on this world's Functions and operator.
+    pub(crate) fn cli(&self, arguments: &str) -> Output {
+        super::run(
+            &mut self.fnsmith(&format!("{arguments} -n {} --operator-namespace {}", self.namespace, self.home)),
+            "",
+        )
+    }
+
     #[track_caller]
     pub(crate) fn rollout_until(&self, holds: impl Fn(&Value) -> bool) -> Value {
         let state = || {
@@ -289,6 +307,13 @@ impl World {
     pub(crate) fn operator(&self, flags: &str) -> Operator {
         let operator = self.launch(&mut self.operator_command(flags));
         operator.logged("leading");
+        operator
+    }
+
+    /// The same, and waits until it has published its settings.
+    pub(crate) fn published_operator(&self, flags: &str) -> Operator {
+        let operator = self.operator(flags);
+        self.rollout_until(Value::is_object);
         operator
     }
 
