@@ -72,5 +72,6 @@ mod offline {
     mod script;
     mod standards;
     mod tutorial;
+    mod variables;
 }
 mod support;

@@ -22,3 +22,4 @@ mod saved;
 mod shapes;
 pub(crate) mod site;
 mod stack;
+mod variables;

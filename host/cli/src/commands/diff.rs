@@ -17,7 +17,10 @@ mod sections;
 mod subject;
 mod tally;
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+};
 
 use anyhow::Context;
 use fnsmith_object::{GroupKind, Object};
@@ -177,6 +180,13 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
     };
     let mut outlooks = judge.all(subjects)?;
     pods::check(&site, &objects, &mut outlooks)?;
+    let files: HashMap<_, _> =
+        fleet.functions.iter().map(|manifest| (fleet.function(manifest).id(), manifest)).collect();
+    for outlook in &mut outlooks {
+        if let Some(manifest) = files.get(&outlook.function) {
+            outlook.messages_mut().for_each(|message| *message = manifest.hide_variables(message));
+        }
+    }
 
     if !is_about_fleet && (plugins.differ() || objects.has_shown_change()) {
         // A user who may not list the others is told of none.

@@ -18,7 +18,10 @@ pub(crate) struct Locator<'a>(Option<(&'a str, Node<'a>)>);
 
 impl<'a> Locator<'a> {
     fn read(&mut self, object: &'a Manifest) -> Option<&(&'a str, Node<'a>)> {
-        let text = &object.file.text[object.document.clone()];
+        let text = match &object.origin {
+            Origin::At(_) => &object.file.text[object.document.clone()],
+            Origin::Stack(_, filled) => &filled.text,
+        };
         if !self.0.as_ref().is_some_and(|(parsed, _)| std::ptr::eq(*parsed, text)) {
             self.0 = yaml::read(text).ok().flatten().map(|node| (text, node));
         }
@@ -35,13 +38,17 @@ impl<'a> Locator<'a> {
     }
 
     /// Points `message` at its field in `object`.
-    pub(crate) fn place(&mut self, object: &'a Manifest, message: Message) -> Message {
+    pub(crate) fn place(&mut self, object: &'a Manifest, mut message: Message) -> Message {
         let field: Path = message.diagnostic.field.as_deref().unwrap_or("metadata.name").parse().unwrap_or_default();
         let path = match &object.origin {
             Origin::At(prefix) => Path([prefix.0.clone(), field.0].concat()),
-            Origin::Stack(entry) => stack::source_path(entry, &field),
+            Origin::Stack(entry, _) => stack::source_path(entry, &field),
         };
-        let span = self.read(object).map_or(0..0, |(_, node)| node.locate(&path));
+        let mut span = self.read(object).map_or(0..0, |(_, node)| node.locate(&path));
+        if let Origin::Stack(_, filled) = &object.origin {
+            span = filled.written_at(span);
+            message.diagnostic = filled.hide_in(message.diagnostic);
+        }
         let offset = object.document.start;
         let place = Place::new(&object.file, offset + span.start..offset + span.end);
         message.at(if object.id.is_secret() { place.without_text() } else { place })

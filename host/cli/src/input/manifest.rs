@@ -6,6 +6,7 @@ use fnsmith_object::{ObjectRef, path::Path};
 use fnsmith_sdk::{Diagnostic, Severity};
 use serde_json::Value;
 
+use super::variables::Filled;
 use crate::text_file::TextFile;
 
 #[derive(Clone)]
@@ -26,12 +27,20 @@ pub(crate) struct Manifest {
 pub(super) enum Origin {
     At(Path),
     /// It was made from this entry of a stack file.
-    Stack(Path),
+    Stack(Path, Arc<Filled>),
 }
 
 impl Manifest {
     pub(crate) fn value(&self) -> Value {
         serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// `message` without the values of the variables that were filled into its file.
+    pub(crate) fn hide_variables(&self, message: &str) -> String {
+        match &self.origin {
+            Origin::Stack(_, filled) => filled.hide(message),
+            Origin::At(_) => message.into(),
+        }
     }
 
     /// Whether reading it turned up no error.

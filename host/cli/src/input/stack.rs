@@ -1,8 +1,6 @@
 //! faas-cli's `stack.yml`, turned into the Functions that it describes.
 
-mod substitute;
-
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_object::{
     items,
@@ -15,6 +13,7 @@ use serde_json::{Value, json};
 use super::{
     document::{Document, Read},
     manifest::Origin,
+    variables::Filled,
 };
 use crate::text_file::TextFile;
 
@@ -57,23 +56,23 @@ pub(super) fn source_path(entry: &Path, field: &Path) -> Path {
     Path([&entry.key(key).0, rest].concat())
 }
 
-pub(super) fn read(source: &Document<'_>) -> Vec<Read> {
-    let text = match substitute::variables(source.text(), &|name| std::env::var(name).ok()) {
-        Ok(text) => text,
-        Err((at, error)) => return vec![Err(source.error(at..at + 2, *error))],
+pub(super) fn read(document: &Document<'_>) -> Vec<Read> {
+    let filled = match Filled::new(document.text(), &|name| std::env::var(name).ok()) {
+        Ok(filled) => Arc::new(filled),
+        Err((at, error)) => return vec![Err(document.error(at..at + 2, *error))],
     };
-    // Blank lines in place of earlier documents keep the line numbers.
-    let padding = "\n".repeat(source.file.line_number(source.range.start) - 1);
-    let file = Arc::new(TextFile::new(source.file.name.clone(), padding + &text));
-    let document = Document { file: &file, range: 0..file.text.len() };
-    let root = match yaml::read(document.text()) {
+    let root = match yaml::read(&filled.text) {
         Ok(Some(root)) => root,
         Ok(None) => return Vec::new(),
-        Err(error) => return vec![Err(document.syntax_error(error))],
+        Err(yaml::Error { message, help, span }) => {
+            let error = yaml::Error { message: filled.hide(&message), help, span: filled.written_at(span) };
+            return vec![Err(document.syntax_error(error))];
+        }
     };
-    let (stack, typed) = (root.to_text_value(), root.to_value());
+    let (stack, typed) = (filled.complete(root.to_text_value()), filled.complete(root.to_value()));
     let refuse = |path: Path, message: String, help: &str| {
-        Err(document.error(root.locate(&path), Diagnostic::error(message).help(help)))
+        let error = filled.hide_in(Diagnostic::error(message).help(help));
+        Err(document.error(filled.written_at(root.locate(&path)), error))
     };
     let top = |key| Path::default().key(key);
     if let Some(name) = stack["provider"]["name"].as_str().filter(|name| !["openfaas", "faas"].contains(name)) {
@@ -85,12 +84,44 @@ pub(super) fn read(source: &Document<'_>) -> Vec<Read> {
     let Some(entries) = stack["functions"].as_object() else {
         return vec![refuse(top("functions"), "`functions` is no map".into(), "give each function under its name")];
     };
+    let mut unset = unset_variables(&filled);
     let functions = entries.iter().map(|(name, entry)| {
-        let mut diagnostics = Vec::new();
-        let function = function(name, entry, &typed["functions"][name], &file.name, &mut diagnostics);
-        Ok(document.manifest(&function, Origin::Stack(top("functions").key(name)), diagnostics))
+        let mut diagnostics = unset.remove(name).unwrap_or_default();
+        let function = function(name, entry, &typed["functions"][name], &document.file.name, &mut diagnostics);
+        Ok(document.manifest(&function, Origin::Stack(top("functions").key(name), filled.clone()), diagnostics))
     });
     functions.collect()
+}
+
+/// For each function, a warning for each variable that it needs and that is not set. Those for its build do not count.
+fn unset_variables(filled: &Filled) -> HashMap<String, Vec<Diagnostic>> {
+    let marked = filled.marking_unset().unwrap_or_default();
+    let mut all = HashMap::new();
+    for (name, entry) in marked["functions"].as_object().into_iter().flatten() {
+        let mut places = vec![("metadata.name".to_owned(), name.clone())];
+        let used = COPIED.into_iter().chain(["namespace", "environment_file"].map(|key| (key, key)));
+        for (key, spec_field) in used {
+            let field = fnsmith_sdk::field("spec", spec_field);
+            let inner = |(inner, value): (&String, &Value)| {
+                (fnsmith_sdk::field(&field, &filled.without_stand_ins(inner)), format!("{inner} {value}"))
+            };
+            match entry[key].as_object() {
+                Some(map) => places.extend(map.iter().map(inner)),
+                None => places.push((field, entry[key].to_string())),
+            }
+        }
+        let mut warnings = Vec::new();
+        for (field, text) in places {
+            for variable in filled.unset_in(&text) {
+                let warning =
+                    Diagnostic::warning(format!("the variable `{variable}` is not set, so it is taken as empty"));
+                warnings
+                    .push(warning.at(&*field).help(format!("set it, or write `${{{variable}:-}}` if that is meant")));
+            }
+        }
+        all.insert(filled.without_stand_ins(name), warnings);
+    }
+    all
 }
 
 fn function(name: &str, entry: &Value, typed: &Value, file: &str, diagnostics: &mut Vec<Diagnostic>) -> Value {

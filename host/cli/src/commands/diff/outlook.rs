@@ -104,6 +104,16 @@ impl FunctionOutlook {
         if let Outlook::Changes(changes) = &mut self.outlook { Some(changes) } else { None }
     }
 
+    /// Those that may quote the Function.
+    pub(super) fn messages_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let own = match &mut self.outlook {
+            Outlook::Refused(refusal) => Some(&mut refusal.cause.message),
+            Outlook::Changes(Changes { pods: Some(PodCheck::Refused(cause)), .. }) => Some(cause),
+            _ => None,
+        };
+        own.into_iter().chain(&mut self.new_warnings).chain(&mut self.ended_warnings)
+    }
+
     pub(super) fn restarts(&self) -> bool {
         self.changes().is_some_and(|changes| changes.restarts)
     }
