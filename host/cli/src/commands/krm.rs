@@ -1,5 +1,7 @@
 //! `fnsmith krm`: a KRM function, for kustomize.
 
+mod verbatim;
+
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, anyhow};
@@ -38,12 +40,12 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let file = Arc::new(TextFile::read("-".as_ref())?);
     let root = yaml::read(&file.text)
         .map_err(|error| anyhow!("<stdin>:{}: {}", file.line_number(error.span.start), error.message))?;
-    let list = root.map(|root| root.to_value()).filter(|list| list.kind() == "ResourceList");
+    let list = root.as_ref().map(|root| root.to_value()).filter(|list| list.kind() == "ResourceList");
     let list = list.context("stdin is no ResourceList; for plain manifests, use `fnsmith render -`")?;
 
     let mut reporter = Reporter::collecting();
     reporter.strict = args.strict;
-    let (manifests, messages) = parse(&[file]);
+    let (manifests, messages) = parse(std::slice::from_ref(&file));
     messages.iter().for_each(|message| reporter.report(message, Exit::Unusable));
     let config_maps = items(&list["items"]).iter().chain([&list["functionConfig"]]).filter(|item| is_plugin(item));
     let embedded: Vec<_> =
@@ -70,19 +72,32 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
             Ok(())
         })?;
     }
-    let output = items(&list["items"])
-        .iter()
-        .flat_map(|item| replacements.remove(&item.id()).unwrap_or_else(|| vec![item.clone()]));
-    let mut answer =
-        json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": output.collect::<Vec<_>>()});
+    let as_written = root.map(|root| verbatim::of_items(&file.text, &root)).unwrap_or_default();
+    let mut output = String::new();
+    for (item, as_written) in items(&list["items"]).iter().zip(as_written) {
+        output += &match replacements.remove(&item.id()) {
+            Some(resources) => resources.into_iter().map(as_item).collect(),
+            None => as_written.unwrap_or_else(|| as_item(item.clone())),
+        };
+    }
+    let output = if output.is_empty() { " []\n".into() } else { format!("\n{output}") };
+    let mut answer = format!("apiVersion: config.kubernetes.io/v1\nitems:{output}kind: ResourceList\n");
+    let mut results = Vec::new();
     for message in reporter.collected.iter().flatten() {
         // kustomize shows only stderr.
         message.print();
         let severity = if message.is_note { "info" } else { message.level() };
-        fnsmith_sdk::list(&mut answer["results"]).push(json!({"severity": severity, "message": message.one_line()}));
+        results.push(json!({"severity": severity, "message": message.one_line()}));
     }
-    print(&yaml::to_string(&answer))?;
+    if !results.is_empty() {
+        answer += &yaml::to_string(&json!({"results": results}));
+    }
+    print(&answer)?;
     Ok(reporter.exit)
+}
+
+fn as_item(object: Value) -> String {
+    yaml::to_string(&Value::Array(vec![object]))
 }
 
 /// A part is not in the output, so an autoscaler whose target `is_part` gets the part's workload.

@@ -184,5 +184,11 @@ fn fit(value: &mut Value, node: &Node<'_>, shapes: &Shapes) -> Vec<Diagnostic> {
         };
         diagnostics.push(diagnostic.at(misfit.path.to_string()));
     }
+    for (path, sent) in node.retyped_keys() {
+        let key = path.last_key();
+        let fate = if sent == "null" { "refuses it".into() } else { format!("sends it as `{sent}`") };
+        let warning = Diagnostic::warning(format!("the key `{key}` is taken as text, but kubectl {fate}"));
+        diagnostics.push(warning.at(path.to_string()).help(format!("write \"{key}\"")));
+    }
     diagnostics
 }

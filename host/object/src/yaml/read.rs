@@ -26,7 +26,10 @@ pub struct Error {
 /// A value that remembers how it was written.
 #[derive(Clone, Debug)]
 pub struct Node<'a> {
+    /// Of a map or a list, only its start.
     pub span: Range<usize>,
+    /// Where all of it ends.
+    pub end: usize,
     content: Content<'a>,
 }
 
@@ -44,7 +47,13 @@ impl Layout {
     }
 }
 
-type Fields<'a> = BTreeMap<Cow<'a, str>, (Range<usize>, Node<'a>)>;
+type Fields<'a> = BTreeMap<Cow<'a, str>, (Key, Node<'a>)>;
+
+#[derive(Clone, Debug)]
+struct Key {
+    span: Range<usize>,
+    plain: bool,
+}
 
 #[derive(Clone, Debug)]
 enum Content<'a> {
@@ -78,7 +87,7 @@ impl<'a> Node<'a> {
     fn child(&self, segment: &Segment) -> Option<(Range<usize>, &Self)> {
         match (&self.content, segment) {
             (Content::Map(fields), Segment::Key(key)) => {
-                fields.get(key.as_str()).map(|(span, node)| (span.clone(), node))
+                fields.get(key.as_str()).map(|(key, node)| (key.span.clone(), node))
             }
             (Content::List(items), Segment::Item { index, .. }) => {
                 items.get((*index)?).map(|item| (item.span.clone(), item))
@@ -89,6 +98,30 @@ impl<'a> Node<'a> {
 
     pub fn get(&self, path: &Path) -> Option<&Self> {
         path.0.iter().try_fold(self, |node, segment| Some(node.child(segment)?.1))
+    }
+
+    /// Each key that kubectl would send as another, since it reads as a boolean or a number, with that other.
+    pub fn retyped_keys(&self) -> Vec<(Path, String)> {
+        let mut found = Vec::new();
+        let mut add_below = |segment: &dyn Fn() -> Segment, node: &Self| {
+            let below = node.retyped_keys().into_iter();
+            found.extend(below.map(|(path, sent)| (Path([vec![segment()], path.0].concat()), sent)));
+        };
+        match &self.content {
+            Content::Scalar { .. } => {}
+            Content::List(items) => {
+                items.iter().enumerate().for_each(|(index, item)| add_below(&|| Segment::index(index), item))
+            }
+            Content::Map(fields) => {
+                fields.iter().for_each(|(name, (_, node))| add_below(&|| Segment::Key(name.to_string()), node));
+                for (name, _) in fields.iter().filter(|(_, (key, _))| key.plain) {
+                    let sent = scalar::resolve(name).map(|value| value.to_string());
+                    let is_other = |sent: &String| sent != name || sent == "null";
+                    found.extend(sent.filter(is_other).map(|sent| (Path::default().key(name), sent)));
+                }
+            }
+        }
+        found
     }
 
     /// The text to underline for `path`: a scalar with its key, or else the key of the nearest ancestor.
@@ -162,8 +195,12 @@ pub fn read(text: &str) -> Result<Option<Node<'_>>, Error> {
 pub fn read_all(text: &str) -> Result<Vec<Node<'_>>, Error> {
     let mut options = granit_parser::Options::default();
     options.set_emit_comments(false);
-    let mut reader =
-        Reader { parser: Parser::new_from_str_with_options(text, options), anchors: HashMap::new(), expanded: 0 };
+    let mut reader = Reader {
+        parser: Parser::new_from_str_with_options(text, options),
+        anchors: HashMap::new(),
+        expanded: 0,
+        end: 0,
+    };
     let mut nodes = Vec::new();
     loop {
         match reader.next()? {
@@ -182,13 +219,19 @@ struct Reader<'a> {
     parser: Parser<'a, granit_parser::StrInput<'a>>,
     anchors: HashMap<usize, Node<'a>>,
     expanded: usize,
+    /// Of the last event.
+    end: usize,
 }
 
 impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Range<usize>), Error> {
         let help = "check the indentation and the quotes, and use spaces, not tabs";
         match self.parser.next() {
-            Some(Ok((event, span))) => Ok((event, Span::byte_range(&span).unwrap_or_default())),
+            Some(Ok((event, span))) => {
+                let span = Span::byte_range(&span).unwrap_or_default();
+                self.end = span.end;
+                Ok((event, span))
+            }
             Some(Err(error)) => {
                 let at = error.marker().byte_offset().unwrap_or(0);
                 let message = match error.info() {
@@ -227,7 +270,7 @@ impl<'a> Reader<'a> {
                 return Ok(self.anchors[&other.alias_id().unwrap_or_default()].clone());
             }
         };
-        let node = Node { span, content };
+        let node = Node { span, end: self.end, content };
         if let Some(id) = anchor {
             self.expanded += node.weight(depth);
             self.check_expansion(&node.span)?;
@@ -277,7 +320,7 @@ impl<'a> Reader<'a> {
                         span: key.span,
                     });
                 }
-                Content::Scalar { text, .. } => drop(fields.insert(text, (key.span, value))),
+                Content::Scalar { text, plain } => drop(fields.insert(text, (Key { span: key.span, plain }, value))),
                 _ => {
                     return Err(Error {
                         message: "a key must be text".into(),
