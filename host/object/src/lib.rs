@@ -22,5 +22,5 @@ pub use hash::{LocalHash, sha256};
 pub use ids::{GroupKind, ObjectKey, ObjectRef};
 pub use json::{items, text};
 pub use reason::{Cause, Reason};
-pub use wording::{clipped, printable, suggestion};
+pub use wording::{clipped, is_typo, is_unprintable, printable, suggestion};
 pub use workload::{PodCounts, Workload};

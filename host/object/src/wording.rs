@@ -1,10 +1,16 @@
 //! Making other people's text safe and helpful in a message.
 
-/// Escapes whatever could move a cursor, start a new log line or turn text around.
+/// Whether a character could move a cursor, start a new log line or turn text around.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Escapes each such character.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if is_unprintable(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);
@@ -24,6 +30,11 @@ pub fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a str>) -
         None if (1..=MAX_LISTED).contains(&known.len()) => format!("expected one of {}", known.join(", ")),
         None => "correct or remove it".into(),
     }
+}
+
+/// Whether one name may be a slip of the fingers for the other.
+pub fn is_typo(one: &str, other: &str) -> bool {
+    one.len().abs_diff(other.len()) <= 2 && strsim::damerau_levenshtein(&one.to_lowercase(), &other.to_lowercase()) <= 2
 }
 
 /// Cuts `text` to at most `bytes`, and marks the cut with dots.

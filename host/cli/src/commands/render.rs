@@ -14,7 +14,11 @@ use crate::{
     exit::Exit,
     input::{fleet::Fleet, parse::read_manifests, plugins},
     options::{self, DateOption, HostOptions},
-    output::{explain::Explanation, format::Output, reporter::Reporter},
+    output::{
+        explain::Explanation,
+        format::{Output, json_document},
+        reporter::Reporter,
+    },
 };
 
 #[derive(clap::Args)]
@@ -106,11 +110,9 @@ fn format(args: &Args, rendered: &Rendered) -> Vec<String> {
     let only = args.path.clone().unwrap_or_default();
     let texts = rendered.resources.iter().filter_map(|resource| match (args.output, args.explain) {
         (Output::Yaml, false) => Some(yaml::to_string(resource)),
-        (Output::Json, false) => Some(format!("{resource:#}")),
+        (Output::Json, false) => Some(json_document(resource)),
         (Output::Yaml, true) => Explanation::of(rendered, resource, &only).text(),
-        (Output::Json, true) => {
-            Explanation::of(rendered, resource, &only).json().map(|explained| format!("{explained:#}"))
-        }
+        (Output::Json, true) => Explanation::of(rendered, resource, &only).json().as_ref().map(json_document),
     });
     texts.collect()
 }

@@ -1,6 +1,6 @@
 //! The values of `--output` and `--log-format`.
 
-use fnsmith_object::yaml;
+use fnsmith_object::{is_unprintable, yaml};
 use serde_json::Value;
 
 #[derive(Clone, Copy, Default, Eq, PartialEq, clap::ValueEnum)]
@@ -15,7 +15,7 @@ impl Output {
     pub(crate) fn write(self, document: &Value) -> String {
         match self {
             Self::Yaml => yaml::to_string(document),
-            Self::Json => format!("{document:#}\n"),
+            Self::Json => json_document(document) + "\n",
         }
     }
 }
@@ -26,4 +26,28 @@ pub(crate) enum Format {
     Human,
     /// One object a line
     Json,
+}
+
+pub(crate) fn json_document(value: &Value) -> String {
+    escaped(format!("{value:#}"))
+}
+
+pub(crate) fn json_line(value: &Value) -> String {
+    escaped(value.to_string())
+}
+
+/// JSON itself demands an escape only below the space. The other such characters can stand only in a string.
+fn escaped(json: String) -> String {
+    const DELETE: u8 = 0x7f;
+    if json.bytes().all(|byte| byte < DELETE) {
+        return json;
+    }
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c != '\n' && is_unprintable(c) {
+            true => safe += &format!("\\u{:04x}", u32::from(c)),
+            false => safe.push(c),
+        }
+    }
+    safe
 }

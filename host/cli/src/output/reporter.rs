@@ -3,7 +3,12 @@
 use fnsmith_object::printable;
 use serde_json::json;
 
-use super::{console::note, message::Message, sarif::Sarif};
+use super::{
+    console::note,
+    format::{json_document, json_line},
+    message::Message,
+    sarif::Sarif,
+};
 use crate::exit::Exit;
 
 #[derive(Clone, Copy, Default, Eq, PartialEq, clap::ValueEnum)]
@@ -57,7 +62,7 @@ impl Reporter {
             _ if message.exception.is_some() => {}
             (Some(collected), _) => collected.push(message.clone()),
             (None, Format::Human) => message.print(),
-            (None, Format::Json) => note(&message.json().to_string()),
+            (None, Format::Json) => note(&json_line(&message.json())),
         }
     }
 
@@ -70,7 +75,7 @@ impl Reporter {
         if let Err(error) = ended.map_err(|error| Message::error(format!("{error:#}"))) {
             self.report(&error, Exit::Unusable);
         }
-        note(&format!("{:#}", self.sarif.into_document(self.exit < Exit::Unusable)));
+        note(&json_document(&self.sarif.into_document(self.exit < Exit::Unusable)));
         Ok(self.exit)
     }
 
@@ -81,10 +86,9 @@ impl Reporter {
             match self.diagnostics {
                 Format::Human => note(&text),
                 Format::Json => {
-                    note(
-                        &json!({"severity": "log", "function": function, "plugin": plugin, "message": line})
-                            .to_string(),
-                    );
+                    note(&json_line(
+                        &json!({"severity": "log", "function": function, "plugin": plugin, "message": line}),
+                    ));
                 }
                 Format::Sarif => self.sarif.log(&text),
             }
