@@ -12,6 +12,7 @@ mod allowed;
 mod blame;
 mod catalogue;
 mod checks;
+mod config_schema;
 mod entry;
 mod env_order;
 mod family;
@@ -60,4 +61,4 @@ pub use source::{
 };
 pub use step::Loaded;
 pub use supply::{Fetcher, NotPulled, Supplied, Trust};
-pub use unserved::why_unserved;
+pub use unserved::{is_foreign, why_unserved};

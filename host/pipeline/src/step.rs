@@ -2,16 +2,12 @@
 
 use std::sync::Arc;
 
-use fnsmith_object::{
-    path::{Path, Segment},
-    suggestion,
-};
+use fnsmith_object::path::Path;
 use fnsmith_sandbox::{Called, Module, Sandbox};
 use fnsmith_sdk::{Description, Diagnostic, LookupRule, Review, Role, Rule, names};
-use jsonschema::{error::ValidationErrorKind, paths::LocationSegment};
 use serde_json::{Value, json};
 
-use crate::{entry::Entry, fault::Fault, program, settings::Grant};
+use crate::{config_schema, entry::Entry, fault::Fault, program, settings::Grant};
 
 /// A loaded plugin, with its settings.
 #[derive(Clone, Copy)]
@@ -116,7 +112,7 @@ fn check(description: &Description, entry: &Entry, config: &Value) -> Result<(),
     if entry.is_default {
         return Ok(());
     }
-    check_config(&description.config_schema, config).map_err(|error| program::fault(error, entry, description))
+    config_schema::check(&description.config_schema, config).map_err(|error| program::fault(error, entry, description))
 }
 
 /// Makes a path in the config one in `plugin.yaml`.
@@ -145,30 +141,4 @@ fn check_description(description: &Description) -> Result<(), Diagnostic> {
 
 pub(crate) fn read_refusal(refusal: &str) -> Diagnostic {
     serde_json::from_str(refusal).unwrap_or_else(|_| Diagnostic::error(refusal))
-}
-
-fn check_config(schema: &Value, config: &Value) -> Result<(), Diagnostic> {
-    if schema.is_null() {
-        return Ok(());
-    }
-    // This engine runs in linear time, whatever pattern a plugin brings.
-    let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
-    let validator =
-        options.build(schema).map_err(|error| Diagnostic::error(format!("its config schema is invalid: {error}")))?;
-    let Err(error) = validator.validate(config) else { return Ok(()) };
-    let path = error.instance_path().iter().fold(Path::default().key("config"), |path, segment| match segment {
-        LocationSegment::Property(key) => path.key(&key),
-        LocationSegment::Index(index) => path.join(Segment::index(index)),
-    });
-    if let ValidationErrorKind::AdditionalProperties { unexpected } = error.kind()
-        && let Some(key) = unexpected.first()
-    {
-        let siblings = error.schema_path().as_str().replace("additionalProperties", "properties");
-        let known = schema.pointer(&siblings).and_then(Value::as_object).into_iter().flat_map(|known| known.keys());
-        let help = suggestion(key, known.map(String::as_str));
-        return Err(Diagnostic::error(format!("unknown key `{key}`")).at(path.key(key).to_string()).help(help));
-    }
-    Err(Diagnostic::error(error.to_string())
-        .at(path.to_string())
-        .help("`fnsmith plugin inspect` shows the config's schema"))
 }

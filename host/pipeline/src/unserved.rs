@@ -1,6 +1,6 @@
 //! Finds the objects of a family's API group that no plugin renders or reads. Their own controller has been stopped.
 
-use fnsmith_object::{GroupKind, ObjectRef};
+use fnsmith_object::{GroupKind, ObjectRef, is_typo};
 use fnsmith_sdk::{Diagnostic, LookupRule};
 
 use crate::{entry::Entry, pipeline::Pipeline};
@@ -30,6 +30,20 @@ pub fn why_unserved(pipeline: &Pipeline, object: &ObjectRef) -> Option<Diagnosti
         )
     };
     Some(Diagnostic::warning(format!("nothing serves {object}: {cause}")).help(help))
+}
+
+/// Whether an object that is named like a Function is another project's, and not one of ours with a misspelt group.
+pub fn is_foreign(pipeline: &Pipeline, object: &ObjectRef) -> bool {
+    let kind = object.group_kind();
+    if pipeline.renders(&kind) || !kind.group.contains('.') {
+        return false;
+    }
+    let labels: Vec<_> = kind.group.split('.').collect();
+    // The `openfaas` of `openfaas.com`.
+    let names_family =
+        |group: &String| group.rsplit('.').nth(1).is_some_and(|name| labels.iter().any(|label| is_typo(label, name)));
+    let mut rendered = pipeline.function_kinds().into_iter().map(|known| GroupKind::new(&known.api_version, "").group);
+    !pipeline.catalogue().groups().iter().any(names_family) && !rendered.any(|group| is_typo(&group, &kind.group))
 }
 
 /// What the user's plugins and the group's default steps look up.

@@ -128,3 +128,63 @@ proptest! {
         prop_assert_eq!(read(format!("spec:\n{spec}kind: Function\nmetadata: {{name: f}}\napiVersion: openfaas.com/v1\n")).ok(), read(plain.to_string()).ok());
     }
 }
+
+#[test]
+fn another_projects_function_is_passed_over_beside_ours_and_a_misspelt_one_is_not() {
+    let ours = function("f", json!({}));
+    let of_group = |group: &str| object(&format!("{group}/v1"), "Function", "other", json!({"spec": {"package": "p"}}));
+    for group in ["pkg.crossplane.io", "core.openfunction.io", "fission.io"] {
+        assert_eq!(documents(&offline("render --strict", &[of_group(group), ours.clone()], &[]).ok()).len(), 2);
+        offline("render", &[of_group(group)], &[]).says(1, &["no plugin renders"]);
+    }
+    for group in ["openfaas.io", "openfass.com", "functionmesh.io", "kubeles.io", "openfaas"] {
+        offline("render", &[of_group(group), ours.clone()], &[]).says(1, &["no plugin renders"]);
+    }
+}
+
+#[test]
+fn a_key_that_kubectl_would_change_is_a_warning() {
+    let with = |keys: &str| {
+        let text = function("f", json!({"environment": "KEYS"})).to_string().replace("\"KEYS\"", keys);
+        run(&mut fnsmith("render - --strict"), text)
+    };
+    with("{N: a, ON: b, 1.10: c, 010: d}")
+        .says(1, &["`N` is taken as text", "as `false`", "as `true`", "as `1.1`", "as `8`"]);
+    with("{'N': a, \"ON\": b, 80: c, true: d}").ok();
+}
+
+#[test]
+fn a_misspelt_config_key_is_named_although_a_required_one_is_missing() {
+    let policy =
+        plugin("p", json!({"module": "builtin:policy", "config": {"rules": [{"name": "a", "expresion": "true"}]}}));
+    let words = ["unknown key `expresion`", "did you mean `expression`?"];
+    offline("render", &[function("f", json!({}))], &[policy]).says(2, &words);
+}
+
+#[test]
+fn a_least_scale_above_the_greatest_is_a_warning() {
+    let scaled =
+        |max: &str| [function("f", json!({"labels": {"com.openfaas.scale.min": "3", "com.openfaas.scale.max": max}}))];
+    offline("render", &scaled("2"), &[]).says(0, &["`3` is above `com.openfaas.scale.max`, which is `2`"]);
+    offline("render --strict", &scaled("3"), &[]).ok();
+}
+
+#[test]
+fn json_output_escapes_control_and_direction_characters() {
+    let odd = "é\u{7f}\u{9b}\u{200f}\u{202e}\u{2066}\u{2028}";
+    let escaped = r"é\u007f\u009b\u200f\u202e\u2066\u2028";
+    let render = |flags: &str, section: &str| {
+        let text = function("f", json!({section: {"a": "ODD"}})).to_string().replace("ODD", escaped);
+        run(&mut fnsmith(&format!("render - {flags}")), text)
+    };
+    for text in [
+        render("-o json", "environment").stdout,
+        render("-o json --explain", "environment").stdout,
+        render("--diagnostics json", "labels").stderr,
+    ] {
+        assert!(text.contains(escaped), "{text}");
+        let read: Vec<_> = serde_json::Deserializer::from_str(&text).into_iter::<serde_json::Value>().collect();
+        assert!(read.into_iter().any(|value| value.unwrap().to_string().contains(odd)));
+    }
+    assert!(!render("--diagnostics sarif", "labels").stderr.contains(|c| c != 'é' && odd.contains(c)));
+}

@@ -31,3 +31,19 @@ fn kustomize_replaces_functions_and_passes_the_rest() {
     assert_eq!(documents(&build(&f).ok()), expected);
     build(&function("f", json!({"image": ""}))).says(1, &["the image is empty"]);
 }
+
+#[test]
+fn other_items_come_out_as_they_went_in() {
+    let bystander = "# Keep me.\n- apiVersion: v1\n  kind: ConfigMap\n  metadata: {name: bystander}\n  data:\n    country: NO # Norway\n";
+    let foreign = "- {apiVersion: pkg.crossplane.io/v1, kind: Function, metadata: {name: go}, spec: {package: p}}\n";
+    let ours = function("f", json!({}));
+    let list =
+        format!("apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n{bystander}- {ours}\n{foreign}");
+    let output = run(&mut fnsmith("krm --strict"), list).ok();
+    assert_holds(&output, &[bystander, foreign]);
+    let kinds: Vec<_> =
+        documents(&output)[0]["items"].as_array().unwrap().iter().map(|item| item["kind"].clone()).collect();
+    assert_eq!(kinds, ["ConfigMap", "Deployment", "Service", "Function"]);
+    let empty = run(&mut fnsmith("krm"), "kind: ResourceList\nitems: []\n").ok();
+    assert_eq!(documents(&empty)[0]["items"], json!([]));
+}

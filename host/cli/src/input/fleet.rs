@@ -7,7 +7,7 @@ use std::{
 
 use fnsmith_object::{GroupKind, Object, ObjectRef};
 use fnsmith_pipeline::{
-    AllowedKinds, Part, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_plugin, why_unserved,
+    AllowedKinds, Part, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_foreign, is_plugin, why_unserved,
 };
 use fnsmith_sdk::{Diagnostic, names};
 use rayon::prelude::*;
@@ -55,11 +55,15 @@ impl<'a> Fleet<'a> {
     /// Without a `namespace`, Functions that name none get the one that their renderer says.
     pub(crate) fn new(pipeline: &'a Pipeline, manifests: &'a [Manifest], namespace: Option<&'a str>) -> Self {
         let mut function_kinds = HashMap::new();
-        let (functions, others): (Vec<_>, Vec<_>) = manifests.iter().partition(|manifest| {
+        let (mut functions, mut others): (Vec<_>, Vec<_>) = manifests.iter().partition(|manifest| {
             let ObjectRef { api_version, kind, .. } = &manifest.id;
             *function_kinds.entry((api_version, kind)).or_insert_with(|| pipeline.is_function_kind(api_version, kind))
                 && !stands_for_absence(manifest)
         });
+        // With none of ours beside it, such a Function is more likely meant for a plugin that was not given.
+        if !functions.iter().all(|function| is_foreign(pipeline, &function.id)) {
+            others.extend(functions.extract_if(.., |function| is_foreign(pipeline, &function.id)));
+        }
         let mut namespaces = HashMap::new();
         for function in functions.iter().filter(|function| function.id.namespace.is_empty()) {
             let default = |kind: &GroupKind| namespace.unwrap_or_else(|| pipeline.default_namespace(kind));
