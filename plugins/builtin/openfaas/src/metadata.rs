@@ -8,6 +8,7 @@ use crate::spec::{Spec, Strings};
 /// The provider finds functions by this label, and the Service its pods.
 pub(crate) const FUNCTION_LABEL: &str = "faas_function";
 const SCALE_MIN: &str = "com.openfaas.scale.min";
+const SCALE_MAX: &str = "com.openfaas.scale.max";
 
 pub(crate) struct Metadata {
     pub(crate) selector: Strings,
@@ -92,6 +93,11 @@ fn floor(spec: &Spec, step: &mut Step) -> i32 {
             0
         })
     });
+    let maximum = spec.labels.get(SCALE_MAX).and_then(|text| text.parse::<i32>().ok());
+    if let Some(maximum) = maximum.filter(|maximum| minimum > *maximum && minimum > 0) {
+        let warning = Diagnostic::warning(format!("`{minimum}` is above `{SCALE_MAX}`, which is `{maximum}`"));
+        step.report(warning.at(field("spec.labels", SCALE_MIN)).help("lower the one, or raise the other"));
+    }
     let floor = minimum.max(spec.replicas.unwrap_or(0)).max(1);
     if let Some(replicas) = spec.replicas.filter(|replicas| *replicas != floor) {
         let warning = Diagnostic::warning(format!("`{replicas}` is below the least count, so {floor} is used"));
