@@ -152,6 +152,9 @@ fn one_pod_of_each_new_shape_is_tried() {
     let refused =
         eventually(|| world.diff_plugins("", &pod_plugin(json!({"hostPID": true})), &[]), |output| output.code == 2);
     assert_holds(&refused.stdout, &["! pods are refused: violates PodSecurity", "4 have pods that are refused"]);
+    let added = json!([{"container": {"securityContext": {"capabilities": {"add": ["SYS_ADMIN"]}}}}]);
+    let by_container = report(world.diff_plugins("-o json", &[patch_plugin("change", added)], &[]), 2);
+    assert_holds(text(&by_container["functions"][2]["pods"]["message"]), &["container \"f02\""]);
     let no_account = world.diff_plugins("", &pod_plugin(json!({"serviceAccountName": "new"})), &[]).says(2, &[]);
     assert_holds(&no_account.stdout, &["service account gate-pods/new"]);
     let account = object("v1", "ServiceAccount", "new", json!({}));

@@ -43,16 +43,22 @@ pub(super) fn check(site: &Site, objects: &ProposedObjects, outlooks: &mut [Func
         for sample in outlook.changes().into_iter().flat_map(|changes| samples_of(changes, objects)) {
             let shape = (without_name(&sample.pod, &outlook.function.name).to_string(), sample.needs_more_room);
             own.push(*shapes.entry(shape).or_insert_with(|| {
-                samples.push(sample);
+                samples.push((sample, outlook.function.name.clone()));
                 samples.len() - 1
             }));
         }
         shapes_of_each.push(own);
     }
-    let checks = for_each_function(&site.host, &samples, |sample| Ok(try_out(site, sample)?))?;
+    let checks = for_each_function(&site.host, &samples, |(sample, _)| Ok(try_out(site, sample)?))?;
     for (outlook, own) in outlooks.iter_mut().zip(shapes_of_each) {
-        if let Some((changes, worst)) = outlook.changes_mut().zip(own.iter().map(|shape| &checks[*shape]).max()) {
-            changes.pods = Some(worst.clone());
+        let Some(worst) = own.into_iter().max_by_key(|shape| &checks[*shape]) else { continue };
+        let mut check = checks[worst].clone();
+        // The pod that was tried may be another Function's, and so have that one's name for its container.
+        if let PodCheck::Refused(cause) = &mut check {
+            *cause = cause.replace(&format!("\"{}\"", samples[worst].1), &format!("\"{}\"", outlook.function.name));
+        }
+        if let Some(changes) = outlook.changes_mut() {
+            changes.pods = Some(check);
         }
     }
     Ok(())
