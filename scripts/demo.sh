@@ -31,8 +31,8 @@ operator=$!
 
 say "A Function becomes a Deployment and a Service."
 show kubectl apply -f examples/function.yaml
-await --for condition=Reconciling function/echo
-show kubectl get functions,deployments,services
+await --for condition=Reconciling functions.openfaas.com/echo
+show kubectl get functions.openfaas.com,deployments,services
 
 say "A plugin ConfigMap changes every Function, with no restart of the operator."
 show kubectl apply -f examples/plugins/tolerations.yaml
@@ -40,15 +40,15 @@ await --for 'jsonpath={.spec.template.spec.tolerations[0].key}=spot' deployment/
 show kubectl get deployment echo -o 'jsonpath={.spec.template.spec.tolerations}{"\n"}'
 
 say "Somebody breaks the Deployment by hand, and fnsmith repairs it."
-image=$(kubectl get function echo -o 'jsonpath={.spec.image}')
+image=$(kubectl get functions.openfaas.com echo -o 'jsonpath={.spec.image}')
 show kubectl set image deployment/echo echo=registry.example/broken:0
 await --for "jsonpath={.spec.template.spec.containers[0].image}=$image" deployment/echo
 show kubectl get deployment echo -o 'jsonpath={.spec.template.spec.containers[0].image}{"\n"}'
 sleep 1
-show kubectl events --for function/echo
+show kubectl events --for functions.openfaas.com/echo
 
 say "Deleting the Function removes its children."
-show kubectl delete function echo
+show kubectl delete functions.openfaas.com echo
 await --for delete deployment/echo service/echo
 show kubectl get deployments,services
 say "Done; cleaning up."
