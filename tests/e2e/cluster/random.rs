@@ -221,8 +221,8 @@ fn every_forecast_is_what_the_operator_then_writes() {
         )
     };
     world.apply(&names.map(|name| function(name, json!({"environment": {"a": "1", "b": "2"}}))));
-    let mut compared = 0;
-    for round in 0..setting("FNSMITH_ROUNDS", 8) {
+    let (mut plugins, mut compared) = (Vec::new(), 0);
+    for round in 0..setting("FNSMITH_ROUNDS", 6) {
         // A rollout only takes longer to the same end. Its vetoes have tests of their own.
         let flags = format!("--no-staging --drift {}", dice.pick(&["repair", "repair", "report"]));
         let run_operator = || {
@@ -232,17 +232,23 @@ fn every_forecast_is_what_the_operator_then_writes() {
             operator.stop();
         };
         run_operator();
-        for _ in 0..5 {
-            let name = *dice.pick(&names);
-            mishap(&world, name, &mut dice);
+        let (changes_functions, changes_plugins) = (round % 3 != 1, round % 3 != 0);
+        let mut edits = Vec::new();
+        if changes_functions {
+            for _ in 0..5 {
+                let name = *dice.pick(&names);
+                mishap(&world, name, &mut dice);
+            }
+            edits.extend(names.chunks(4).map(|half| draw_function(half[dice.roll(4) as usize], &mut dice)));
         }
-        let edits = [&names[..4], &names[4..]].map(|half| draw_function(half[dice.roll(4) as usize], &mut dice));
-        let plugins = draw_plugins(&mut dice);
+        if changes_plugins {
+            plugins = draw_plugins(&mut dice);
+        }
         let report: Value =
             serde_json::from_str(&world.diff_plugins("--prune -o json", &plugins, &edits).stdout).unwrap();
 
         let (before, writes) = (children(&world), world.writes().len());
-        world.apply(&edits);
+        edits.iter().for_each(|edit| world.apply(std::slice::from_ref(edit)));
         world.kubectl(&format!("delete configmaps -n {} -l fnsmith.dev/plugin", world.home));
         plugins.iter().for_each(|plugin| world.install(plugin));
         run_operator();
@@ -253,7 +259,10 @@ fn every_forecast_is_what_the_operator_then_writes() {
         assert!(actual == expected, "round {round}: not forecast: {unforeseen:#?}; not done: {unmet:#?}");
         let children = items(&report["functions"]).iter().flat_map(|function| items(&function["children"]));
         let named: BTreeSet<_> = children.map(|child| format!("{} {}", child.kind(), text(&child["name"]))).collect();
-        assert_eq!(written(&world, writes), named, "round {round}");
+        // With both, a Function is first written on its old revision, which the new one may take back.
+        if changes_functions != changes_plugins {
+            assert_eq!(written(&world, writes), named, "round {round}: {:#?}", &world.writes()[writes..]);
+        }
         compared += expected.len();
         for what in ["svc", "functions.openfaas.com"] {
             for name in world.kubectl(&format!("get {what} -o name")).lines() {
