@@ -8,7 +8,7 @@ use fnsmith_cluster::{
 };
 use fnsmith_object::{Object, ObjectRef};
 use fnsmith_pipeline::Rendered;
-use fnsmith_plan::{Claim, Plan};
+use fnsmith_plan::{Claim, Likeness, Plan};
 use serde_json::Value;
 
 use crate::{function::Function, interests::Interests, queue::Key, watches::Watches};
@@ -20,15 +20,6 @@ pub(crate) enum Reading {
     Cache,
     /// For when a conflict has shown that the cache is behind.
     Server,
-}
-
-/// How a Function's children compare with a render, whatever has drifted.
-#[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) enum Likeness {
-    Same,
-    /// They have all that it has, and others besides.
-    HasMore,
-    Differs,
 }
 
 #[derive(Clone)]
@@ -65,8 +56,7 @@ impl Forecaster {
 
     pub(crate) async fn likeness(&self, function: &Function, rendered: &Rendered) -> Result<Likeness, ApiError> {
         let Some(plan) = self.written_plan(function, rendered).await? else { return Ok(Likeness::Differs) };
-        let has_more = !self.watches.dropped_children(function.object.uid(), &plan).is_empty();
-        Ok(if has_more { Likeness::HasMore } else { Likeness::Same })
+        Ok(plan.likeness(&self.watches.dropped_children(function.object.uid(), &plan)))
     }
 
     /// Whether the Function's children were last written from this render, or from one that is the same.

@@ -51,7 +51,11 @@ fn what_preflight_would_block_fails_and_is_then_no_fault_of_another_change() {
             world.install(&plugin);
             world.rollout_until(|state| state["phase"] == "blocked" && state.to_string().contains(reason));
             let unrelated = world.diff_plugins("--prune -o json", &[plugin], &[function("new", json!({}))]);
-            assert_eq!(results(&report(unrelated, 1)), ["new changed", "f00 refusedAlready", "f01 refusedAlready"]);
+            let unrelated = report(unrelated.says(1, &["is `blocked`"]), 1);
+            assert_eq!(results(&unrelated), ["new changed", "f00 refusedAlready", "f01 refusedAlready"]);
+            // The new Function gets the last good revision.
+            let created = unrelated["functions"][0]["children"].to_string();
+            assert!(!created.contains("paused") && !created.contains("\"no\""), "{created}");
         }
     });
 }
@@ -236,4 +240,49 @@ fn a_function_in_a_namespace_that_the_same_change_makes_is_shown_as_unchecked() 
         &with_namespace.stdout,
         &["+ Deployment f is created", "? pods not checked: the namespace `gate-new` is new"],
     );
+}
+
+#[test]
+fn a_changed_object_among_the_files_brings_in_the_functions_that_look_it_up() {
+    let world = World::new("gate-readers");
+    let settings = |host: &str| object("v1", "ConfigMap", "settings", json!({"data": {"host": host}}));
+    let patch = json!({"when": "object.metadata.name != 'f00'", "merge": {"spec": {"template": {"spec": {"hostname": "${lookup('v1', 'ConfigMap', 'settings').value().data.host}"}}}}});
+    let lookups = json!([{"apiVersion": "v1", "kind": "ConfigMap"}]);
+    world.apply(&[settings("old")]);
+    world.install(&plugin(
+        "host",
+        json!({"module": "builtin:patch", "lookups": lookups, "config": {"patches": [patch]}}),
+    ));
+    let _operator = world.published_operator("");
+    fleet(3).iter().for_each(|function| world.deploy(function));
+
+    let with = |host: &str| world.diff("-o json --strict", &[function("f00", json!({})), settings(host)]);
+    assert_eq!(results(&report(with("old"), 0)), ["f00 unchanged"]);
+    assert_eq!(results(&report(with("new"), 1)), ["f00 unchanged", "f01 changed", "f02 changed"]);
+}
+
+#[test]
+fn pods_that_are_refused_already_fail_only_their_own_edit() {
+    let world = World::new("gate-old-pods");
+    let _operator = world.published_operator("");
+    let with_image =
+        |image: &str| function("f", json!({"image": image, "annotations": {"com.openfaas.serviceaccount": "none"}}));
+    world.apply(&[with_image("a")]);
+    world.until("deploy/f", |deployment| deployment.to_string().contains("FailedCreate"));
+    assert_holds(
+        &world.diff_plugins("", &[good_change()], &[]).says(1, &[]).stdout,
+        &["= pods stay refused", "1 stay refused"],
+    );
+    assert_holds(&world.diff("", &[with_image("b")]).says(2, &[]).stdout, &["! pods are refused"]);
+}
+
+#[test]
+fn a_refusal_that_the_operator_does_not_share_is_not_taken_for_old() {
+    let world = World::new("gate-own-refusal");
+    world.install(&patch_plugin("large", json!([{"merge": {"metadata": {"annotations": {"a": "x".repeat(9000)}}}}])));
+    let _operator = world.published_operator("");
+    world.deploy(&function("f", json!({})));
+    world.diff("", &[function("f", json!({}))]).ok();
+    let only_here = world.diff("--plugin-output-limit 10Ki", &[function("f", json!({}))]).says(2, &[]);
+    assert_holds(&only_here.stdout, &["! refused", "10 KiB"]);
 }

@@ -1,7 +1,7 @@
 //! `fnsmith diff`: what the operator would do, found by server-side dry run.
 //!
 //! ```text
-//! files, --plugins -> proposal, subjects -> judge, with the forecaster -> outlooks -> pods -> report
+//! files, --plugins -> proposal -> scope -> judge, with the forecaster -> outlooks -> pods -> report
 //! ```
 
 mod caveats;
@@ -13,35 +13,31 @@ pub(super) mod outlook;
 mod pods;
 mod proposal;
 mod report;
+mod scope;
 mod sections;
 mod subject;
 mod tally;
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::PathBuf,
-};
+use std::{collections::HashMap, path::PathBuf};
 
-use anyhow::Context;
-use fnsmith_object::{GroupKind, Object};
-use fnsmith_sdk::Diagnostic;
-use serde_json::Value;
+use fnsmith_object::Object;
 
 use self::{
     forecaster::Forecaster,
     judge::Judge,
+    outlook::FunctionOutlook,
     proposal::{ProposedObjects, ProposedPlugins},
     report::{Found, Report},
-    subject::Subject,
+    scope::Scope,
     tally::Tally,
 };
 use crate::{
     exit::Exit,
     input::{
-        census::{self, Census},
         children::Children,
         fleet::Fleet,
         locator::Locator,
+        manifest::Manifest,
         parse::read_manifests,
         placement::{Placements, StandIn},
         site::Site,
@@ -116,7 +112,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     messages.iter().for_each(Message::print);
 
     let tally = found.as_ref().map(|found| Tally::of(&found.outlooks)).unwrap_or_default();
-    let has_doubts = tally.has_doubts() || messages.iter().any(|message| !message.is_note);
+    let has_doubts = tally.has_doubts() || !messages.is_empty();
     let exit = if args.strict && has_doubts { Exit::Unusable } else { tally.exit().max(reporter.exit) };
     let report = Report { found, messages, exit };
     print(&match args.output {
@@ -130,107 +126,71 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
 /// `None` after an error that is reported.
 fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
     let site = Site::connect(&args.cluster, &args.operator_namespace, &args.host)?;
-    let installation = &site.installation;
-    // A file that cannot be read fails the diff, and the other files are still shown.
-    let mut from_files = Reporter::collecting();
-    let manifests = read_manifests(&args.paths, &mut from_files);
-    let plugins = ProposedPlugins::read(&site, &args.plugins, &manifests, args.prune, reporter);
-    from_files.collected.iter().flatten().for_each(|message| reporter.report(message, Exit::Unusable));
-    let Some(plugins) = plugins else { return Ok(None) };
-    let mut locator = Locator::default();
-    for manifest in &manifests {
-        for diagnostic in &manifest.diagnostics {
-            reporter.report(&locator.place(manifest, diagnostic.clone().into()), Exit::Unusable);
-        }
-    }
-    let fleet = Fleet::new(&plugins.wanted, &manifests, args.namespace.as_deref());
-    fleet.warn_of_unserved(reporter);
-
+    let Some((manifests, plugins)) = read_files(args, &site, reporter) else { return Ok(None) };
+    let files = Fleet::new(&plugins.wanted, &manifests, args.namespace.as_deref());
+    files.warn_of_unserved(reporter);
     let placements =
-        Placements::read(&site, &plugins.present, site.lookups().or_else(fleet.lookups()), StandIn::AtRest);
-    let objects = ProposedObjects::new(&fleet, &placements.lookups);
-    let mut warnings: Vec<_> = installation.doubt().into_iter().chain(placements.warnings.clone()).collect();
-    warnings.extend(caveats::of_no_operator(installation));
-    let mut subjects = from_the_files(&site, &fleet)?;
-    // With only lookups among the files, such as a changed Profile, the question is about the fleet.
-    let is_about_fleet = (fleet.functions.is_empty() || args.prune) && reporter.exit == Exit::Done;
-    if is_about_fleet {
-        let Census { functions, warnings: unlisted } = others(args, &site, &plugins, &subjects)?;
-        let (namespace, labels) = (args.namespace.as_deref().unwrap_or_default(), args.selector.as_deref());
-        warnings.extend([unlisted, census::unserved(&site.remote, &plugins.wanted, namespace, labels)?].concat());
-        subjects.extend(functions.into_iter().map(Subject::unedited));
-    }
-    let functions: Vec<_> = subjects.iter().map(|subject| subject.function.clone()).collect();
-    warnings.extend(installation.kinds_left_out(&functions));
+        Placements::read(&site, &plugins.present, site.lookups().or_else(files.lookups()), StandIn::AtRest);
+    let objects = ProposedObjects::new(&files, &placements.lookups);
 
-    let children = Children::list(&site, functions.iter())?;
+    let (namespace, selector) = (args.namespace.as_deref().unwrap_or_default(), args.selector.as_deref());
+    let mut scope =
+        Scope { site: &site, plugins: &plugins, objects: &objects, namespace, selector, warnings: Vec::new() };
+    let is_about_fleet = (files.functions.is_empty() || args.prune) && reporter.exit == Exit::Done;
+    let subjects = if is_about_fleet { scope.whole_fleet(&files)? } else { scope.files_and_readers(&files)? };
+    let functions = subjects.iter().map(|subject| &subject.function);
+    let children = Children::list(&site, functions.clone())?;
     if let Some(refusal) = children.refusal() {
         return Err(refusal.clone().into());
     }
-    warnings.extend(children.warnings("no deletion of one is shown"));
-    let gives_plugins = args.prune || !args.plugins.is_empty();
+    let left_out = site.installation.kinds_left_out(functions);
+
+    let is_change = args.prune || !args.plugins.is_empty() || !args.paths.is_empty();
+    let edited = subjects.iter().filter(|subject| subject.is_edited());
     let judge = Judge {
         forecaster: Forecaster { site: &site, children: &children, pipeline: &plugins.wanted, editors: &args.editor },
         placements: &placements,
         plugins: &plugins,
         objects: &objects,
         // Before a takeover, no Function is refused yet.
-        has_change: !installation.operators().is_empty() && (gives_plugins || !args.paths.is_empty()),
+        has_change: is_change && !site.installation.operators().is_empty(),
         serves_all: args.unserved,
+        edited: edited.map(|subject| subject.function.id().qualified_name()).collect(),
     };
     let mut outlooks = judge.all(subjects)?;
     pods::check(&site, &objects, &mut outlooks)?;
-    let files: HashMap<_, _> =
-        fleet.functions.iter().map(|manifest| (fleet.function(manifest).id(), manifest)).collect();
-    for outlook in &mut outlooks {
-        if let Some(manifest) = files.get(&outlook.function) {
-            outlook.messages_mut().for_each(|message| *message = manifest.hide_variables(message));
-        }
-    }
+    hide_variables(&files, &mut outlooks);
 
-    if !is_about_fleet && (plugins.differ() || objects.has_shown_change()) {
-        // A user who may not list the others is told of none.
-        let mut others = others(args, &site, &plugins, &[]).unwrap_or_default().functions;
-        let shown: HashSet<_> = outlooks.iter().map(|outlook| outlook.function.key()).collect();
-        others.retain(|function| !shown.contains(&function.id().key()) && !installation.leaves_out(function));
-        warnings.extend(caveats::of_others(others.len()));
-    }
-    warnings.extend(caveats::of_unserved(&outlooks, &installation.namespace));
-    warnings.extend(caveats::of_rollouts(installation, &plugins, &objects));
-    // A plugin may have gone on without the object, so that a change is shown which the operator would not make.
-    warnings.extend(objects.lookups.denials().into_iter().map(Diagnostic::warning));
-    for warning in warnings {
-        reporter.report(&warning.into(), Exit::Unusable);
-    }
-    if let Some(note) = caveats::of_stand_ins(&objects) {
-        reporter.report(&Message { is_note: true, ..note.into() }, Exit::Unusable);
+    let warnings =
+        [scope.warnings, left_out, placements.warnings.clone(), children.warnings("no deletion of one is shown")];
+    let caveats = caveats::all(&site.installation, &plugins, &objects, &outlooks);
+    for message in warnings.concat().into_iter().map(Message::from).chain(caveats) {
+        reporter.report(&message, Exit::Unusable);
     }
     Ok(Some(Found { outlooks, deleted_plugins: plugins.deleted.clone() }))
 }
 
-fn from_the_files(Site { remote, .. }: &Site, fleet: &Fleet<'_>) -> anyhow::Result<Vec<Subject>> {
-    let mut subjects = Vec::new();
-    for manifest in fleet.functions.iter().filter(|manifest| manifest.is_sound()) {
-        let mut file = fleet.function(manifest);
-        let id = file.id();
-        // Plugins do not see those that steer the operator.
-        if let annotations @ Value::Object(_) = manifest.value().annotations() {
-            file["metadata"]["annotations"] = annotations.clone();
+/// `None` if the plugins cannot be used. Any other file that cannot be read fails the diff, but the rest is shown.
+fn read_files(args: &Args, site: &Site, reporter: &mut Reporter) -> Option<(Vec<Manifest>, ProposedPlugins)> {
+    let mut unreadable = Reporter::collecting();
+    let manifests = read_manifests(&args.paths, &mut unreadable);
+    let plugins = ProposedPlugins::read(site, &args.plugins, &manifests, args.prune, reporter);
+    unreadable.collected.iter().flatten().for_each(|message| reporter.report(message, Exit::Unusable));
+    let mut locator = Locator::default();
+    for manifest in &manifests {
+        for diagnostic in &manifest.diagnostics {
+            reporter.report(&locator.place(manifest, diagnostic.clone().into()), Exit::Unusable);
         }
-        let live = remote.wait(remote.api.object(&id)).with_context(|| format!("cannot read {id}"))?;
-        subjects.push(Subject::applied(file, live));
     }
-    Ok(subjects)
+    Some((manifests, plugins?))
 }
 
-/// The cluster's Functions that are not among `known`. A kind counts if it is rendered before or after.
-fn others(args: &Args, site: &Site, plugins: &ProposedPlugins, known: &[Subject]) -> anyhow::Result<Census> {
-    let mut kinds = [plugins.wanted.function_kinds(), plugins.present.function_kinds()].concat();
-    let mut seen = HashSet::new();
-    kinds.retain(|kind| seen.insert(GroupKind::new(&kind.api_version, &kind.kind)));
-    let namespace = args.namespace.as_deref().unwrap_or_default();
-    let mut census = Census::of_kinds(&site.remote, &kinds, namespace, args.selector.as_deref())?;
-    let known: HashSet<_> = known.iter().map(|subject| subject.function.id().key()).collect();
-    census.functions.retain(|function| !known.contains(&function.id().key()));
-    Ok(census)
+fn hide_variables(files: &Fleet<'_>, outlooks: &mut [FunctionOutlook]) {
+    let manifests: HashMap<_, _> =
+        files.functions.iter().map(|manifest| (files.function(manifest).id(), manifest)).collect();
+    for outlook in outlooks {
+        if let Some(manifest) = manifests.get(&outlook.function) {
+            outlook.messages_mut().for_each(|message| *message = manifest.hide_variables(message));
+        }
+    }
 }

@@ -6,7 +6,7 @@ use anyhow::Context;
 use fnsmith_cluster::why_untouched;
 use fnsmith_object::{Object, ObjectRef, Workload, path::Path, printable, selector::Selector, text};
 use fnsmith_pipeline::Pipeline;
-use fnsmith_plan::{Outcome, rollout::Placement};
+use fnsmith_plan::{Likeness, Outcome, rollout::Placement};
 use fnsmith_sdk::Diagnostic;
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use crate::{
     input::{
         census::Census,
         children::Children,
-        placement::{Likeness, Placed, Placements, StandIn, likeness},
+        placement::{Placed, Placements, StandIn, likeness},
         plugins,
         remote::Remote,
         site::Site,

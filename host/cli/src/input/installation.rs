@@ -133,7 +133,9 @@ impl Installation {
     }
 
     /// A warning for each kind among `functions` that every operator is told to leave alone.
-    pub(crate) fn kinds_left_out(&self, functions: &[Value]) -> Vec<Diagnostic> {
+    pub(crate) fn kinds_left_out<'a>(&self, functions: impl IntoIterator<Item = &'a Value>) -> Vec<Diagnostic> {
+        let mut functions = Vec::from_iter(functions);
+        functions.sort_by_cached_key(|function| function.group_kind());
         let mut warnings = Vec::new();
         for same_kind in functions.chunk_by(|one, other| one.group_kind() == other.group_kind()) {
             let (first, kind) = (same_kind[0].id(), same_kind[0].group_kind());

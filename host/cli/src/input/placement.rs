@@ -6,10 +6,9 @@
 use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_cluster::ApiError;
-use fnsmith_object::Object;
 use fnsmith_pipeline::{Pipeline, Rendered};
 use fnsmith_plan::{
-    Child, Claim, Plan,
+    Likeness,
     rollout::{Mark, Placement, State},
 };
 use fnsmith_sdk::Diagnostic;
@@ -190,25 +189,6 @@ fn combinations<'a>(base: &Pins, read: impl Iterator<Item = &'a HeldObject>, mar
     all
 }
 
-/// How a Function's children compare with a render, whatever has drifted.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Likeness {
-    Same,
-    /// They have all that it has, and others besides.
-    HasMore,
-    Differs,
-}
-
 pub(crate) fn likeness(function: &Value, rendered: &Rendered, children: &[Value]) -> Likeness {
-    let paired = rendered.resources.iter().map(|resource| {
-        let id = resource.id();
-        let live = children.iter().find(|child| child.id().key() == id.key()).cloned();
-        Child { id, rendered: resource, live, live_hash: None }
-    });
-    match Plan::new(paired.collect(), &Claim::of_any_operator(function, &[])) {
-        Ok(plan) if plan.was_written() && !rendered.is_refused() => {
-            if children.iter().all(|child| plan.renders(&child.id())) { Likeness::Same } else { Likeness::HasMore }
-        }
-        _ => Likeness::Differs,
-    }
+    if rendered.is_refused() { Likeness::Differs } else { Likeness::of(function, &rendered.resources, children) }
 }

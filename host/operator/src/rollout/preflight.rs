@@ -10,7 +10,7 @@ use fnsmith_cluster::{
 use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{
-    Outcome,
+    Likeness, Outcome,
     rollout::{Aim, Placement, Verdict},
     untouched,
 };
@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     answers::{Looked, Version},
-    forecaster::{Forecaster, Likeness, Reading},
+    forecaster::{Forecaster, Reading},
     function::Function,
     queue::Key,
     renderer::{Answered, Choices, Renderer},
@@ -107,10 +107,9 @@ impl Preflight {
     pub(super) async fn examine(&self, key: &Key, comparison: &Comparison) -> Result<Option<Verdict>, ApiError> {
         let Some(case) = self.case(key).await else { return Ok(None) };
         let Case { function, assignment } = &case;
-        let unrendered = untouched::before_render(&function.object, function.is_partial);
+        let is_gone = untouched::before_render(&function.object, false) == Some(Outcome::Gone);
         let present = match &comparison.goal {
-            // A suspended Function is judged, since it gets the goal once it is resumed.
-            _ if matches!(unrendered, Some(Outcome::Gone | Outcome::Failed(_))) => return Ok(Some(Verdict::Unchanged)),
+            _ if is_gone || function.is_partial => return Ok(Some(Verdict::Unchanged)),
             Basis::Revision(_) => assignment.placement().map(|_| Basis::Revision(assignment.revision.clone())),
             // Nothing of it is written.
             Basis::Answer(..) if assignment.is_frozen => return Ok(Some(Verdict::Unchanged)),
@@ -166,8 +165,8 @@ impl Preflight {
             Some(good) => is_same(&new, &self.render(case, good).await?),
             None => is_as_before,
         };
-        let left_alone = why_untouched(&function.object, &new, self.watches.config.owner_overrides);
-        let is_suspended = matches!(left_alone, Some(Outcome::Suspended(_)));
+        // A suspended Function blocks nothing, even where a refusal would take the place of its suspension.
+        let is_suspended = matches!(why_untouched(&function.object, &new, true), Some(Outcome::Suspended(_)));
         let may_veto = comparison.is_trial && !comparison.is_promoted && !is_suspended && !new.is_refused();
         if may_veto && let Some(cause) = self.harm(case, goal, &new, old.as_ref()).await? {
             return Ok(Verdict::Breaks(cause));

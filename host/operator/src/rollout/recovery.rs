@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Object, Reason, printable};
 use fnsmith_plan::{
-    Event,
+    Event, Likeness,
     rollout::{Mark, Placement, Rollout, State},
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -22,7 +22,7 @@ use super::{
     revision::Revision,
     store::LoadError,
 };
-use crate::{forecaster::Likeness, function::Function, plugins::Latest, queue::Key};
+use crate::{function::Function, plugins::Latest, queue::Key};
 
 /// Unless it `waits_for_registries`, it starts without a revision that needs one.
 pub(super) async fn recover(

@@ -7,14 +7,26 @@ use super::{
     outlook::{FunctionOutlook, Outlook},
     proposal::{ProposedObjects, ProposedPlugins},
 };
-use crate::input::installation::Installation;
+use crate::{input::installation::Installation, output::message::Message};
 
-/// One for each rollout that keeps something from Functions.
-pub(super) fn of_rollouts(
+pub(super) fn all(
     installation: &Installation,
     plugins: &ProposedPlugins,
     objects: &ProposedObjects,
-) -> Vec<Diagnostic> {
+    outlooks: &[FunctionOutlook],
+) -> Vec<Message> {
+    let mut warnings = Vec::from_iter(installation.doubt());
+    warnings.extend(of_no_operator(installation));
+    warnings.extend(of_unserved(outlooks, &installation.namespace));
+    warnings.extend(of_rollouts(installation, plugins, objects));
+    // A plugin may have gone on without the object, so that a change is shown which the operator would not make.
+    warnings.extend(objects.lookups.denials().into_iter().map(Diagnostic::warning));
+    let note = of_stand_ins(objects).map(|note| Message { is_note: true, ..note.into() });
+    warnings.into_iter().map(Message::from).chain(note).collect()
+}
+
+/// One for each rollout that keeps something from Functions.
+fn of_rollouts(installation: &Installation, plugins: &ProposedPlugins, objects: &ProposedObjects) -> Vec<Diagnostic> {
     let mut causes = Vec::new();
     for state in installation.operators().iter().filter_map(|operator| operator.state.as_ref()) {
         causes.extend(of_revision(state, plugins.differ() || state.observed != installation.fingerprint));
@@ -38,6 +50,12 @@ fn of_revision(state: &State, is_outdated: bool) -> Option<String> {
             "the last change to the plugins is `{how}`, so each Function is shown on the revision that it has"
         ));
     }
+    if state.candidate_phase == Phase::Blocked && !is_outdated {
+        return Some(format!(
+            "the last change to the plugins is `blocked`, and reaches no Function until that is mended: {}",
+            state.message
+        ));
+    }
     let has_change = is_outdated || state.candidate.is_some();
     (state.paused && has_change)
         .then(|| "rollouts are `paused`, so Functions get a change to the plugins only after that".into())
@@ -53,29 +71,21 @@ fn of_lookup(change: &LookupRollout) -> String {
     }
 }
 
-pub(super) fn of_unserved(outlooks: &[FunctionOutlook], namespace: &str) -> Option<Diagnostic> {
+fn of_unserved(outlooks: &[FunctionOutlook], namespace: &str) -> Option<Diagnostic> {
     let count = outlooks.iter().filter(|one| matches!(one.outlook, Outlook::Unserved(_))).count();
     let cause =
         format!("the operators in `{namespace}` do not serve {count} of the Functions, so nothing is shown of them");
     (count > 0).then(|| Diagnostic::warning(cause).help("to see what they would get if one did, pass --unserved"))
 }
 
-pub(super) fn of_others(count: usize) -> Option<Diagnostic> {
-    let cause =
-        format!("the change may also reach {count} Functions that are not in the files, and those are not shown");
-    (count > 0).then(|| {
-        Diagnostic::warning(cause).help("leave the Functions' files out, or give all plugins and pass --prune")
-    })
-}
-
-pub(super) fn of_stand_ins(objects: &ProposedObjects) -> Option<Diagnostic> {
+fn of_stand_ins(objects: &ProposedObjects) -> Option<Diagnostic> {
     let names: Vec<_> = objects.lookups.stood_in_for().iter().map(ToString::to_string).collect();
     let cause =
         format!("these cannot be read in the cluster, so the files are taken to change none: {}", names.join(", "));
     (!names.is_empty()).then(|| Diagnostic::warning(cause))
 }
 
-pub(super) fn of_no_operator(installation: &Installation) -> Option<Diagnostic> {
+fn of_no_operator(installation: &Installation) -> Option<Diagnostic> {
     let cause =
         format!("no operator was found in `{}`, so this shows what one with no flags would do", installation.namespace);
     let help = "that is right before a takeover; otherwise pass --operator-namespace";

@@ -62,6 +62,10 @@ pub(super) fn of(function: &FunctionOutlook) -> Vec<Entry> {
             entries.extend(match &changes.pods {
                 Some(PodCheck::Refused(cause)) => Some(alone(Sign::Failure, format!("pods are refused: {cause}"))),
                 Some(PodCheck::Unchecked(cause)) => Some(alone(Sign::Warning, format!("pods not checked: {cause}"))),
+                Some(PodCheck::Unanswered(cause)) => Some(alone(Sign::Failure, format!("pods got no answer: {cause}"))),
+                Some(PodCheck::RefusedAlready(cause)) => {
+                    Some(alone(Sign::Remark, format!("pods stay refused: {cause}")))
+                }
                 Some(PodCheck::Admitted) | None => None,
             });
         }

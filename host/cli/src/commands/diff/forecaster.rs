@@ -16,7 +16,7 @@ use fnsmith_sdk::pod_template;
 use serde_json::Value;
 
 use super::{
-    outlook::{Changes, ChildChange, Effect, FieldChange, Outlook},
+    outlook::{Changes, ChildChange, Effect, FieldChange, NewTemplate, Outlook},
     subject::Subject,
 };
 use crate::{
@@ -131,7 +131,7 @@ impl Forecaster<'_> {
             restarts: impact.pods == PodEffect::Restarts || pruned.any(|part| self.has_pods_below(part)),
             loss: if let Verdict::Breaks(cause) = Verdict::of_impact(&impact) { Some(cause) } else { None },
             parts: parts.filter_map(as_part).collect(),
-            new_templates: impact.previews.iter().filter(has_new_template).map(|one| one.stored.clone()).collect(),
+            new_templates: impact.previews.iter().filter_map(new_template).collect(),
             pods: None,
         })
     }
@@ -148,8 +148,11 @@ pub(super) fn all_created(rendered: &Rendered) -> Changes {
     Changes { children: rendered.resources.iter().map(created).collect(), ..Changes::default() }
 }
 
-fn has_new_template(Preview { step, stored }: &&Preview<'_>) -> bool {
-    pod_template(stored).is_some_and(|new| step.child.live.as_ref().and_then(pod_template) != Some(new))
+fn new_template(Preview { step, stored }: &Preview<'_>) -> Option<NewTemplate> {
+    let live = step.child.live.as_ref();
+    let has_no_pods = |live: &&Value| Workload::of(live).is_none_or(|old| old.counts_pods() && old.pods().all == 0);
+    let is_new = live.and_then(pod_template) != Some(pod_template(stored)?);
+    is_new.then(|| NewTemplate { workload: stored.clone(), without_pods: live.filter(has_no_pods).cloned() })
 }
 
 /// Asks the server for whatever is not among the children that were listed.

@@ -8,7 +8,11 @@ use std::{
 use fnsmith_cluster::{ApiError, unseen_harm, why_untouched};
 use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::Rendered;
-use fnsmith_plan::{DriftMode, rollout::State, untouched};
+use fnsmith_plan::{
+    DriftMode,
+    rollout::{Phase, State},
+    untouched,
+};
 use serde_json::Value;
 
 use super::{
@@ -34,6 +38,8 @@ pub(super) struct Judge<'a> {
     pub(super) has_change: bool,
     /// Functions that no operator serves are judged as if one did.
     pub(super) serves_all: bool,
+    /// The `NAMESPACE/NAME` of each Function that the files edit.
+    pub(super) edited: HashSet<String>,
 }
 
 /// An outlook, and what is left to decide once all are known.
@@ -100,7 +106,7 @@ impl Judge<'_> {
     fn case<'a>(&self, subject: &'a Subject, function: Value) -> Case<'a> {
         let Forecaster { site, children, .. } = self.forecaster;
         let before = self.placements.place(subject.live.as_ref().unwrap_or(&function), children.of(&function));
-        let is_withheld = self.unchanged_state(&function).is_some_and(State::is_withdrawn);
+        let is_withheld = self.unchanged_state(&function).is_some_and(|state| self.withholds(state, &function));
         let pipeline = if is_withheld { &before.revision.pipeline } else { &self.plugins.wanted };
         let after = site.render(pipeline, &function, &self.objects.lookups, &self.lasting_pins(&function, &before));
         let gets_new_revision = !Arc::ptr_eq(pipeline, &before.revision.pipeline);
@@ -112,6 +118,14 @@ impl Judge<'_> {
         let installation = &self.forecaster.site.installation;
         let state = installation.operator_of(function)?.state.as_ref()?;
         (!self.plugins.differ() && state.observed == installation.fingerprint).then_some(state)
+    }
+
+    /// Whether the Function stays on the revision that it has. One that blocks a rollout is shown on the new one, to
+    /// say why.
+    fn withholds(&self, state: &State, function: &Value) -> bool {
+        let mut unmended = state.stuck.iter().map(|note| &note.subject).filter(|name| !self.edited.contains(*name));
+        let stays_blocked = state.candidate_phase == Phase::Blocked && unmended.clone().next().is_some();
+        state.is_withdrawn() || stays_blocked && !unmended.any(|name| *name == function.id().qualified_name())
     }
 
     /// The Function keeps its version of an object whose rollout has stopped, unless the files bring another.
@@ -139,6 +153,12 @@ impl Judge<'_> {
         }
         if let Some(cause) = veto.take_if(|_| case.gets_new_revision) {
             outlook = Outlook::Refused(Refusal::new(cause, true));
+        }
+        if let Outlook::Changes(changes) = &mut outlook
+            && (!self.has_change || case.subject.is_edited())
+        {
+            // An edit that gets no pods is as good as refused.
+            changes.new_templates.iter_mut().for_each(|template| template.without_pods = None);
         }
         if let Outlook::Refused(refusal) = &mut outlook {
             refusal.is_old = self.is_old(case, refusal)?;
@@ -191,15 +211,27 @@ impl Judge<'_> {
 
     fn is_old(&self, case: &Case<'_>, refusal: &Refusal) -> Result<bool, ApiError> {
         let Case { subject, function, before, after, .. } = case;
-        // A denied lookup is about this user's rights, and may hide anything.
-        if !self.has_change || subject.is_edited() || refusal.cause.reason == Reason::LookupDenied {
+        // These two are about this user's rights and this machine, and may hide anything.
+        let is_of_here = refusal.cause.reason == Reason::LookupDenied || after.transient;
+        if !self.has_change || subject.is_edited() || is_of_here {
             return Ok(false);
         }
-        if !self.plugins.differ() && !after.lookups.iter().any(|object| self.objects.changes(object)) {
+        // It is the doing of plugins that the cluster has already, and has yet to roll out.
+        let is_change = self.plugins.differ() || after.lookups.iter().any(|object| self.objects.changes(object));
+        if case.gets_new_revision && !is_change {
             return Ok(true);
         }
         let today = self.forecaster.outlook(function, &before.rendered)?;
-        Ok(matches!(today, Outlook::Refused(old) if old.cause == refusal.cause))
+        let is_same = matches!(today, Outlook::Refused(old) if old.cause == refusal.cause);
+        Ok(is_same && !subject.live.as_ref().is_some_and(|live| self.status_denies(live, &refusal.cause)))
+    }
+
+    /// Whether the operator says of the Function's present spec that it is not refused for that reason.
+    fn status_denies(&self, live: &Value, cause: &Cause) -> bool {
+        let family = self.plugins.present.family(&live.group_kind());
+        let conditions = ["Ready", "Stalled", "Reconciling"].into_iter().filter_map(|name| live.condition(name));
+        let reasons: Vec<_> = conditions.map(|condition| family.cause_of(condition).reason).collect();
+        live.observed_generation() == live.generation() && !reasons.is_empty() && !reasons.contains(&cause.reason)
     }
 
     fn compare_warnings(&self, case: &Case<'_>, result: &mut FunctionOutlook) {

@@ -56,17 +56,28 @@ pub(crate) struct Changes {
     pub(super) loss: Option<Cause>,
     /// The children that are Functions.
     pub(super) parts: Vec<Subject>,
-    /// The children that get a new pod template, as the server would store them.
-    pub(super) new_templates: Vec<Value>,
+    pub(super) new_templates: Vec<NewTemplate>,
     /// `None` if there is no new template.
     pub(super) pods: Option<PodCheck>,
+}
+
+/// A child that gets a new pod template.
+pub(super) struct NewTemplate {
+    /// As the server would store it.
+    pub(super) workload: Value,
+    /// The live one, if it has no pod to lose.
+    pub(super) without_pods: Option<Value>,
 }
 
 /// What the server says to a Function's new pods, from best to worst.
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) enum PodCheck {
     Admitted,
+    /// It has no pods, and the server refuses its present ones for the same cause.
+    RefusedAlready(String),
     Unchecked(String),
+    /// The server keeps failing, as it will when the pods are made.
+    Unanswered(String),
     Refused(String),
 }
 

@@ -12,7 +12,7 @@ use fnsmith_sdk::pod_template;
 use serde_json::{Value, json};
 
 use super::{
-    outlook::{Changes, Effect, FunctionOutlook, PodCheck},
+    outlook::{Changes, Effect, FunctionOutlook, NewTemplate, PodCheck},
     proposal::ProposedObjects,
 };
 use crate::input::{remote::for_each_function, site::Site};
@@ -32,6 +32,8 @@ struct Sample {
     pod: Value,
     /// It needs room besides what the workload's pods take now.
     needs_more_room: bool,
+    /// The pod of the present template, if a refusal of that one too makes it no news.
+    earlier: Option<Value>,
 }
 
 /// Gives each Function with a new pod template its [`PodCheck`].
@@ -41,7 +43,8 @@ pub(super) fn check(site: &Site, objects: &ProposedObjects, outlooks: &mut [Func
     for outlook in outlooks.iter() {
         let mut own = Vec::new();
         for sample in outlook.changes().into_iter().flat_map(|changes| samples_of(changes, objects)) {
-            let shape = (without_name(&sample.pod, &outlook.function.name).to_string(), sample.needs_more_room);
+            let shapes_of = |pod: &Value| shape(pod, &outlook.function.name);
+            let shape = (shapes_of(&sample.pod), sample.earlier.as_ref().map(shapes_of), sample.needs_more_room);
             own.push(*shapes.entry(shape).or_insert_with(|| {
                 samples.push((sample, outlook.function.name.clone()));
                 samples.len() - 1
@@ -54,8 +57,9 @@ pub(super) fn check(site: &Site, objects: &ProposedObjects, outlooks: &mut [Func
         let Some(worst) = own.into_iter().max_by_key(|shape| &checks[*shape]) else { continue };
         let mut check = checks[worst].clone();
         // The pod that was tried may be another Function's, and so have that one's name for its container.
-        if let PodCheck::Refused(cause) = &mut check {
-            *cause = cause.replace(&format!("\"{}\"", samples[worst].1), &format!("\"{}\"", outlook.function.name));
+        if let PodCheck::Refused(cause) | PodCheck::RefusedAlready(cause) = &mut check {
+            let [tried, own] = [&samples[worst].1, &outlook.function.name].map(|name| format!("container \"{name}\""));
+            *cause = cause.replace(&tried, &own);
         }
         if let Some(changes) = outlook.changes_mut() {
             changes.pods = Some(check);
@@ -69,10 +73,11 @@ fn samples_of(changes: &Changes, objects: &ProposedObjects) -> Vec<Sample> {
         let mut created = changes.children.iter().filter(|child| matches!(child.effect, Effect::Create(_)));
         created.any(|child| child.id == *id) || objects.creates(id)
     };
-    let sample = |workload: &Value| {
+    let sample = |NewTemplate { workload, without_pods }: &NewTemplate| {
         let mut pod = pod_of(workload)?;
         drop_references(&mut pod, is_created);
-        Some(Sample { pod, needs_more_room: needs_more_room(workload, is_created(&workload.id())) })
+        let needs_more_room = needs_more_room(workload, is_created(&workload.id()));
+        Some(Sample { pod, needs_more_room, earlier: without_pods.as_ref().and_then(pod_of) })
     };
     changes.new_templates.iter().filter_map(sample).collect()
 }
@@ -120,23 +125,29 @@ fn needs_more_room(workload: &Value, is_new: bool) -> bool {
 }
 
 /// Functions' pods are of one shape if they differ only in labels and containers that are named after the Function.
-fn without_name(value: &Value, name: &str) -> Value {
-    match value {
-        Value::String(text) if text == name => Value::Null,
-        Value::Array(items) => items.iter().map(|item| without_name(item, name)).collect(),
-        Value::Object(fields) => {
-            let field = |(key, value): (&String, &Value)| {
-                (key.clone(), if key == "image" { value.clone() } else { without_name(value, name) })
-            };
-            fields.iter().map(field).collect()
-        }
-        other => other.clone(),
-    }
+fn shape(pod: &Value, function: &str) -> String {
+    let mut pod = pod.clone();
+    let hide = |text: &mut Value| drop((*text == function).then(|| text.take()));
+    pod["metadata"]["labels"].as_object_mut().into_iter().flatten().for_each(|(_, value)| hide(value));
+    let containers = pod.pointer_mut("/spec/containers").and_then(Value::as_array_mut);
+    containers.into_iter().flatten().filter_map(|container| container.get_mut("name")).for_each(hide);
+    pod.to_string()
 }
 
-fn try_out(Site { remote, .. }: &Site, sample: &Sample) -> Result<PodCheck, ApiError> {
-    let namespace = sample.pod.namespace();
-    let request = Resource::assumed("v1", "Pod").within(namespace).dry_run_create(&sample.pod);
+fn try_out(site: &Site, sample: &Sample) -> Result<PodCheck, ApiError> {
+    let check = dry_run(site, &sample.pod, sample.needs_more_room)?;
+    Ok(match (check, &sample.earlier) {
+        (PodCheck::Refused(cause), Some(earlier)) => match dry_run(site, earlier, sample.needs_more_room)? {
+            PodCheck::Refused(same) if same == cause => PodCheck::RefusedAlready(cause),
+            _ => PodCheck::Refused(cause),
+        },
+        (check, _) => check,
+    })
+}
+
+fn dry_run(Site { remote, .. }: &Site, pod: &Value, needs_more_room: bool) -> Result<PodCheck, ApiError> {
+    let namespace = pod.namespace();
+    let request = Resource::assumed("v1", "Pod").within(namespace).dry_run_create(pod);
     let Err(error) = remote.wait(remote.api.send(request)) else { return Ok(PodCheck::Admitted) };
     let Some(status) = error.status() else { return Err(error) };
     let cause = status.message.strip_prefix(&format!("pods \"{POD_NAME}\" is forbidden: ")).unwrap_or(&status.message);
@@ -144,11 +155,11 @@ fn try_out(Site { remote, .. }: &Site, sample: &Sample) -> Result<PodCheck, ApiE
         Meaning::Refused(Reason::Forbidden) => {
             PodCheck::Unchecked(format!("a dry run needs the right to create pods in `{namespace}`"))
         }
-        Meaning::Refused(_) if cause.starts_with("exceeded quota: ") && !sample.needs_more_room => {
+        Meaning::Refused(_) if cause.starts_with("exceeded quota: ") && !needs_more_room => {
             PodCheck::Unchecked(format!("there is room only once another pod has gone: {cause}"))
         }
         Meaning::Refused(_) => PodCheck::Refused(cause.into()),
-        Meaning::Passing | Meaning::NoVerdict => PodCheck::Unchecked(cause.into()),
+        Meaning::Passing | Meaning::NoVerdict => PodCheck::Unanswered(cause.into()),
     })
 }
 
@@ -175,6 +186,16 @@ mod tests {
         ] {
             assert_eq!(needs_more_room(&workload(&spec), is_new), expected, "{spec}");
         }
+    }
+
+    #[test]
+    fn only_a_label_or_a_container_that_is_named_after_the_function_leaves_the_shape_alone() {
+        let of = |name: &str, account: &str| {
+            let spec = json!({"containers": [{"name": name}], "serviceAccountName": account});
+            shape(&json!({"metadata": {"labels": {"app": name}}, "spec": spec}), name)
+        };
+        assert_eq!(of("a", "shared"), of("b", "shared"));
+        assert_ne!(of("a", "a"), of("b", "b"));
     }
 
     #[test]

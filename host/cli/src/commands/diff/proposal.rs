@@ -1,13 +1,6 @@
 //! What the files and `--plugins` would change in the cluster, besides Functions.
 
-use std::{
-    collections::HashSet,
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use fnsmith_object::{Object, ObjectKey, ObjectRef};
 use fnsmith_pipeline::{Entry, Pipeline, Resolver};
@@ -82,7 +75,6 @@ pub(super) struct ProposedObjects {
     live: Arc<RemoteLookups>,
     /// Those whose changes reach all Functions at once.
     unstaged: HashSet<ObjectKey>,
-    has_shown_change: AtomicBool,
 }
 
 impl ProposedObjects {
@@ -92,21 +84,12 @@ impl ProposedObjects {
             lookups: live.given_first().into(),
             live: live.clone(),
             unstaged: fleet.others.iter().filter(is_unstaged).map(|manifest| manifest.id.key()).collect(),
-            has_shown_change: AtomicBool::new(false),
         }
     }
 
     /// Whether the files have the object, and the cluster has another version or none.
     pub(super) fn changes(&self, object: &ObjectRef) -> bool {
-        let is_changed = self.lookups.is_given(object)
-            && content(self.lookups.resolve(object)) != content(self.live.resolve(object));
-        self.has_shown_change.fetch_or(is_changed, Ordering::Relaxed);
-        is_changed
-    }
-
-    /// Whether that was so for some object that was asked about.
-    pub(super) fn has_shown_change(&self) -> bool {
-        self.has_shown_change.load(Ordering::Relaxed)
+        self.lookups.is_given(object) && content(self.lookups.resolve(object)) != content(self.live.resolve(object))
     }
 
     /// Whether the files have the object, and the cluster does not.

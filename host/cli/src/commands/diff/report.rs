@@ -112,6 +112,8 @@ fn pods_json(check: &PodCheck) -> Value {
     match check {
         PodCheck::Admitted => json!({"result": "admitted"}),
         PodCheck::Unchecked(cause) => json!({"result": "unchecked", "message": cause}),
+        PodCheck::Unanswered(cause) => json!({"result": "unanswered", "message": cause}),
+        PodCheck::RefusedAlready(cause) => json!({"result": "refusedAlready", "message": cause}),
         PodCheck::Refused(cause) => json!({"result": "refused", "message": cause}),
     }
 }

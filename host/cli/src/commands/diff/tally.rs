@@ -43,10 +43,13 @@ impl Tally {
                 Outlook::Unserved(_) => tally.unserved += 1,
                 Outlook::Waiting(_) => tally.waiting += 1,
                 Outlook::Unanswered(_) => tally.unanswered += 1,
-                Outlook::Changes(changes) => {
-                    tally.pods_refused += usize::from(matches!(changes.pods, Some(PodCheck::Refused(_))));
-                    tally.pods_unchecked += usize::from(matches!(changes.pods, Some(PodCheck::Unchecked(_))));
-                }
+                Outlook::Changes(changes) => match changes.pods {
+                    Some(PodCheck::Refused(_)) => tally.pods_refused += 1,
+                    Some(PodCheck::RefusedAlready(_)) => tally.refused_already += 1,
+                    Some(PodCheck::Unanswered(_)) => tally.unanswered += 1,
+                    Some(PodCheck::Unchecked(_)) => tally.pods_unchecked += 1,
+                    Some(PodCheck::Admitted) | None => {}
+                },
             }
         }
         tally

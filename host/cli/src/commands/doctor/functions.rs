@@ -39,7 +39,7 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
         } else if let Some(Cause { message, .. }) = retrying(subject, function) {
             let remedy = "mend the server, webhook or aggregated API that fails; the operator keeps trying";
             report.fail(format!("{name} is not deployed: {message}"), remedy);
-        } else if let Some(Cause { reason, message }) = untold_refusal(subject, function, rendered)? {
+        } else if let Some(Cause { reason, message }) = untold_refusal(subject, function, rendered, report)? {
             report.fail(format!("{name} is refused ({reason}): {message}"), RETRIED);
         } else if let Some(Cause { reason, message }) = rendered.refusal().filter(|_| !function.is_being_deleted()) {
             let remedy = "its status does not say so; run this with the operator's release, and with its rights";
@@ -88,7 +88,12 @@ pub(super) fn unserved(subject: &Subject<'_>, report: &mut Report) -> anyhow::Re
 }
 
 /// A refusal that its status does not call a stall: not yet, or since its CRD has no room for the conditions.
-fn untold_refusal(subject: &Subject<'_>, function: &Value, rendered: &Rendered) -> Result<Option<Cause>, ApiError> {
+fn untold_refusal(
+    subject: &Subject<'_>,
+    function: &Value,
+    rendered: &Rendered,
+    report: &mut Report,
+) -> Result<Option<Cause>, ApiError> {
     let Subject { site, pipeline, .. } = subject;
     if function.condition("Ready").is_some() || !pipeline.catalogue().is_companion(&function.group_kind()) {
         return Ok(rendered.refusal().filter(|_| is_waiting(function)));
@@ -97,6 +102,11 @@ fn untold_refusal(subject: &Subject<'_>, function: &Value, rendered: &Rendered) 
     let forecaster = Forecaster { site, children: &children, pipeline, editors: &[] };
     Ok(match forecaster.outlook(function, rendered)? {
         Outlook::Refused(refusal) => Some(refusal.cause),
+        Outlook::Unanswered(why) => {
+            let message = format!("not checked: whether {} is refused: {why}", subject.name_of(function));
+            report.warn(message, "its status has no room to say so; see its events");
+            None
+        }
         _ => None,
     })
 }

@@ -49,7 +49,7 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
     let nodes = subject.remote.list("v1", "Node", "", None)?;
     let unrendered = subject.unrendered_workloads()?;
     for (function, rendered) in subject.renders() {
-        let live = unrendered.iter().filter(|workload| workload.owners().any(|owner| owner.uid == function.uid()));
+        let live = unrendered.get(function.uid()).into_iter().flatten();
         for pod in rendered.resources.iter().chain(live).filter_map(Workload::of).map(Workload::pod_spec) {
             let constraints = constraints(pod);
             if !constraints.is_empty() && !nodes.iter().any(|node| fits(pod, node)) {

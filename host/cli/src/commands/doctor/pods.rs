@@ -13,9 +13,10 @@ use super::{report::Report, subject::Subject};
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let mut live =
         if subject.is_whole_fleet { listed_workloads(subject)? } else { fetched_workloads(subject, report)? };
-    let unrendered = subject.unrendered_workloads()?;
-    live.retain(|workload| unrendered.iter().all(|other| other.uid() != workload.uid()));
-    live.extend(unrendered);
+    let known: HashSet<_> = live.iter().map(|workload| workload.uid().to_owned()).collect();
+    let mut unrendered: Vec<_> = subject.unrendered_workloads()?.values().flatten().collect();
+    unrendered.sort_by_cached_key(|workload| workload.id());
+    live.extend(unrendered.into_iter().filter(|workload| !known.contains(workload.uid())).cloned());
     let of_other_kinds = rendered_workloads(subject).filter(|workload| !workload.counts_pods()).count();
     if subject.is_whole_fleet && of_other_kinds > 0 {
         let message = format!("not checked: {of_other_kinds} workloads that are neither Deployments nor StatefulSets");

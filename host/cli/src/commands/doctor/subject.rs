@@ -1,7 +1,8 @@
 //! What the checks look at.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    cell::OnceCell,
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -41,6 +42,7 @@ pub(super) struct Subject<'a> {
     pub(super) rendered: Vec<Rendered>,
     /// False when one Function was named.
     pub(super) is_whole_fleet: bool,
+    unrendered: OnceCell<HashMap<String, Vec<Value>>>,
 }
 
 impl<'a> Subject<'a> {
@@ -75,6 +77,7 @@ impl<'a> Subject<'a> {
         };
         let rendered = functions.par_iter_mut().map(render).collect();
         let mut doubts: Vec<_> = installation.doubt().into_iter().chain(placements.warnings.clone()).collect();
+        doubts.extend(children.warnings("a Function may be judged on another revision than it has"));
         let denials = placements.lookups.denials().into_iter();
         doubts.extend(denials.map(|why| Diagnostic::warning(why).help("run this as a user who may read that")));
         Ok(Self {
@@ -90,22 +93,31 @@ impl<'a> Subject<'a> {
             functions,
             rendered,
             is_whole_fleet,
+            unrendered: OnceCell::new(),
         })
     }
 
-    /// The live Deployments and StatefulSets of the Functions that are refused here, and so render none.
-    pub(super) fn unrendered_workloads(&self) -> anyhow::Result<Vec<Value>> {
-        let refused = self.renders().filter(|(_, rendered)| rendered.is_refused()).map(|(function, _)| function);
-        let refused: Vec<_> = refused.filter(|function| !function.is_being_deleted()).collect();
-        let owners: HashSet<_> = refused.iter().map(|function| function.uid()).collect();
-        let mut workloads = Vec::new();
+    /// The live Deployments and StatefulSets of the Functions that are refused here, and so render none. They are by
+    /// the uid of their Function.
+    pub(super) fn unrendered_workloads(&self) -> anyhow::Result<&HashMap<String, Vec<Value>>> {
+        if let Some(listed) = self.unrendered.get() {
+            return Ok(listed);
+        }
+        let refused =
+            self.renders().filter(|(function, rendered)| rendered.is_refused() && !function.is_being_deleted());
+        let refused: Vec<_> = refused.map(|(function, _)| function).collect();
+        let mut all: HashMap<_, _> = refused.iter().map(|function| (function.uid().to_owned(), Vec::new())).collect();
         for namespace in refused.iter().map(|function| function.namespace()).collect::<BTreeSet<_>>() {
             for kind in ["Deployment", "StatefulSet"] {
-                workloads.extend(self.remote.list("apps/v1", kind, namespace, None)?);
+                for workload in self.remote.list("apps/v1", kind, namespace, None)? {
+                    let owner = workload.owners().find(|owner| all.contains_key(owner.uid));
+                    if let Some(own) = owner.and_then(|owner| all.get_mut(owner.uid)) {
+                        own.push(workload);
+                    }
+                }
             }
         }
-        workloads.retain(|workload| workload.owners().any(|owner| owners.contains(owner.uid)));
-        Ok(workloads)
+        Ok(self.unrendered.get_or_init(|| all))
     }
 
     pub(super) fn renders(&self) -> impl Iterator<Item = (&Value, &Rendered)> {

@@ -3,11 +3,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_cluster::ApiError;
-use fnsmith_plan::rollout::Placement;
+use fnsmith_plan::{Likeness, rollout::Placement};
 
 use crate::{
     answers::{Looked, Version},
-    forecaster::Likeness,
     function::Function,
     renderer::Choices,
     rollout::{context::Context, revision::Revision},
