@@ -4,11 +4,13 @@
 //! no place for a message to point at, and forgets that `1.10` was not written as `1.1`. Writing is our own
 //! too, because `--explain` needs the path of every line.
 
+mod node;
 mod read;
 mod scalar;
 #[cfg(test)]
 mod tests;
 mod write;
 
-pub use read::{Error, Layout, Node, documents, read, read_all};
+pub use node::{Layout, Node, Word};
+pub use read::{Error, documents, read, read_all};
 pub use write::{Step, to_string, write_lines};

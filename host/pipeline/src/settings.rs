@@ -91,7 +91,7 @@ impl Settings {
             return Err(error.help(suggestion(key, KEYS)));
         }
         fields.retain(|_, value| !value.is_null());
-        let settings: Self = fnsmith_sdk::parse(&value, "")?;
+        let settings: Self = fnsmith_sdk::parse(&value, "").map_err(with_suggestion)?;
         for (index, namespace) in settings.matching.namespaces.iter().flatten().enumerate() {
             let invalid = Diagnostic::error(format!("`{namespace}` cannot be the name of a namespace"));
             names::dns_label(namespace).map_err(|rule| invalid.at(format!("match.namespaces[{index}]")).help(rule))?;
@@ -104,6 +104,15 @@ impl Settings {
             names::object_name(name).map_err(|rule| invalid.at("pullSecret").help(rule))?;
         }
         Ok(settings)
+    }
+}
+
+/// For a key that is unknown, the parser quotes it and then those that it knows.
+fn with_suggestion(error: Diagnostic) -> Diagnostic {
+    let mut quoted = error.message.strip_prefix("unknown field ").unwrap_or_default().split('`').skip(1).step_by(2);
+    match quoted.next().map(|key| suggestion(key, quoted)).filter(|help| help.starts_with("did you mean")) {
+        Some(help) => error.help(help),
+        None => error,
     }
 }
 

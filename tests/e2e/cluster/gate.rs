@@ -283,6 +283,6 @@ fn a_refusal_that_the_operator_does_not_share_is_not_taken_for_old() {
     let _operator = world.published_operator("");
     world.deploy(&function("f", json!({})));
     world.diff("", &[function("f", json!({}))]).ok();
-    let only_here = world.diff("--plugin-output-limit 10Ki", &[function("f", json!({}))]).says(2, &[]);
-    assert_holds(&only_here.stdout, &["! refused", "10 KiB"]);
+    let only_here = world.diff("--plugin-output-limit 8Ki", &[function("f", json!({}))]).says(2, &[]);
+    assert_holds(&only_here.stdout, &["! refused", "8 KiB"]);
 }

@@ -159,6 +159,9 @@ fn a_misspelt_config_key_is_named_although_a_required_one_is_missing() {
         plugin("p", json!({"module": "builtin:policy", "config": {"rules": [{"name": "a", "expresion": "true"}]}}));
     let words = ["unknown key `expresion`", "did you mean `expression`?"];
     offline("render", &[function("f", json!({}))], &[policy]).says(2, &words);
+    let hardening = plugin("h", json!({"module": "builtin:hardening", "match": {"namespacs": []}}));
+    offline("render", &[function("f", json!({}))], &[hardening])
+        .says(2, &["`namespacs`", "did you mean `namespaces`?"]);
 }
 
 #[test]

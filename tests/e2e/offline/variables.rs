@@ -46,6 +46,9 @@ fn no_message_quotes_a_value() {
     let entries = [
         "image: f:1\nlabels:\n  a: ${V}",
         "image: f:1\nlabels:\n  ${V}: a",
+        "image: f:1\nlabels:\n  a: '${V}'",
+        "image: f:1\nnamespace: ${V}",
+        "image: f:1\nlimits: ${V}",
         "image: f:1\nlimits:\n  memory: ${V}",
         "image: f:1\nconstraints:\n- ${V}",
         "image: f:1\nsecrets:\n- ${V}",
@@ -58,11 +61,23 @@ fn no_message_quotes_a_value() {
         "image: ${NO:?${V}}",
     ];
     for entry in entries {
-        for value in ["hunter two!", "hunter: [one\nhunter \"two"] {
+        for value in ["hunter two!", "hunter''2 #pw", "{hunter: 1}", "hunter: [one\nhunter \"two"] {
             for flags in ["--strict", "--strict --diagnostics json"] {
                 let output = stack(flags, entry, &[("V", value)]);
-                assert!(output.code != 0 && !output.stderr.contains("hunter"), "{entry}: {}", output.stderr);
+                assert!(!output.stderr.contains("hunter"), "{entry}: {}", output.stderr);
+                assert!(output.code != 0 || value.starts_with('{'), "{entry}");
             }
         }
     }
+}
+
+#[test]
+fn our_own_words_stay_where_a_value_is_the_same() {
+    let entry = "image: f:1\nlimits: {memory: lots}\nsecrets: [db]\nenvironment:\n  c: ${C}\n  d: ${D}";
+    stack("", entry, &[("C", "Secret"), ("D", "1G")]).says(1, &["the Secret `db`", "`1G`"]);
+}
+
+#[test]
+fn an_escape_that_breaks_the_yaml_is_explained() {
+    stack("", r#"image: "^\\d+$""#, &[]).says(2, &["before the YAML is read; use single quotes"]);
 }

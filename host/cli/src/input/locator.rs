@@ -5,6 +5,7 @@ use fnsmith_object::{
     yaml::{self, Node},
 };
 use fnsmith_pipeline::SETTINGS_KEY;
+use fnsmith_sdk::{Diagnostic, names};
 
 use super::{
     manifest::{Manifest, Origin},
@@ -20,7 +21,7 @@ impl<'a> Locator<'a> {
     fn read(&mut self, object: &'a Manifest) -> Option<&(&'a str, Node<'a>)> {
         let text = match &object.origin {
             Origin::At(_) => &object.file.text[object.document.clone()],
-            Origin::Stack(_, filled) => &filled.text,
+            Origin::Stack(entry) => &entry.filled.text,
         };
         if !self.0.as_ref().is_some_and(|(parsed, _)| std::ptr::eq(*parsed, text)) {
             self.0 = yaml::read(text).ok().flatten().map(|node| (text, node));
@@ -42,12 +43,17 @@ impl<'a> Locator<'a> {
         let field: Path = message.diagnostic.field.as_deref().unwrap_or("metadata.name").parse().unwrap_or_default();
         let path = match &object.origin {
             Origin::At(prefix) => Path([prefix.0.clone(), field.0].concat()),
-            Origin::Stack(entry, _) => stack::source_path(entry, &field),
+            Origin::Stack(entry) => stack::source_path(&entry.path, &field),
         };
         let mut span = self.read(object).map_or(0..0, |(_, node)| node.locate(&path));
-        if let Origin::Stack(_, filled) = &object.origin {
-            span = filled.written_at(span);
-            message.diagnostic = filled.hide_in(message.diagnostic);
+        if let Origin::Stack(entry) = &object.origin {
+            span = entry.filled.written_at(span);
+            message.diagnostic = entry.privacy.hide_in(message.diagnostic, &path);
+            // A valid name is in every result anyway.
+            let is_valid = |name: &String| name.split('/').all(|part| names::object_name(part).is_ok());
+            if let Some(name) = message.function.as_mut().filter(|name| !is_valid(name)) {
+                *name = entry.privacy.hide_in(Diagnostic::error(name.as_str()), &entry.path).message;
+            }
         }
         let offset = object.document.start;
         let place = Place::new(&object.file, offset + span.start..offset + span.end);

@@ -6,7 +6,7 @@ use fnsmith_object::{ObjectRef, path::Path};
 use fnsmith_sdk::{Diagnostic, Severity};
 use serde_json::Value;
 
-use super::variables::Filled;
+use super::variables::{Filled, Privacy};
 use crate::text_file::TextFile;
 
 #[derive(Clone)]
@@ -26,8 +26,14 @@ pub(crate) struct Manifest {
 #[derive(Clone)]
 pub(super) enum Origin {
     At(Path),
-    /// It was made from this entry of a stack file.
-    Stack(Path, Arc<Filled>),
+    Stack(Arc<StackEntry>),
+}
+
+/// The entry of a stack file that a Function was made from.
+pub(super) struct StackEntry {
+    pub(super) path: Path,
+    pub(super) filled: Arc<Filled>,
+    pub(super) privacy: Privacy,
 }
 
 impl Manifest {
@@ -38,7 +44,7 @@ impl Manifest {
     /// `message` without the values of the variables that were filled into its file.
     pub(crate) fn hide_variables(&self, message: &str) -> String {
         match &self.origin {
-            Origin::Stack(_, filled) => filled.hide(message),
+            Origin::Stack(entry) => entry.privacy.hide(message),
             Origin::At(_) => message.into(),
         }
     }

@@ -5,15 +5,16 @@ use std::{collections::HashMap, sync::Arc};
 use fnsmith_object::{
     items,
     path::{Path, Segment},
-    suggestion, text, yaml,
+    suggestion, text,
+    yaml::{self, Word},
 };
 use fnsmith_sdk::Diagnostic;
 use serde_json::{Value, json};
 
 use super::{
     document::{Document, Read},
-    manifest::Origin,
-    variables::Filled,
+    manifest::{Origin, StackEntry},
+    variables::{Filled, Privacy},
 };
 use crate::text_file::TextFile;
 
@@ -64,14 +65,12 @@ pub(super) fn read(document: &Document<'_>) -> Vec<Read> {
     let root = match yaml::read(&filled.text) {
         Ok(Some(root)) => root,
         Ok(None) => return Vec::new(),
-        Err(yaml::Error { message, help, span }) => {
-            let error = yaml::Error { message: filled.hide(&message), help, span: filled.written_at(span) };
-            return vec![Err(document.syntax_error(error))];
-        }
+        Err(error) => return vec![Err(document.syntax_error(filled.syntax_error(error)))],
     };
     let (stack, typed) = (filled.complete(root.to_text_value()), filled.complete(root.to_value()));
+    let words = root.words();
     let refuse = |path: Path, message: String, help: &str| {
-        let error = filled.hide_in(Diagnostic::error(message).help(help));
+        let error = Privacy::of(&filled, &words).hide_in(Diagnostic::error(message).help(help), &path);
         Err(document.error(filled.written_at(root.locate(&path)), error))
     };
     let top = |key| Path::default().key(key);
@@ -84,42 +83,50 @@ pub(super) fn read(document: &Document<'_>) -> Vec<Read> {
     let Some(entries) = stack["functions"].as_object() else {
         return vec![refuse(top("functions"), "`functions` is no map".into(), "give each function under its name")];
     };
-    let mut unset = unset_variables(&filled);
+    let mut unset = unset_variables(&filled, &words);
+    let mut private = privacy_of_each(&filled, &words);
     let functions = entries.iter().map(|(name, entry)| {
         let mut diagnostics = unset.remove(name).unwrap_or_default();
         let function = function(name, entry, &typed["functions"][name], &document.file.name, &mut diagnostics);
-        Ok(document.manifest(&function, Origin::Stack(top("functions").key(name), filled.clone()), diagnostics))
+        let privacy = private.remove(name).unwrap_or_default();
+        let origin = StackEntry { path: top("functions").key(name), filled: filled.clone(), privacy };
+        Ok(document.manifest(&function, Origin::Stack(origin.into()), diagnostics))
     });
     functions.collect()
 }
 
+/// The name of the function that a word is in, and the word's path from there.
+fn within_function<'a>(filled: &Filled, word: &'a Word<'_>) -> Option<(String, &'a [Segment])> {
+    let [Segment::Key(top), Segment::Key(name), rest @ ..] = &word.path.0[..] else { return None };
+    (top == "functions").then(|| (filled.without_stand_ins(name), rest))
+}
+
+fn privacy_of_each(filled: &Filled, words: &[Word<'_>]) -> HashMap<String, Privacy> {
+    let mut all: HashMap<_, Privacy> = HashMap::new();
+    for word in words {
+        if let Some((name, _)) = within_function(filled, word) {
+            all.entry(name).or_default().add(filled, word);
+        }
+    }
+    all
+}
+
 /// For each function, a warning for each variable that it needs and that is not set. Those for its build do not count.
-fn unset_variables(filled: &Filled) -> HashMap<String, Vec<Diagnostic>> {
-    let marked = filled.marking_unset().unwrap_or_default();
-    let mut all = HashMap::new();
-    for (name, entry) in marked["functions"].as_object().into_iter().flatten() {
-        let mut places = vec![("metadata.name".to_owned(), name.clone())];
-        let used = COPIED.into_iter().chain(["namespace", "environment_file"].map(|key| (key, key)));
-        for (key, spec_field) in used {
-            let field = fnsmith_sdk::field("spec", spec_field);
-            let inner = |(inner, value): (&String, &Value)| {
-                (fnsmith_sdk::field(&field, &filled.without_stand_ins(inner)), format!("{inner} {value}"))
-            };
-            match entry[key].as_object() {
-                Some(map) => places.extend(map.iter().map(inner)),
-                None => places.push((field, entry[key].to_string())),
+fn unset_variables(filled: &Filled, words: &[Word<'_>]) -> HashMap<String, Vec<Diagnostic>> {
+    let mut all: HashMap<_, Vec<_>> = HashMap::new();
+    for (variable, word) in filled.unset(words) {
+        let Some((name, within)) = within_function(filled, word) else { continue };
+        let field = match within {
+            [Segment::Key(key), rest @ ..] => {
+                let mut used = COPIED.into_iter().chain(["namespace", "environment_file"].map(|key| (key, key)));
+                let Some((_, field)) = used.find(|(used, _)| used == key) else { continue };
+                Path([&Path::default().key("spec").key(field).0, rest].concat()).to_string()
             }
-        }
-        let mut warnings = Vec::new();
-        for (field, text) in places {
-            for variable in filled.unset_in(&text) {
-                let warning =
-                    Diagnostic::warning(format!("the variable `{variable}` is not set, so it is taken as empty"));
-                warnings
-                    .push(warning.at(&*field).help(format!("set it, or write `${{{variable}:-}}` if that is meant")));
-            }
-        }
-        all.insert(filled.without_stand_ins(name), warnings);
+            _ => "metadata.name".into(),
+        };
+        let warning = Diagnostic::warning(format!("the variable `{variable}` is not set, so it is taken as empty"));
+        let help = format!("set it, or write `${{{variable}:-}}` if that is meant");
+        all.entry(name).or_default().push(warning.at(field).help(help));
     }
     all
 }

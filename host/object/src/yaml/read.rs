@@ -1,14 +1,10 @@
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, HashMap},
-    ops::Range,
-};
+//! From text to [`Node`]s, within limits on nesting and on aliases.
+
+use std::{collections::HashMap, ops::Range};
 
 use granit_parser::{Event, Parser, ScalarStyle, Span};
-use serde_json::Value;
 
-use super::scalar;
-use crate::path::{Path, Segment};
+use super::node::{Content, Fields, Key, Node};
 
 /// Real manifests nest some 15 deep, and CRDs 40.
 const MAX_DEPTH: usize = 100;
@@ -21,145 +17,6 @@ pub struct Error {
     pub message: String,
     pub help: &'static str,
     pub span: Range<usize>,
-}
-
-/// A value that remembers how it was written.
-#[derive(Clone, Debug)]
-pub struct Node<'a> {
-    /// Of a map or a list, only its start.
-    pub span: Range<usize>,
-    /// Where all of it ends.
-    pub end: usize,
-    content: Content<'a>,
-}
-
-/// Where a text stands inside another.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub struct Layout {
-    pub lines_before: usize,
-    pub indent: usize,
-}
-
-impl Layout {
-    /// Makes a line and column of the inner text those of the outer.
-    pub fn shift(self, (line, column): (usize, usize)) -> (usize, usize) {
-        (line + self.lines_before, column + self.indent)
-    }
-}
-
-type Fields<'a> = BTreeMap<Cow<'a, str>, (Key, Node<'a>)>;
-
-#[derive(Clone, Debug)]
-struct Key {
-    span: Range<usize>,
-    plain: bool,
-}
-
-#[derive(Clone, Debug)]
-enum Content<'a> {
-    Scalar { text: Cow<'a, str>, plain: bool },
-    List(Vec<Node<'a>>),
-    Map(Fields<'a>),
-}
-
-impl<'a> Node<'a> {
-    /// With the types that kubectl gives it.
-    pub fn to_value(&self) -> Value {
-        self.convert(|text| scalar::resolve(text).unwrap_or_else(|| text.into()))
-    }
-
-    /// With every scalar but null as the text that was written.
-    pub fn to_text_value(&self) -> Value {
-        self.convert(|text| scalar::resolve(text).filter(Value::is_null).unwrap_or_else(|| text.into()))
-    }
-
-    fn convert(&self, plain: fn(&str) -> Value) -> Value {
-        match &self.content {
-            Content::Scalar { text, plain: true } => plain(text),
-            Content::Scalar { text, .. } => text.as_ref().into(),
-            Content::List(items) => items.iter().map(|item| item.convert(plain)).collect(),
-            Content::Map(fields) => {
-                Value::Object(fields.iter().map(|(key, (_, node))| (key.to_string(), node.convert(plain))).collect())
-            }
-        }
-    }
-
-    fn child(&self, segment: &Segment) -> Option<(Range<usize>, &Self)> {
-        match (&self.content, segment) {
-            (Content::Map(fields), Segment::Key(key)) => {
-                fields.get(key.as_str()).map(|(key, node)| (key.span.clone(), node))
-            }
-            (Content::List(items), Segment::Item { index, .. }) => {
-                items.get((*index)?).map(|item| (item.span.clone(), item))
-            }
-            _ => None,
-        }
-    }
-
-    pub fn get(&self, path: &Path) -> Option<&Self> {
-        path.0.iter().try_fold(self, |node, segment| Some(node.child(segment)?.1))
-    }
-
-    /// Each key that kubectl would send as another, since it reads as a boolean or a number, with that other.
-    pub fn retyped_keys(&self) -> Vec<(Path, String)> {
-        let mut found = Vec::new();
-        let mut add_below = |segment: &dyn Fn() -> Segment, node: &Self| {
-            let below = node.retyped_keys().into_iter();
-            found.extend(below.map(|(path, sent)| (Path([vec![segment()], path.0].concat()), sent)));
-        };
-        match &self.content {
-            Content::Scalar { .. } => {}
-            Content::List(items) => {
-                items.iter().enumerate().for_each(|(index, item)| add_below(&|| Segment::index(index), item))
-            }
-            Content::Map(fields) => {
-                fields.iter().for_each(|(name, (_, node))| add_below(&|| Segment::Key(name.to_string()), node));
-                for (name, _) in fields.iter().filter(|(_, (key, _))| key.plain) {
-                    let sent = scalar::resolve(name).map(|value| value.to_string());
-                    let is_other = |sent: &String| sent != name || sent == "null";
-                    found.extend(sent.filter(is_other).map(|sent| (Path::default().key(name), sent)));
-                }
-            }
-        }
-        found
-    }
-
-    /// The text to underline for `path`: a scalar with its key, or else the key of the nearest ancestor.
-    pub fn locate(&self, path: &Path) -> Range<usize> {
-        let (mut node, mut span) = (self, self.span.clone());
-        for segment in &path.0 {
-            let Some(child) = node.child(segment) else { return span };
-            (span, node) = child;
-        }
-        let follows_key = matches!(node.content, Content::Scalar { .. }) && node.span.start >= span.start;
-        if follows_key { span.start..node.span.end.max(span.end) } else { span }
-    }
-
-    /// Where this scalar's lines stand in `text`, which it was read from. `None` if they do not stand there as
-    /// they are, as with escapes or folding.
-    pub fn layout(&self, text: &str) -> Option<Layout> {
-        let Content::Scalar { text: content, .. } = &self.content else { return None };
-        let (number, first) = content.lines().enumerate().find(|(_, line)| !line.trim().is_empty())?;
-        let own_line = text.get(..self.span.start)?.matches('\n').count();
-        // A block's span may start at its header, or at its first line that is not empty.
-        [own_line.saturating_sub(number), own_line, own_line + 1].into_iter().find_map(|lines_before| {
-            let written: Vec<_> = text.lines().skip(lines_before).take(content.lines().count()).collect();
-            let indent = written.get(number)?.strip_suffix(first)?.chars().count();
-            let is_as_written = content.lines().zip(&written).all(|(line, written)| written.ends_with(line));
-            is_as_written.then_some(Layout { lines_before, indent })
-        })
-    }
-
-    fn weight(&self, depth: usize) -> usize {
-        match &self.content {
-            _ if depth > MAX_DEPTH => MAX_ALIAS_NODES + 1,
-            Content::Scalar { text, .. } => 1 + text.len() / 64,
-            Content::List(items) => 1 + items.iter().map(|item| item.weight(depth + 1)).sum::<usize>(),
-            Content::Map(fields) => {
-                1 + fields.iter().map(|(key, (_, node))| key.len() / 64 + node.weight(depth + 1)).sum::<usize>()
-            }
-        }
-    }
 }
 
 /// Cuts a stream before each `---` line, so that one bad document does not hide the others.
@@ -348,4 +205,17 @@ impl<'a> Reader<'a> {
 
 fn too_deep() -> String {
     format!("the document runs past the nesting limit of {MAX_DEPTH} levels")
+}
+
+impl Node<'_> {
+    fn weight(&self, depth: usize) -> usize {
+        match &self.content {
+            _ if depth > MAX_DEPTH => MAX_ALIAS_NODES + 1,
+            Content::Scalar { text, .. } => 1 + text.len() / 64,
+            Content::List(items) => 1 + items.iter().map(|item| item.weight(depth + 1)).sum::<usize>(),
+            Content::Map(fields) => {
+                1 + fields.iter().map(|(key, (_, node))| key.len() / 64 + node.weight(depth + 1)).sum::<usize>()
+            }
+        }
+    }
 }

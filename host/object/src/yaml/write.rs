@@ -3,6 +3,7 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use super::scalar;
+use crate::wording::is_unprintable;
 
 /// YAML allows a key on the line of its value only up to 1024 characters.
 const MAX_SIMPLE_KEY: usize = 1000;
@@ -101,8 +102,7 @@ impl<'a> Writer<'a, '_> {
 }
 
 fn needs_escape(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    is_unprintable(c) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
 fn suits_block(text: &str) -> bool {

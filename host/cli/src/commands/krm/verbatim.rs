@@ -6,8 +6,8 @@ use fnsmith_object::{
     yaml::{self, Node},
 };
 
-/// For each item, its text as an item of a list that is not indented. It is `None` for one that cannot stand alone,
-/// as when it has an alias into another.
+/// For each item, its text as an item of a list that is not indented. JSON has no comments and no doubtful words, and
+/// reads better as YAML, so it gives `None`.
 pub(super) fn of_items(text: &str, root: &Node<'_>) -> Vec<Option<String>> {
     let path = Path::default().key("items");
     let Some(list) = root.get(&path) else { return Vec::new() };
@@ -16,7 +16,9 @@ pub(super) fn of_items(text: &str, root: &Node<'_>) -> Vec<Option<String>> {
         let item = list.get(&Path(vec![Segment::index(index)]))?;
         let written = blocks.next().or_else(|| flow_item(text, item))?;
         let is_same = |again: Node<'_>| again.to_value()[0] == item.to_value();
-        yaml::read(&written).ok().flatten().is_some_and(is_same).then_some(written)
+        // One with an alias into another item cannot stand alone, and loses its layout and comments.
+        let stands_alone = yaml::read(&written).ok().flatten().is_some_and(is_same);
+        Some(if stands_alone { written } else { format!("- {}\n", item.to_flow()) })
     };
     (0..items(&list.to_value()).len()).map(verbatim).collect()
 }
@@ -48,7 +50,6 @@ fn block_items(text: &str) -> Vec<String> {
     all
 }
 
-/// JSON has no comments and no doubtful words, and reads better as YAML.
 fn flow_item(text: &str, item: &Node<'_>) -> Option<String> {
     let written = text.get(item.span.start..item.end)?;
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(written).is_ok();
@@ -73,6 +74,7 @@ mod tests {
             assert_eq!(found, [Some(first.into()), Some(second.into())]);
         }
         assert_eq!(verbatim("items: [{a: NO,\n b: 1}, {\"c\": 1}]"), [Some("- {a: NO,\n   b: 1}\n".into()), None]);
-        assert_eq!(verbatim("items:\n- a: &x 1\n- b: *x\n"), [Some("- a: &x 1\n".into()), None]);
+        let aliased = verbatim("items:\n- a: &x 010\n- b: *x\n  ON: [NO, 'NO', two words]\n  c:\n");
+        assert_eq!(aliased[1].as_deref(), Some("- {ON: [NO, \"NO\", \"two words\"], \"b\": 010, \"c\": ~}\n"));
     }
 }
