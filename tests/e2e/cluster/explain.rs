@@ -98,3 +98,14 @@ fn during_a_rollout_each_function_is_explained_on_its_own_revision() {
         assert_holds(&output.stdout, &[&revision.as_str().unwrap()[..12]]);
     }
 }
+
+#[test]
+fn a_user_who_may_not_read_secrets_is_told_no_refusal() {
+    let world = World::new("explain-rights");
+    world.apply(&[object("v1", "Secret", "token", json!({"stringData": {"key": "x"}}))]);
+    let _operator = world.published_operator("");
+    world.deploy(&function("f", json!({"secrets": ["token"]})));
+    let (_kubeconfig, flag) = world.other_user("explain-reader", &["secrets"]);
+    let explained = world.cli(&format!("explain f {flag}")).says(0, &["cannot look up Secret"]);
+    assert!(!explained.stdout.contains("(earlier)") && !explained.stderr.contains("refused"), "{}", explained.stderr);
+}

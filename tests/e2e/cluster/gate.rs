@@ -53,6 +53,9 @@ fn what_preflight_would_block_fails_and_is_then_no_fault_of_another_change() {
             let unrelated = world.diff_plugins("--prune -o json", &[plugin], &[function("new", json!({}))]);
             let unrelated = report(unrelated.says(1, &["is `blocked`"]), 1);
             assert_eq!(results(&unrelated), ["new changed", "f00 refusedAlready", "f01 refusedAlready"]);
+            // An edit that mends nothing goes out on the last good revision.
+            let edit = world.diff("", &[function("f00", json!({"image": "next"}))]).says(1, &["is `blocked`"]).stdout;
+            assert!(edit.contains("\"next\"") && !edit.contains("paused") && !edit.contains("selector"), "{edit}");
             // The new Function gets the last good revision.
             let created = unrelated["functions"][0]["children"].to_string();
             assert!(!created.contains("paused") && !created.contains("\"no\""), "{created}");
@@ -164,21 +167,16 @@ fn one_pod_of_each_new_shape_is_tried() {
     let account = object("v1", "ServiceAccount", "new", json!({}));
     world.diff_plugins("", &pod_plugin(json!({"serviceAccountName": "new"})), &[account]).says(1, &[]);
 
-    // The user's own dry runs are in the audit log.
-    let reviewer = World { user: "gate-reviewer".into(), proxy: None, ..World::new("gate-pods") };
-    let kubeconfig = tempfile::NamedTempFile::new().unwrap();
-    let admin = fs::read_to_string(world.cluster.kubeconfig()).unwrap();
-    fs::write(&kubeconfig, admin.replace("{token:", "{as: gate-reviewer, token:")).unwrap();
-    let as_reviewer = format!("--kubeconfig {} -o json", kubeconfig.path().display());
-    reviewer.grant(&world.home, &[]);
-    reviewer.grant(&world.namespace, &[]);
+    let (_kubeconfig, flag) = world.other_user("gate-reviewer", &[]);
+    let as_reviewer = format!("{flag} -o json");
     let admitted = report(world.diff_plugins(&as_reviewer, &[good_change()], &[]), 1);
     assert!(items(&admitted["functions"]).iter().all(|one| one["pods"]["result"] == "admitted"), "{admitted}");
+    let audit = world.cluster.audit("gate-reviewer");
     assert_eq!(
-        reviewer.writes().iter().filter(|write| write.contains("/pods?") && write.contains("dryRun")).count(),
+        audit.iter().filter(|event| event["verb"] == "create" && event["objectRef"]["resource"] == "pods").count(),
         2
     );
-    reviewer.grant(&world.namespace, &["pods"]);
+    world.other_user("gate-reviewer", &["pods"]);
     let unchecked = report(world.diff_plugins(&as_reviewer, &[good_change()], &[]), 1);
     assert_eq!(unchecked["summary"]["podsUnchecked"], 4);
     assert_holds(text(&unchecked["functions"][0]["pods"]["message"]), &["the right to create pods in `gate-pods`"]);
@@ -223,6 +221,15 @@ fn a_fleet_whose_values_differ_makes_a_short_comment() {
         &["<details><summary>30 Functions: ", "owner: <differs>", "and 8 more: \"t0\"", "and 25 more values"],
     );
     assert!(comment.lines().count() < 70 && !comment.contains("hunter2"), "{comment}");
+
+    let varied = |n: usize| {
+        function(
+            &format!("g{n}"),
+            json!({"environment": {format!("v{}", n % 5): "x"}, "limits": if n.is_multiple_of(2) { json!({"memory": "1Gi"}) } else { json!({}) }, "readOnlyRootFilesystem": n.is_multiple_of(3)}),
+        )
+    };
+    let import = world.diff("-o markdown", &(0..30).map(varied).collect::<Vec<_>>()).says(1, &[]).stdout;
+    assert!(import.lines().count() < 200 && import.contains("env[name=v4].value"), "{import}");
 
     let broken = world
         .diff_plugins("-o markdown", &[plugin("bad", json!({"module": "builtin:none"}))], &[])
@@ -279,10 +286,77 @@ fn pods_that_are_refused_already_fail_only_their_own_edit() {
 #[test]
 fn a_refusal_that_the_operator_does_not_share_is_not_taken_for_old() {
     let world = World::new("gate-own-refusal");
-    world.install(&patch_plugin("large", json!([{"merge": {"metadata": {"annotations": {"a": "x".repeat(9000)}}}}])));
+    let _operator = world.published_operator("");
+    let large = [function("f", json!({"environment": {"a": "x".repeat(9000)}}))];
+    world.deploy(&large[0]);
+    world.diff("", &large).ok();
+    let only_here = world.diff("--plugin-output-limit 8Ki", &large).says(2, &[]);
+    assert_holds(&only_here.stdout, &["! refused", "8 KiB"]);
+}
+
+#[test]
+fn files_that_could_not_be_applied_as_they_are_do_not_pass() {
+    let world = World::new("gate-files");
+    let _operator = world.published_operator("");
+    let labelled = merged(function("f", json!({})), json!({"metadata": {"labels": {"team": "a b"}}}));
+    world.diff("", &[labelled]).says(2, &["`a b` is no valid label value"]);
+    world.diff_plugins("", &[pod_plugin("My_Plugin", json!({}))], &[]).says(2, &["cannot be the name of a ConfigMap"]);
+    world.diff("", &[function("f", json!({})), function("f", json!({"image": "b"}))]).says(2, &["twice"]);
+    let rivals = world.diff("-o json", &[function("f", json!({})), function("g", json!({"name": "f"}))]);
+    assert_eq!(results(&report(rivals, 2)), ["f changed", "g refused"]);
+
+    let namespace =
+        |labels: Value| object("v1", "Namespace", &world.namespace, json!({"metadata": {"labels": labels}}));
+    world.diff("--strict", &[function("f", json!({})), namespace(json!({}))]).says(1, &[]);
+    let enforcing = namespace(json!({"pod-security.kubernetes.io/enforce": "restricted"}));
+    let unchecked = world.diff("--strict", &[function("f", json!({})), enforcing]).says(2, &[]);
+    assert_holds(&unchecked.stdout, &["? pods not checked", "what the files set in Namespace"]);
+}
+
+#[test]
+fn a_deletion_is_shown_or_fails_the_diff_however_it_comes_about() {
+    let world = World::new("gate-deletion");
+    let budget = merged(
+        fixture("examples/plugins/disruption-budget.yaml").remove(0),
+        json!({"metadata": {"namespace": world.home}}),
+    );
+    world.install(&budget);
     let _operator = world.published_operator("");
     world.deploy(&function("f", json!({})));
-    world.diff("", &[function("f", json!({}))]).ok();
-    let only_here = world.diff("--plugin-output-limit 8Ki", &[function("f", json!({}))]).says(2, &[]);
-    assert_holds(&only_here.stdout, &["! refused", "8 KiB"]);
+    let turned_off = merged(budget, json!({"metadata": {"labels": {"fnsmith.dev/plugin": "false"}}}));
+    assert_holds(&world.diff("", &[turned_off]).says(1, &[]).stdout, &["- PodDisruptionBudget f is deleted"]);
+
+    let (_kubeconfig, as_reviewer) = world.other_user("gate-blind", &["poddisruptionbudgets"]);
+    let unseen = world.diff_plugins(&format!("{as_reviewer} --prune"), &[], &[]).says(2, &["cannot be listed"]);
+    assert_holds(&unseen.stdout, &["! unknown", "poddisruptionbudgets"]);
+}
+
+#[test]
+fn any_edit_of_a_plugin_is_forecast_to_end_an_undo() {
+    let world = World::new("gate-undo");
+    let _operator = world.published_operator("");
+    world.with_kubelet(|| {
+        world.start_fleet(1);
+        world.install(&good_change());
+        world.rollout("status --watch").ok();
+        world.rollout("undo").ok();
+        world.rollout("status --watch");
+        eventually(|| world.having("hostname"), Vec::is_empty);
+    });
+    assert_holds(&world.cli("doctor").stdout, &["are undone to"]);
+    world.diff_plugins("", &[good_change()], &[]).says(0, &["`undone`"]);
+    let mut commented = good_change();
+    commented["data"]["plugin.yaml"] = format!("{}\n# again", text(&commented["data"]["plugin.yaml"])).into();
+    assert_holds(&world.diff_plugins("", &[commented], &[]).says(1, &[]).stdout, &["+ spec.template.spec.hostname"]);
+}
+
+#[test]
+fn an_edit_of_a_function_shows_what_its_trigger_gets() {
+    let world = World::for_kubeless("gate-trigger");
+    let _operator = world.published_operator("");
+    let spec = json!({"spec": {"function-name": "f", "schedule": "* * * * *"}});
+    world.apply(&[kubeless("f", json!({"timeout": "10"})), object("kubeless.io/v1beta1", "CronJobTrigger", "t", spec)]);
+    world.until("cronjobs", |list| items(&list["items"]).len() == 1);
+    let edit = world.diff("", &[kubeless("f", json!({"timeout": "20"}))]).says(1, &[]);
+    assert_holds(&edit.stdout, &["CronJobTrigger gate-trigger/t", "~ CronJob"]);
 }

@@ -107,3 +107,26 @@ fn doctor_finds_a_misplaced_plugin_and_counts_warned_functions() {
     assert_holds(&world.cli("doctor --strict").says(1, &[]).stdout, &words);
     world.diff("", &[stray]).says(2, &["is in the namespace `misplaced`", "reads only `misplaced-home`"]);
 }
+
+#[test]
+fn doctor_finds_a_stopped_shard_and_a_workload_that_is_gone() {
+    let world = World::new("stopped-shard");
+    let _a = world.published_operator("--shard a --selector tier=a");
+    let b = world.operator("--shard b --selector tier=b");
+    world.deploy(&merged(function("f", json!({})), json!({"metadata": {"labels": {"tier": "b"}}})));
+    world.settle();
+    b.stop();
+    world.kubectl("delete deploy/f");
+    assert_holds(
+        &world.cli("doctor").stdout,
+        &["no operator that runs in `stopped-shard-home` serves stopped-shard/f"],
+    );
+
+    let labels = json!({"app.kubernetes.io/name": "fnsmith"});
+    let container = json!({"name": "operator", "image": "i", "args": ["operator", "--shard=b"]});
+    let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
+    let spec = json!({"replicas": 0, "selector": {"matchLabels": labels}, "template": template});
+    world.install(&object("apps/v1", "Deployment", "b", json!({"metadata": {"labels": labels}, "spec": spec})));
+    let words = ["nobody holds the Lease of the shard fnsmith-b", "Deployment stopped-shard/f does not exist"];
+    assert_holds(&world.cli("doctor").says(1, &[]).stdout, &words);
+}

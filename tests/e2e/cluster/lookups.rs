@@ -52,6 +52,9 @@ fn a_bad_profile_stops_at_its_canary_across_restarts_and_its_correction_goes_out
         assert_eq!(world.reached("runtimeClassName"), ["f00"]);
         world.lookup_is("p", "halted");
         world.diff("", &[]).says(0, &["Profile/bad-profile/p is `halted`", "the version that it has"]);
+        let unstaged =
+            merged(world.get("profile/p"), json!({"metadata": {"annotations": {"fnsmith.dev/staging": "false"}}}));
+        assert_holds(&world.diff("", &[unstaged]).says(2, &[]).stdout, &["runtimeClassName", "4 change"]);
         let explained = world.cli("explain f01 --path spec.dnsPolicy").ok();
         assert_holds(&explained, &["the version of Profile bad-profile/p", "profiles │       dnsPolicy: Default"]);
         let doctor = format!("doctor -n {} --operator-namespace {}", world.namespace, world.home);

@@ -96,6 +96,19 @@ impl World {
         self.cluster.kubectl("apply -f -", &stream(&objects)).ok();
     }
 
+    /// Gives `user` the operator's rights but for `except`. The flag makes a command that user's, while the file lives.
+    pub(crate) fn other_user(&self, user: &str, except: &[&str]) -> (tempfile::NamedTempFile, String) {
+        let (namespace, home) = (self.namespace.clone(), self.home.clone());
+        let other = Self { cluster: self.cluster.clone(), namespace, home, user: user.into(), proxy: None };
+        other.grant(&self.home, &[]);
+        other.grant(&self.namespace, except);
+        let (kubeconfig, admin) =
+            (tempfile::NamedTempFile::new().unwrap(), fs::read_to_string(self.kubeconfig()).unwrap());
+        fs::write(&kubeconfig, admin.replace("{token:", &format!("{{as: {user}, token:"))).unwrap();
+        let flag = format!("--kubeconfig {}", kubeconfig.path().display());
+        (kubeconfig, flag)
+    }
+
     pub(crate) fn try_kubectl(&self, arguments: &str, stdin: &str) -> Output {
         self.cluster.kubectl(&format!("-n {} {arguments}", self.namespace), stdin)
     }

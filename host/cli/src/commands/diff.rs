@@ -9,6 +9,7 @@ mod entries;
 pub(super) mod forecaster;
 mod judge;
 mod markdown;
+mod metadata;
 pub(super) mod outlook;
 mod pods;
 mod proposal;
@@ -17,6 +18,7 @@ mod scope;
 mod sections;
 mod subject;
 mod tally;
+mod together;
 
 use std::{collections::HashMap, path::PathBuf};
 
@@ -129,6 +131,7 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
     let Some((manifests, plugins)) = read_files(args, &site, reporter) else { return Ok(None) };
     let files = Fleet::new(&plugins.wanted, &manifests, args.namespace.as_deref());
     files.warn_of_unserved(reporter);
+    metadata::check(&files, reporter);
     let placements =
         Placements::read(&site, &plugins.present, site.lookups().or_else(files.lookups()), StandIn::AtRest);
     let objects = ProposedObjects::new(&files, &placements.lookups);
@@ -140,9 +143,6 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
     let subjects = if is_about_fleet { scope.whole_fleet(&files)? } else { scope.files_and_readers(&files)? };
     let functions = subjects.iter().map(|subject| &subject.function);
     let children = Children::list(&site, functions.clone())?;
-    if let Some(refusal) = children.refusal() {
-        return Err(refusal.clone().into());
-    }
     let left_out = site.installation.kinds_left_out(functions);
 
     let is_change = args.prune || !args.plugins.is_empty() || !args.paths.is_empty();
@@ -158,11 +158,15 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
         edited: edited.map(|subject| subject.function.id().qualified_name()).collect(),
     };
     let mut outlooks = judge.all(subjects)?;
-    pods::check(&site, &objects, &mut outlooks)?;
+    pods::check(&site, &objects, &files, &mut outlooks)?;
     hide_variables(&files, &mut outlooks);
 
-    let warnings =
-        [scope.warnings, left_out, placements.warnings.clone(), children.warnings("no deletion of one is shown")];
+    let warnings = [
+        scope.warnings,
+        left_out,
+        placements.warnings.clone(),
+        children.warnings("one that is left over is not shown"),
+    ];
     let caveats = caveats::all(&site.installation, &plugins, &objects, &outlooks);
     for message in warnings.concat().into_iter().map(Message::from).chain(caveats) {
         reporter.report(&message, Exit::Unusable);

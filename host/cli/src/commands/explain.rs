@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use fnsmith_cluster::why_untouched;
 use fnsmith_object::{Object, ObjectRef, Workload, path::Path, printable, selector::Selector, text};
 use fnsmith_pipeline::Pipeline;
@@ -70,13 +70,17 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     installation.drop_ignored_overrides(&mut function);
     let children = Children::list(&site, [&function].into_iter())?;
     let owned = children.of(&function);
-    let placements = Placements::read(&site, &present, site.lookups(), StandIn::Never);
+    let placements = Placements::read(&site, &present, site.lookups().hiding_denials(), StandIn::Never);
     let placed = placements.place(&function, owned);
     let is_applied = likeness(&function, &placed.rendered, owned) != Likeness::Differs;
 
     let mut warnings: Vec<_> = installation.doubt().into_iter().chain(placements.warnings.clone()).collect();
     warnings.extend(children.warnings("only one that is rendered is shown"));
-    warnings.extend(placements.lookups.denials().into_iter().map(Diagnostic::warning));
+    let denials = placements.lookups.denials();
+    if let Some(denial) = denials.first().filter(|_| !is_applied) {
+        bail!("the Function cannot be rendered as its operator does: {denial}");
+    }
+    warnings.extend(denials.into_iter().map(Diagnostic::warning));
     warnings.extend((!is_applied).then(|| not_applied(&site, &function, &placed)));
     let live = read_live(remote, &placed, owned, &mut warnings)?;
     warnings.into_iter().for_each(|warning| Message::from(warning).print());

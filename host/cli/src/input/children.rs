@@ -1,14 +1,12 @@
 //! What the operators have written for some Functions.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     time::Duration,
 };
 
-use fnsmith_builtins::CATALOGUE;
 use fnsmith_cluster::{Api, ApiError, Filter};
-use fnsmith_object::{GroupKind, Object};
-use fnsmith_pipeline::AllowedKinds;
+use fnsmith_object::{GroupKind, Object, ObjectRef};
 use fnsmith_plan::{OPERATOR_ANNOTATION, server::Status};
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
@@ -22,8 +20,8 @@ const ADD_ON_PATIENCE: Duration = Duration::from_secs(15);
 #[derive(Default)]
 pub(crate) struct Children {
     by_function_uid: HashMap<String, Vec<Value>>,
-    /// The kinds that could not be listed, each with the server's error.
-    unlisted: Vec<(GroupKind, ApiError)>,
+    /// The server's error for each kind and namespace that could not be listed.
+    unlisted: BTreeMap<(GroupKind, String), ApiError>,
 }
 
 impl Children {
@@ -34,12 +32,19 @@ impl Children {
         let owners: HashSet<_> = functions.map(Object::group_kind).collect();
         let mut all = Self::default();
         for kind in host.allowed.below(&Vec::from_iter(owners)).into_iter().collect::<BTreeSet<_>>() {
-            match remote.wait(list_managed(&remote.api, &kind, &namespaces)) {
-                Ok(children) => children.into_iter().for_each(|child| all.add(child)),
-                Err(error) if error.is_server_error() && kind.is_add_on() || error.is(403) => {
-                    all.unlisted.push((kind, error));
+            // An add-on that is down is so for every namespace, and may take long to say so.
+            let mut outage: Option<ApiError> = None;
+            for namespace in &namespaces {
+                let listed =
+                    outage.clone().map_or_else(|| remote.wait(list_managed(&remote.api, &kind, namespace)), Err);
+                match listed {
+                    Ok(children) => children.into_iter().for_each(|child| all.add(child)),
+                    Err(error) if error.is_server_error() && kind.is_add_on() || error.is(403) => {
+                        outage = error.is_server_error().then(|| error.clone());
+                        all.unlisted.insert((kind.clone(), (*namespace).into()), error);
+                    }
+                    Err(error) => return Err(error),
                 }
-                Err(error) => return Err(error),
             }
         }
         Ok(all)
@@ -55,33 +60,23 @@ impl Children {
         self.by_function_uid.get(function.uid()).map_or(&[], Vec::as_slice)
     }
 
-    pub(crate) fn why_unlisted(&self, kind: &GroupKind) -> Option<&ApiError> {
-        self.unlisted.iter().find(|(unlisted, _)| unlisted == kind).map(|(_, error)| error)
+    pub(crate) fn why_unlisted(&self, child: &ObjectRef) -> Option<&ApiError> {
+        self.unlisted.get(&(child.group_kind(), child.namespace.clone()))
     }
 
-    /// The server's refusal to list a kind that any Function may have.
-    pub(crate) fn refusal(&self) -> Option<&ApiError> {
-        let usual = AllowedKinds::new(&CATALOGUE, &[]);
-        let refused = self.unlisted.iter().find(|(kind, error)| error.is(403) && usual.allows_everywhere(kind));
-        refused.map(|(_, error)| error)
-    }
-
-    /// One for each kind that could not be listed. `effect` says what follows from that.
+    /// One for each kind that could not be listed somewhere. `effect` says what follows from that.
     pub(crate) fn warnings(&self, effect: &str) -> Vec<Diagnostic> {
-        let warning =
-            |(kind, error): &(_, _)| Diagnostic::warning(format!("`{kind}` cannot be listed, so {effect}: {error}"));
-        self.unlisted.iter().map(warning).collect()
+        let by_kind: BTreeMap<_, _> = self.unlisted.iter().map(|((kind, _), error)| (kind, error)).collect();
+        let warning = |(kind, error)| Diagnostic::warning(format!("`{kind}` cannot be listed, so {effect}: {error}"));
+        by_kind.into_iter().map(warning).collect()
     }
 }
 
-async fn list_managed(api: &Api, kind: &GroupKind, namespaces: &BTreeSet<&str>) -> Result<Vec<Value>, ApiError> {
-    let mut managed = Vec::new();
+async fn list_managed(api: &Api, kind: &GroupKind, namespace: &str) -> Result<Vec<Value>, ApiError> {
     let limit = if kind.is_add_on() { ADD_ON_PATIENCE } else { Duration::MAX };
     let is_silent = |_| Status::new(504, format!("discovery has given no answer for {limit:?}"));
-    let Some(resource) = timeout(limit, api.preferred(kind)).await.map_err(is_silent)?? else { return Ok(managed) };
-    for namespace in namespaces {
-        let objects = api.list(&resource.within(namespace), Filter::default()).await?;
-        managed.extend(objects.into_iter().filter(|object| object.annotation(OPERATOR_ANNOTATION).is_some()));
-    }
-    Ok(managed)
+    let Some(resource) = timeout(limit, api.preferred(kind)).await.map_err(is_silent)?? else { return Ok(Vec::new()) };
+    let mut objects = api.list(&resource.within(namespace), Filter::default()).await?;
+    objects.retain(|object| object.annotation(OPERATOR_ANNOTATION).is_some());
+    Ok(objects)
 }

@@ -74,6 +74,10 @@ impl Installation {
         &self.operators
     }
 
+    pub(crate) fn states(&self) -> impl Iterator<Item = &State> {
+        self.operators.iter().filter_map(|operator| operator.state.as_ref())
+    }
+
     pub(crate) fn is_running(&self, instance: &str) -> bool {
         self.running.iter().any(|name| name == instance)
     }

@@ -8,7 +8,7 @@ use std::{
 use fnsmith_object::ObjectRef;
 use fnsmith_pipeline::{Host, PLUGIN_LABEL, Pipeline, PluginSet, SETTINGS_KEY, Source, is_plugin};
 use fnsmith_registry::Puller;
-use fnsmith_sdk::Diagnostic;
+use fnsmith_sdk::{Diagnostic, names};
 
 use super::{
     admission::AdmissionFiles,
@@ -48,11 +48,15 @@ impl Plugins {
         plugins
     }
 
-    /// Reports each ConfigMap that names another namespace than the operator's.
-    pub(crate) fn check_namespace(&self, operator_namespace: &str, reporter: &mut Reporter) {
+    /// Reports each ConfigMap that the operator would never see, for its name or its namespace.
+    pub(crate) fn check_places(&self, operator_namespace: &str, reporter: &mut Reporter) {
         let mut locator = Locator::default();
         for config_map in &self.config_maps {
             let ObjectRef { namespace, name, .. } = &config_map.id;
+            if let Err(rule) = names::object_name(name) {
+                let error = Diagnostic::error(format!("`{name}` cannot be the name of a ConfigMap")).help(rule);
+                reporter.report(&locator.place(config_map, error.into()), Exit::Unusable);
+            }
             if namespace.is_empty() || namespace == operator_namespace {
                 continue;
             }

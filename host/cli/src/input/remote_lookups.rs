@@ -42,6 +42,8 @@ pub(crate) struct RemoteLookups {
     given: Option<Arc<Lookups>>,
     /// If not, `given` answers only what the user may not read.
     is_given_first: bool,
+    /// Plugins are told that they cannot see an object which the user may not read, as they are offline.
+    hides_denials: bool,
     /// Where the operator keeps its key, if Secrets are to have their revisions.
     key_namespace: Option<String>,
     key: Arc<OnceLock<Option<RevisionKey>>>,
@@ -56,6 +58,7 @@ impl RemoteLookups {
             remote: remote.clone(),
             given: None,
             is_given_first: false,
+            hides_denials: false,
             key_namespace: None,
             key: Arc::default(),
             answers: Arc::default(),
@@ -66,6 +69,11 @@ impl RemoteLookups {
     /// An object that the user may not read is then taken to be as in `given`.
     pub(crate) fn or_else(self, given: Lookups) -> Self {
         Self { given: Some(given.into()), ..self }
+    }
+
+    /// For a command that can tell from the children whether a plugin has guessed right.
+    pub(crate) fn hiding_denials(self) -> Self {
+        Self { hides_denials: true, ..self }
     }
 
     /// A copy that answers from those objects first.
@@ -162,6 +170,7 @@ impl Resolver for RemoteLookups {
             Known { answer: Answer::Found(json), digest: Some(digest) } => {
                 Answer::Found(self.key().map(|key| key.sign(&json, wanted, &digest)).unwrap_or(json))
             }
+            Known { answer: Answer::Denied(_), .. } if self.hides_denials => Answer::Unknown,
             other => other.answer,
         }
     }

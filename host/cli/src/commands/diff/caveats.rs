@@ -17,6 +17,7 @@ pub(super) fn all(
 ) -> Vec<Message> {
     let mut warnings = Vec::from_iter(installation.doubt());
     warnings.extend(of_no_operator(installation));
+    warnings.extend(outlooks.is_empty().then(|| Diagnostic::warning("no Function was found").help("check -n and -l")));
     warnings.extend(of_unserved(outlooks, &installation.namespace));
     warnings.extend(of_rollouts(installation, plugins, objects));
     // A plugin may have gone on without the object, so that a change is shown which the operator would not make.
@@ -28,12 +29,12 @@ pub(super) fn all(
 /// One for each rollout that keeps something from Functions.
 fn of_rollouts(installation: &Installation, plugins: &ProposedPlugins, objects: &ProposedObjects) -> Vec<Diagnostic> {
     let mut causes = Vec::new();
-    for state in installation.operators().iter().filter_map(|operator| operator.state.as_ref()) {
+    for state in installation.states() {
         causes.extend(of_revision(state, plugins.differ() || state.observed != installation.fingerprint));
         let is_read = |change: &&LookupRollout| objects.lookups.has_fetched(&change.object);
         let held = state.lookups.iter().filter(|change| change.state.phase != Phase::Complete);
         for change in held.filter(|change| change.state.is_withdrawn() || is_read(change)) {
-            if !objects.changes(&change.object) {
+            if !objects.releases(&change.object) {
                 causes.push(of_lookup(change));
             }
         }

@@ -1,8 +1,13 @@
 //! One Function's outlook as entries, the smallest parts that are compared with other Functions'.
 
-use fnsmith_object::{ObjectRef, yaml};
+use std::collections::{HashMap, HashSet};
+
+use fnsmith_object::{ObjectRef, path::Path, yaml};
+use serde_json::Value;
 
 use super::outlook::{ChildChange, Effect, FieldChange, FunctionOutlook, Outlook, PodCheck};
+
+const MOST_SHAPES: usize = 2;
 
 /// What starts a line.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -43,7 +48,9 @@ pub(super) struct Row {
     pub(super) value: String,
 }
 
-pub(super) fn of(function: &FunctionOutlook) -> Vec<Entry> {
+/// A new child is one entry of YAML. If its kind is among `by_field`, each of its fields is an entry.
+pub(super) fn of(function: &FunctionOutlook, by_field: &HashSet<&str>) -> Vec<Entry> {
+    let of_child = |child| of_child(child, by_field);
     let alone = |sign, heading| Entry { sign, heading, rows: Vec::new() };
     let mut entries = Vec::new();
     match &function.outlook {
@@ -75,9 +82,17 @@ pub(super) fn of(function: &FunctionOutlook) -> Vec<Entry> {
     entries
 }
 
-fn of_child(ChildChange { id: ObjectRef { kind, name, .. }, effect }: &ChildChange) -> Vec<Entry> {
+fn of_child(
+    ChildChange { id: ObjectRef { kind, name, .. }, effect }: &ChildChange,
+    by_field: &HashSet<&str>,
+) -> Vec<Entry> {
     let entry = |sign, what: &str, rows| Entry { sign, heading: format!("{kind} {name}{what}"), rows };
     match effect {
+        Effect::Create(resource) if by_field.contains(kind.as_str()) => {
+            let mut fields = Vec::new();
+            add_leaves(resource, Path::default(), resource, &mut fields);
+            fields.iter().map(|field| entry(Sign::Added, " is created", vec![field_row(field)])).collect()
+        }
         Effect::Create(resource) => {
             vec![entry(Sign::Added, " is created", yaml::to_string(resource).lines().map(yaml_row).collect())]
         }
@@ -87,6 +102,32 @@ fn of_child(ChildChange { id: ObjectRef { kind, name, .. }, effect }: &ChildChan
             let what = if *is_takeover { " is taken over" } else { "" };
             fields.iter().map(|field| entry(Sign::Changed, what, vec![field_row(field)])).collect()
         }
+    }
+}
+
+/// The kinds of which Functions create so many shapes that YAML for each would repeat too much.
+pub(super) fn kinds_of_many_shapes(outlooks: &[FunctionOutlook]) -> HashSet<&str> {
+    let mut shapes: HashMap<&str, HashSet<Vec<String>>> = HashMap::new();
+    for child in outlooks.iter().filter_map(FunctionOutlook::changes).flat_map(|changes| &changes.children) {
+        if let Effect::Create(resource) = &child.effect {
+            let labels = yaml::to_string(resource).lines().map(|line| yaml_row(line).label).collect();
+            shapes.entry(&child.id.kind).or_default().insert(labels);
+        }
+    }
+    shapes.into_iter().filter(|(_, shapes)| shapes.len() > MOST_SHAPES).map(|(kind, _)| kind).collect()
+}
+
+fn add_leaves(root: &Value, path: Path, value: &Value, leaves: &mut Vec<FieldChange>) {
+    match value {
+        Value::Object(fields) if !fields.is_empty() => {
+            fields.iter().for_each(|(key, inner)| add_leaves(root, path.key(key), inner, leaves));
+        }
+        Value::Array(items) if items.iter().any(Value::is_object) => {
+            for (index, item) in items.iter().enumerate() {
+                add_leaves(root, path.item(root, index, item), item, leaves);
+            }
+        }
+        leaf => leaves.push(FieldChange { path, old: None, new: Some(leaf.clone()) }),
     }
 }
 

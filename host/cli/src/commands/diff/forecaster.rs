@@ -164,7 +164,7 @@ struct ServerView<'a> {
 
 impl LiveView for ServerView<'_> {
     async fn kind_of(&self, id: &ObjectRef) -> Result<Availability, ApiError> {
-        if let Some(error) = self.children.why_unlisted(&id.group_kind()) {
+        if let Some(error) = self.children.why_unlisted(id) {
             return Err(error.clone());
         }
         let served = self.api.resource(&id.api_version, &id.kind).await?;

@@ -1,9 +1,6 @@
 //! Compares how each Function would fare with how it fares now.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashSet, sync::Arc};
 
 use fnsmith_cluster::{ApiError, unseen_harm, why_untouched};
 use fnsmith_object::{Cause, Object, ObjectRef, Reason};
@@ -20,6 +17,7 @@ use super::{
     outlook::{Changes, FunctionOutlook, Outlook, PodCheck, Refusal},
     proposal::{ProposedObjects, ProposedPlugins},
     subject::Subject,
+    together::{self, Judged},
 };
 use crate::input::{
     placement::{Placed, Placements},
@@ -40,15 +38,6 @@ pub(super) struct Judge<'a> {
     pub(super) serves_all: bool,
     /// The `NAMESPACE/NAME` of each Function that the files edit.
     pub(super) edited: HashSet<String>,
-}
-
-/// An outlook, and what is left to decide once all are known.
-struct Judged {
-    result: FunctionOutlook,
-    /// What it looks up that the files change, by a rollout if several Functions read it.
-    changed_objects: Vec<ObjectRef>,
-    /// Why preflight would stop such a rollout.
-    veto: Option<Cause>,
 }
 
 /// One Function, before and after.
@@ -80,7 +69,7 @@ impl Judge<'_> {
             // A part whose maker is refused or suspended goes on as it is.
             waiting.retain(|subject| !done.contains(&subject.function.id().key()));
         }
-        Ok(with_vetoes_of_shared_objects(all))
+        Ok(together::decide(all))
     }
 
     fn one(&self, subject: &Subject) -> anyhow::Result<Judged> {
@@ -97,16 +86,28 @@ impl Judge<'_> {
         if let Some(outcome) = untouched::before_render(&function, false) {
             return plain(outcome.into());
         }
-        match self.compare(&self.case(subject, function)) {
+        match self.decide(subject, &function) {
             Err(error) if error.is_server_error() || error.is(403) => plain(Outlook::Unanswered(error.to_string())),
             judged => Ok(judged?),
         }
     }
 
-    fn case<'a>(&self, subject: &'a Subject, function: Value) -> Case<'a> {
+    fn decide(&self, subject: &Subject, function: &Value) -> Result<Judged, ApiError> {
+        let state = self.unchanged_state(function);
+        let is_withheld = state.is_some_and(|state| self.withholds(state, function));
+        let judged = self.compare(&self.case(subject, function.clone(), is_withheld))?;
+        // An edit that does not mend a blocked rollout goes out on the revision that the Function has.
+        let still_blocks = matches!(&judged.result.outlook, Outlook::Refused(refusal) if refusal.blocks_rollout);
+        if still_blocks && subject.is_edited() && state.is_some_and(|state| state.candidate_phase == Phase::Blocked) {
+            return self.compare(&self.case(subject, function.clone(), true));
+        }
+        Ok(judged)
+    }
+
+    /// With `is_withheld`, the Function stays on the revision that it has.
+    fn case<'a>(&self, subject: &'a Subject, function: Value, is_withheld: bool) -> Case<'a> {
         let Forecaster { site, children, .. } = self.forecaster;
         let before = self.placements.place(subject.live.as_ref().unwrap_or(&function), children.of(&function));
-        let is_withheld = self.unchanged_state(&function).is_some_and(|state| self.withholds(state, &function));
         let pipeline = if is_withheld { &before.revision.pipeline } else { &self.plugins.wanted };
         let after = site.render(pipeline, &function, &self.objects.lookups, &self.lasting_pins(&function, &before));
         let gets_new_revision = !Arc::ptr_eq(pipeline, &before.revision.pipeline);
@@ -132,7 +133,7 @@ impl Judge<'_> {
     fn lasting_pins(&self, function: &Value, before: &Placed) -> Pins {
         let mut pins = before.pins.clone();
         for held in self.placements.held_objects(function) {
-            if !held.is_withdrawn || self.objects.changes(&held.object) {
+            if !held.is_withdrawn || self.objects.releases(&held.object) {
                 pins.remove(&held.object);
             }
         }
@@ -143,6 +144,13 @@ impl Judge<'_> {
         let Case { function, after, .. } = case;
         if let Some(error) = self.objects.lookups.failure(&after.lookups) {
             return Err(error);
+        }
+        // Its deletion would not be seen.
+        let is_dropped =
+            |child: &ObjectRef| !after.is_refused() && after.resources.iter().all(|kept| kept.id() != *child);
+        let mut dropped = case.before.rendered.resources.iter().map(Object::id).filter(is_dropped);
+        if let Some(error) = dropped.find_map(|child| self.forecaster.children.why_unlisted(&child)) {
+            return Err(error.clone());
         }
         let is_changed = |object: &&ObjectRef| self.objects.is_staged(object) && self.objects.changes(object);
         let changed_objects: Vec<_> = after.lookups.iter().filter(is_changed).cloned().collect();
@@ -249,22 +257,6 @@ impl Judge<'_> {
         result.new_warnings = only_in(&new, &old);
         result.ended_warnings = only_in(&old, &new);
     }
-}
-
-/// An object that only one Function reads has no rollout, and so no preflight.
-fn with_vetoes_of_shared_objects(all: Vec<Judged>) -> Vec<FunctionOutlook> {
-    let mut readers: HashMap<ObjectRef, usize> = HashMap::new();
-    for object in all.iter().flat_map(|one| &one.changed_objects) {
-        *readers.entry(object.clone()).or_default() += 1;
-    }
-    let decide = |Judged { mut result, changed_objects, veto }| {
-        if let Some(cause) = veto.filter(|_| changed_objects.iter().any(|object| readers[object] > 1)) {
-            let refusal = Refusal::new(cause, true);
-            result = FunctionOutlook::new(result.function, Outlook::Refused(refusal));
-        }
-        result
-    };
-    all.into_iter().map(decide).collect()
 }
 
 /// Takes the Functions whose maker is not among them, or all if each has one.

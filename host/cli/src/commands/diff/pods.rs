@@ -15,7 +15,7 @@ use super::{
     outlook::{Changes, Effect, FunctionOutlook, NewTemplate, PodCheck},
     proposal::ProposedObjects,
 };
-use crate::input::{remote::for_each_function, site::Site};
+use crate::input::{fleet::Fleet, remote::for_each_function, site::Site};
 
 /// So that the server's words are the same for every shape.
 const POD_NAME: &str = "fnsmith-dry-run";
@@ -37,7 +37,12 @@ struct Sample {
 }
 
 /// Gives each Function with a new pod template its [`PodCheck`].
-pub(super) fn check(site: &Site, objects: &ProposedObjects, outlooks: &mut [FunctionOutlook]) -> anyhow::Result<()> {
+pub(super) fn check(
+    site: &Site,
+    objects: &ProposedObjects,
+    files: &Fleet<'_>,
+    outlooks: &mut [FunctionOutlook],
+) -> anyhow::Result<()> {
     let (mut samples, mut shapes) = (Vec::new(), HashMap::new());
     let mut shapes_of_each = Vec::new();
     for outlook in outlooks.iter() {
@@ -53,6 +58,7 @@ pub(super) fn check(site: &Site, objects: &ProposedObjects, outlooks: &mut [Func
         shapes_of_each.push(own);
     }
     let checks = for_each_function(&site.host, &samples, |(sample, _)| Ok(try_out(site, sample)?))?;
+    let new_rules = if samples.is_empty() { Vec::new() } else { new_rules(files, objects) };
     for (outlook, own) in outlooks.iter_mut().zip(shapes_of_each) {
         let Some(worst) = own.into_iter().max_by_key(|shape| &checks[*shape]) else { continue };
         let mut check = checks[worst].clone();
@@ -61,11 +67,28 @@ pub(super) fn check(site: &Site, objects: &ProposedObjects, outlooks: &mut [Func
             let [tried, own] = [&samples[worst].1, &outlook.function.name].map(|name| format!("container \"{name}\""));
             *cause = cause.replace(&tried, &own);
         }
+        let applies = |rule: &&&ObjectRef| {
+            let namespace = if rule.is_namespace() { &rule.name } else { &rule.namespace };
+            namespace.is_empty() || *namespace == outlook.function.namespace
+        };
+        if let Some(rule) = new_rules.iter().find(applies).filter(|_| check == PodCheck::Admitted) {
+            check = PodCheck::Unchecked(format!("the server has judged them without what the files set in {rule}"));
+        }
         if let Some(changes) = outlook.changes_mut() {
             changes.pods = Some(check);
         }
     }
     Ok(())
+}
+
+/// The objects among the files that will have a say on pods, and that the server does not know yet.
+fn new_rules<'a>(files: &Fleet<'a>, objects: &ProposedObjects) -> Vec<&'a ObjectRef> {
+    let judges_pods = |id: &ObjectRef| {
+        let is_core =
+            id.api_version == "v1" && ["Namespace", "ResourceQuota", "LimitRange"].contains(&id.kind.as_str());
+        is_core || id.api_version.starts_with("admissionregistration.k8s.io/")
+    };
+    files.others.iter().map(|manifest| &manifest.id).filter(|id| judges_pods(id) && objects.adds_to(id)).collect()
 }
 
 fn samples_of(changes: &Changes, objects: &ProposedObjects) -> Vec<Sample> {

@@ -2,8 +2,8 @@
 
 use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
-use fnsmith_object::{Object, ObjectKey, ObjectRef};
-use fnsmith_pipeline::{Entry, Pipeline, Resolver};
+use fnsmith_object::{Object, ObjectKey, ObjectRef, compare::differences};
+use fnsmith_pipeline::{Entry, Pipeline, Resolver, Source};
 use fnsmith_plan::STAGING_ANNOTATION;
 use fnsmith_sandbox::Answer;
 use serde_json::{Value, json};
@@ -12,6 +12,7 @@ use super::subject::is_tool_mark;
 use crate::{
     input::{
         fleet::Fleet,
+        installation::Installation,
         manifest::Manifest,
         plugins::{self, Plugins},
         remote_lookups::RemoteLookups,
@@ -40,18 +41,29 @@ impl ProposedPlugins {
     ) -> Option<Self> {
         let host = &site.host;
         let given = plugins::overlaid(Plugins::among(manifests, host), plugins::read(paths, host, reporter));
-        given.check_namespace(&site.installation.namespace, reporter);
-        let (installed, mut kept) = (site.plugins(), Vec::new());
-        let mut deleted = Vec::new();
-        for source in &installed {
-            match prune && given.sources.iter().all(|other| other.name != source.name) {
-                true => deleted.push(source.name.clone()),
-                false => kept.push(source.clone()),
-            }
-        }
+        let Installation { namespace, .. } = &site.installation;
+        given.check_places(namespace, reporter);
+        // A ConfigMap among the files that has lost its label turns the plugin of that name off.
+        let is_in_files = |name: &String| {
+            let mut namesakes =
+                manifests.iter().map(|manifest| &manifest.id).filter(|id| id.kind == "ConfigMap" && id.name == *name);
+            namesakes.any(|id| id.namespace.is_empty() || id.namespace == *namespace)
+        };
+        let is_given = |source: &Source| given.sources.iter().any(|other| other.name == source.name);
+        let installed = site.plugins();
+        let (deleted, kept): (Vec<_>, Vec<_>) =
+            installed.iter().cloned().partition(|source| !is_given(source) && (prune || is_in_files(&source.name)));
+        let deleted = deleted.into_iter().map(|source| source.name).collect();
+        // Any edit of a ConfigMap ends an undo, be it of a comment.
+        let is_retouched =
+            |source: &Source| installed.iter().any(|old| old.name == source.name && old.settings != source.settings);
+        let ends_undo =
+            site.installation.states().any(|state| state.undo.is_some()) && given.sources.iter().any(is_retouched);
+
         let wanted = Arc::new(plugins::pipeline(plugins::overlaid(kept, given), host, reporter)?);
         let present = Pipeline::new(host.clone(), plugins::resolve(installed, host));
-        let is_same = present.entries().count() == wanted.entries().count()
+        let is_same = !ends_undo
+            && present.entries().count() == wanted.entries().count()
             && present.entries().zip(wanted.entries()).all(|(one, other)| is_same_step(one, other));
         Some(Self { present: if is_same { wanted.clone() } else { present.into() }, wanted, deleted })
     }
@@ -92,6 +104,18 @@ impl ProposedObjects {
         self.lookups.is_given(object) && content(self.lookups.resolve(object)) != content(self.live.resolve(object))
     }
 
+    /// Whether Functions get the object as the files have it, whatever a rollout holds back now.
+    pub(super) fn releases(&self, object: &ObjectRef) -> bool {
+        !self.is_staged(object) || self.changes(object)
+    }
+
+    /// Whether the files set something in the object that the cluster does not have. The server's defaults do not count.
+    pub(super) fn adds_to(&self, object: &ObjectRef) -> bool {
+        let [live, given] =
+            [&self.live, &self.lookups].map(|lookups| content(lookups.resolve(object)).unwrap_or_default());
+        differences(&live, &given).iter().any(|difference| difference.new.is_some())
+    }
+
     /// Whether the files have the object, and the cluster does not.
     pub(super) fn creates(&self, object: &ObjectRef) -> bool {
         self.lookups.is_given(object) && matches!(self.live.resolve(object), Answer::Absent)
@@ -112,9 +136,9 @@ fn content(answer: Answer) -> Option<Value> {
         marks.retain(|key, _| !is_tool_mark(key) && key != "kubernetes.io/metadata.name");
         marks
     };
-    let marks = json!([own(object.labels()), own(object.annotations())]);
+    let marks = json!({"labels": own(object.labels()), "annotations": own(object.annotations())});
     if object.id().is_namespace() {
-        return Some(marks);
+        return Some(json!({"metadata": marks}));
     }
     object["metadata"] = marks;
     Some(object)

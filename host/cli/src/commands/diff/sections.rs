@@ -34,7 +34,8 @@ type Member<'a> = (&'a FunctionOutlook, &'a Entry);
 
 /// The section with the most Functions comes first.
 pub(super) fn of(outlooks: &[FunctionOutlook]) -> Vec<Section> {
-    let entries: Vec<_> = outlooks.iter().map(entries::of).collect();
+    let by_field = entries::kinds_of_many_shapes(outlooks);
+    let entries: Vec<_> = outlooks.iter().map(|outlook| entries::of(outlook, &by_field)).collect();
     let mut keyed = Vec::new();
     for (outlook, entries) in outlooks.iter().zip(&entries) {
         // With the name hidden, two entries of one Function may read the same.

@@ -46,6 +46,15 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
             report.warn(format!("not checked: {name} is refused here ({reason}): {message}"), remedy);
         }
     }
+    for function in &subject.functions {
+        if let Some(drifted) = function.true_condition("Drifted") {
+            let drift = subject.pipeline.family(&function.group_kind()).cause_of(drifted).message;
+            report.warn(
+                format!("{} has drifted: {drift}", subject.name_of(function)),
+                "undo that, or have drift repaired",
+            );
+        }
+    }
     for doubt in &subject.doubts {
         report.warn(format!("not checked in full: {}", doubt.message), doubt.help.clone().unwrap_or_default());
     }
@@ -82,6 +91,19 @@ pub(super) fn unserved(subject: &Subject<'_>, report: &mut Report) -> anyhow::Re
     warnings.extend(census::unserved(remote, pipeline, namespace, None)?);
     for warning in warnings {
         report.warn(warning.message, warning.help.unwrap_or_default());
+    }
+    let mut left_out = functions.iter().filter(|function| subject.site.installation.leaves_out(function));
+    if let Some(first) = left_out.next() {
+        let more = match left_out.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        let message = format!(
+            "no operator that runs in `{}` serves {}{more}",
+            subject.operator_namespace,
+            subject.name_of(first)
+        );
+        report.warn(message, "start the shard that is meant to, or check each operator's namespaces and selector");
     }
     report.else_ok("every object of a Function family is rendered or read");
     Ok(())

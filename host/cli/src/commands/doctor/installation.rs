@@ -72,7 +72,7 @@ fn check_status_default(subject: &Subject<'_>, kind: &Resource, report: &mut Rep
 }
 
 pub(super) fn operator(
-    Subject { remote, operator_namespace, .. }: &Subject<'_>,
+    Subject { site, remote, operator_namespace, .. }: &Subject<'_>,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let leases = remote.list("coordination.k8s.io/v1", "Lease", operator_namespace, Some(&own_selector()))?;
@@ -86,6 +86,13 @@ pub(super) fn operator(
             format!("no operator holds a Lease in the namespace `{operator_namespace}`"),
             format!("see `kubectl -n {operator_namespace} get pods` and their logs; if it runs elsewhere, pass --operator-namespace"),
         );
+    }
+    let installation = &site.installation;
+    let stopped = installation.operators().iter().filter(|operator| !installation.is_running(operator.instance.name()));
+    for operator in stopped.filter(|_| !holders.is_empty()) {
+        let message =
+            format!("nobody holds the Lease of the shard {}, so its Functions are not served", operator.instance);
+        report.fail(message, format!("see `kubectl -n {operator_namespace} get pods` and their logs"));
     }
     report.else_ok(holders.join("; "));
     Ok(())
@@ -132,6 +139,11 @@ pub(super) fn rollout(
             Phase::Blocked | Phase::Halted => report.fail(format!("{message}: {}", state.message), remedy),
             Phase::Aborted | Phase::Paused => report.warn(message, remedy),
             _ => {}
+        }
+        if let Some(undo) = &state.undo {
+            let message =
+                format!("the plugins of {instance} are undone to {}, so their ConfigMaps do not count", undo.to);
+            report.warn(message, "correct the ConfigMaps; any edit of one ends the undo");
         }
         for lookup in state.lookups.iter().filter(|lookup| lookup.state.phase.is_stuck()) {
             let State { phase, message, .. } = &lookup.state;

@@ -4,7 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use fnsmith_cluster::read_pods;
 use fnsmith_object::{Object, ObjectRef, Workload, selector::Selector};
-use fnsmith_plan::health::{Pods, Progress, Trouble, WorkloadState, explain_pod, judge};
+use fnsmith_plan::{
+    health::{Pods, Progress, Trouble, WorkloadState, explain_pod, judge},
+    untouched::is_active,
+};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -12,7 +15,7 @@ use super::{report::Report, subject::Subject};
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let mut live =
-        if subject.is_whole_fleet { listed_workloads(subject)? } else { fetched_workloads(subject, report)? };
+        if subject.is_whole_fleet { listed_workloads(subject, report)? } else { fetched_workloads(subject, report)? };
     let known: HashSet<_> = live.iter().map(|workload| workload.uid().to_owned()).collect();
     let mut unrendered: Vec<_> = subject.unrendered_workloads()?.values().flatten().collect();
     unrendered.sort_by_cached_key(|workload| workload.id());
@@ -47,7 +50,7 @@ fn rendered_workloads<'a>(subject: &'a Subject<'_>) -> impl Iterator<Item = Work
 }
 
 /// Those that the fleet's Functions own, with one request for each namespace and kind.
-fn listed_workloads(subject: &Subject<'_>) -> anyhow::Result<Vec<Value>> {
+fn listed_workloads(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<Vec<Value>> {
     let judged = rendered_workloads(subject).filter(|workload| workload.counts_pods());
     let places: BTreeSet<_> = judged.map(|Workload { object, .. }| (object.namespace(), object.kind())).collect();
     let staying = subject.functions.iter().filter(|function| !function.is_being_deleted());
@@ -55,6 +58,14 @@ fn listed_workloads(subject: &Subject<'_>) -> anyhow::Result<Vec<Value>> {
     let mut workloads = Vec::new();
     for (namespace, kind) in places {
         workloads.extend(subject.remote.list("apps/v1", kind, namespace, None)?);
+    }
+    let existing: HashSet<_> = workloads.iter().map(|workload| workload.id().key()).collect();
+    let is_served = |function: &Value| is_active(function) && !subject.site.installation.leaves_out(function);
+    let served = subject.renders().filter(|(function, rendered)| is_served(function) && rendered.suspend.is_none());
+    for Workload { object, .. } in served.flat_map(|(_, rendered)| Workload::counting_pods(&rendered.resources)) {
+        if !existing.contains(&object.id().key()) {
+            report.fail(format!("{} does not exist", object.id()), "see the findings above");
+        }
     }
     workloads.retain(|workload| workload.owners().any(|owner| owners.contains(owner.uid)));
     Ok(workloads)

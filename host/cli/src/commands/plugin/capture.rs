@@ -59,10 +59,10 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
 
     let placements = Placements::read(&site, &present, site.lookups(), StandIn::AtRest);
     let children = placements.children_if_needed([&function].into_iter())?;
-    if let Some(refusal) = children.refusal() {
+    let placed = placements.place(&function, children.of(&function));
+    if let Some(refusal) = placed.rendered.resources.iter().find_map(|child| children.why_unlisted(&child.id())) {
         bail!("a rollout is under way, and the Function's revision cannot be told without its children: {refusal}");
     }
-    let placed = placements.place(&function, children.of(&function));
     installation.doubt().iter().chain(&placements.warnings).for_each(|warning| Message::from(warning.clone()).print());
     let is_on_present = Arc::ptr_eq(&placed.revision.pipeline, &present);
     if is_on_present && plugins::pipeline(site.plugins(), host, &mut Reporter::default()).is_none() {
