@@ -15,6 +15,7 @@ pub(crate) mod manifest;
 pub(crate) mod parse;
 pub(crate) mod placement;
 pub(crate) mod plugins;
+mod privacy;
 pub(crate) mod remote;
 pub(crate) mod remote_lookups;
 pub(crate) mod rollouts;

@@ -6,7 +6,7 @@ use fnsmith_object::{ObjectRef, path::Path};
 use fnsmith_sdk::{Diagnostic, Severity};
 use serde_json::Value;
 
-use super::variables::{Filled, Privacy};
+use super::{privacy::Privacy, variables::Filled};
 use crate::text_file::TextFile;
 
 #[derive(Clone)]

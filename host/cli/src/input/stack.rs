@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use super::{
     document::{Document, Read},
     manifest::{Origin, StackEntry},
-    variables::{Filled, Privacy},
+    privacy::Privacy,
+    variables::Filled,
 };
 use crate::text_file::TextFile;
 

@@ -1,7 +1,6 @@
 //! A stack file with its variables filled in, and the way back to what was written.
 
 mod operation;
-mod privacy;
 mod substitute;
 
 use std::{collections::HashSet, ops::Range};
@@ -9,7 +8,6 @@ use std::{collections::HashSet, ops::Range};
 use fnsmith_object::yaml::{self, Word};
 use serde_json::Value;
 
-pub(super) use self::privacy::Privacy;
 use self::substitute::{Environment, Error, Substitution};
 
 /// Each costs a parse of the file. After so many, all values that could be at fault get a stand-in.
@@ -130,6 +128,10 @@ impl Filled {
         self.around(span.start).start..self.around(span.end).end
     }
 
+    pub(super) fn as_written(&self, span: Range<usize>) -> &str {
+        &self.written[self.written_at(span)]
+    }
+
     /// The written offset as an empty range, or the whole `${…}` that `offset` is inside.
     fn around(&self, offset: usize) -> Range<usize> {
         let Some(last) = self.places.partition_point(|place| place.start < offset).checked_sub(1) else {
@@ -143,7 +145,7 @@ impl Filled {
     }
 
     /// The values from the environment that a span of `text` has some of.
-    fn private_values(&self, span: &Range<usize>) -> impl Iterator<Item = &str> {
+    pub(super) fn private_values(&self, span: &Range<usize>) -> impl Iterator<Item = &str> {
         let first = self.places.partition_point(|place| place.end <= span.start);
         let touched =
             self.places[first..].iter().take_while(|place| place.start < span.end).zip(&self.substitutions[first..]);
@@ -170,9 +172,8 @@ mod tests {
 
     use super::*;
 
-    pub(super) fn filled(written: &str) -> Filled {
-        let variables =
-            [("PEM", "first \"line\"\nsecond: [line"), ("LIST", "s3cr3t, other"), ("N", "7"), ("ODD", "hunter''2 pw")];
+    fn filled(written: &str) -> Filled {
+        let variables = [("PEM", "first \"line\"\nsecond: [line"), ("LIST", "s3cr3t, other"), ("N", "7")];
         let environment = |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, v)| v.to_string());
         Filled::new(written, &environment).unwrap()
     }

@@ -4,14 +4,14 @@ use fnsmith_object::{path::Path, yaml, yaml::Word};
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 
-use super::Filled;
+use super::variables::Filled;
 
 /// A shorter text may well be one of our own words, so it is hidden only where a message must mean it.
 const TELLING_LENGTH: usize = 8;
 
 /// The words of one part of a stack file that come from the environment.
 #[derive(Default)]
-pub(in crate::input) struct Privacy(Vec<PrivateWord>);
+pub(super) struct Privacy(Vec<PrivateWord>);
 
 struct PrivateWord {
     path: Path,
@@ -22,16 +22,16 @@ struct PrivateWord {
 }
 
 impl Privacy {
-    pub(in crate::input) fn of(filled: &Filled, words: &[Word<'_>]) -> Self {
+    pub(super) fn of(filled: &Filled, words: &[Word<'_>]) -> Self {
         Self(words.iter().filter_map(|word| PrivateWord::of(filled, word)).collect())
     }
 
-    pub(in crate::input) fn add(&mut self, filled: &Filled, word: &Word<'_>) {
+    pub(super) fn add(&mut self, filled: &Filled, word: &Word<'_>) {
         self.0.extend(PrivateWord::of(filled, word));
     }
 
     /// `about` is the place in the file that the diagnostic is about.
-    pub(in crate::input) fn hide_in(&self, mut diagnostic: Diagnostic, about: &Path) -> Diagnostic {
+    pub(super) fn hide_in(&self, mut diagnostic: Diagnostic, about: &Path) -> Diagnostic {
         let is_meant = |word: &PrivateWord| word.path.0.starts_with(&about.0) || about.0.starts_with(&word.path.0);
         for word in &self.0 {
             let least = if is_meant(word) { 1 } else { TELLING_LENGTH };
@@ -44,7 +44,7 @@ impl Privacy {
     }
 
     /// For a message that may be about any of the words.
-    pub(in crate::input) fn hide(&self, message: &str) -> String {
+    pub(super) fn hide(&self, message: &str) -> String {
         self.0.iter().fold(message.into(), |message, word| word.hide_quoted(&word.hide(&message, TELLING_LENGTH)))
     }
 }
@@ -65,7 +65,7 @@ impl PrivateWord {
         }
         forms.sort_by_key(|form| (std::cmp::Reverse(form.len()), form.clone()));
         forms.dedup();
-        let written = filled.written[filled.written_at(word.span.clone())].trim_matches(['"', '\'']).into();
+        let written = filled.as_written(word.span.clone()).trim_matches(['"', '\'']).into();
         Some(Self { path: word.path.clone(), forms, written })
     }
 
@@ -108,11 +108,16 @@ impl PrivateWord {
 
 #[cfg(test)]
 mod tests {
-    use super::{super::tests::filled, *};
+    use super::*;
 
     #[test]
     fn a_value_is_hidden_whole_in_part_escaped_or_as_yaml_has_read_it() {
-        let filled = filled("a: ${PEM}\nb: '${LIST}'\nc: ${N}x\nd: '${ODD}'\ne: 0x${N}f\nf: plain\n");
+        let variables =
+            [("PEM", "first \"line\"\nsecond: [line"), ("LIST", "s3cr3t, other"), ("N", "7"), ("ODD", "hunter''2 pw")];
+        let environment = |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, v)| v.to_string());
+        let filled =
+            Filled::new("a: ${PEM}\nb: '${LIST}'\nc: ${N}x\nd: '${ODD}'\ne: 0x${N}f\nf: plain\n", &environment)
+                .unwrap();
         let root = yaml::read(&filled.text).unwrap().unwrap();
         let privacy = Privacy::of(&filled, &root.words());
         for (about, message, expected) in [
