@@ -111,6 +111,12 @@ fn faults(draw: &Draw, ready: &Value, live: &Value) -> Vec<String> {
     faults
 }
 
+/// Whether the workload had pods, and its controller replaces them.
+fn replaces_pods(old: &Value, new: &Value) -> bool {
+    let is_held = new.spec()["paused"] == true || new.spec()["updateStrategy"]["type"] == "OnDelete";
+    old.spec()["template"] != new.spec()["template"] && old.spec()["replicas"] != 0 && !is_held
+}
+
 /// Gives the faults, and the number of draws that met an immutable field.
 fn run_batch(world: &World, server: &Server, draws: &[Draw]) -> (Vec<String>, usize) {
     let functions = |state: fn(&Draw) -> &State| -> Vec<_> {
@@ -134,15 +140,15 @@ fn run_batch(world: &World, server: &Server, draws: &[Draw]) -> (Vec<String>, us
         }
     }
     let immutable = ready.values().filter(|ready| ready["reason"] == "ImmutableField").count();
-    let restarts =
-        before.iter().zip(&after).filter(|(old, new)| old.spec()["template"] != new.spec()["template"]).count();
+    let restarts = before.iter().zip(&after).filter(|(old, new)| replaces_pods(old, new)).count();
     let tally = format!("{restarts} restart pods, 0 are refused, {immutable} hit an immutable field");
     if !forecast.contains(&tally) {
         let refusals: Vec<_> = ready.values().map(|ready| text(&ready["message"])).collect();
         found.push(format!("`diff` did not foresee that {tally}:\n{forecast}\n{refusals:#?}"));
     }
     let afterwards = diff(world, &second);
-    if !afterwards.contains(&format!(" 0 change, 0 restart pods, 0 are refused, {immutable} hit")) {
+    let known = if immutable > 0 { format!(", {immutable} stay refused") } else { String::new() };
+    if !afterwards.contains(&format!(" 0 change, 0 restart pods, 0 are refused, 0 hit an immutable field{known}.")) {
         found.push(format!("`diff` still sees changes:\n{afterwards}"));
     }
     // The next batch needs the addresses and node ports at once. The collector may be first.

@@ -75,6 +75,8 @@ fn children_pass_to_their_restored_function_with_their_scale_and_no_restart() {
 fn a_child_with_a_stale_owner_passes_too_and_an_edited_function_is_taken_over() {
     // Nothing collects a child here, so that it cannot go before the operator comes.
     let world = World::on(Cluster::start_without_controllers("openfaas"), "stale");
+    // Nothing makes this either, and `diff` would find that no pod is admitted without it.
+    world.kubectl("create serviceaccount default");
     let operator = world.operator("--no-staging");
     world.deploy(&function("f", json!({"environment": {"dropped": "1"}})));
     world.deploy(&function("stale", json!({"environment": {"dropped": "1"}})));
