@@ -138,7 +138,7 @@ fn a_forged_revision_runs_no_module_of_the_forgers() {
 
     let disguises = [
         (Value::Null, "is inline"),
-        (json!("builtin:patch"), "\"patches\" is a required property"),
+        (json!("builtin:patch"), "unknown key `centers`"),
         (json!(signed), "is not the one that was saved"),
         (json!(unsigned), "has no signature by a trusted key"),
     ];
