@@ -29,6 +29,7 @@ test: wasm-target
 
 # It needs root.
 test-pods: wasm-target
+	scripts/test-tools.sh
 	scripts/test-pods.sh $(TESTS)
 
 lint: wasm-target
