@@ -29,7 +29,6 @@ test: wasm-target
 
 # It needs root.
 test-pods: wasm-target
-	scripts/test-tools.sh
 	scripts/test-pods.sh $(TESTS)
 
 lint: wasm-target

@@ -16,10 +16,10 @@ fi
 # The node has no route out, so all that must be fetched comes first. Pulsar comes meanwhile.
 scripts/pulsar/jars.sh >/dev/null &
 trap wait EXIT
+scripts/test-tools.sh
 # The release is named, since an older Helm on PATH would not read a Function's status.
 PATH=$(scripts/tools.sh 1.34.3):$PATH
-scripts/debian-install.sh buildah:buildah busybox:busybox-static curl:curl htpasswd:apache2-utils ip:iproute2
-scripts/licenses.sh >/dev/null
+scripts/debian-install.sh busybox:busybox-static ip:iproute2
 export FNSMITH_TEST_PYTHON=${XDG_CACHE_HOME:-$HOME/.cache}/fnsmith/python-3.8
 [ -x "$FNSMITH_TEST_PYTHON/bin/pip" ] || scripts/conda-install.sh "$FNSMITH_TEST_PYTHON" python=3.8 pip
 # With --workspace, this shares its build with `make test`.
