@@ -96,7 +96,9 @@ pub fn judge(workload: Workload<'_>, pods: &Pods, wait: Wait) -> WorkloadState {
         }
         wait.was_stalled
     } else {
-        let is_overdue = wait.length >= times::deadline(workload) || is_seen && has_timed_out(workload);
+        // A rollback does not restart a Deployment's own clock, so its verdict serves only where ours began late.
+        let trusts_verdict = is_seen && !wait.saw_roll_begin;
+        let is_overdue = wait.length >= times::deadline(workload) || trusts_verdict && has_timed_out(workload);
         is_stalled(workload, fault.as_ref(), wait, is_overdue)
     };
     if !is_stalled {

@@ -22,6 +22,8 @@ pub struct Wait {
     /// The roll to that template has finished, so what it lacks now it has lost, or gained by scaling.
     pub(super) has_rolled: bool,
     pub(super) was_stalled: bool,
+    /// This process saw the template replace another, so `length` misses no part of the wait.
+    pub(super) saw_roll_begin: bool,
 }
 
 /// What the operator remembers of one workload with one template.
@@ -70,6 +72,7 @@ impl Progress {
     pub fn observe(&mut self, workload: Workload<'_>, now: Timestamp) -> Wait {
         if LocalHash::of(workload.template) != self.template {
             *self = Self::new(workload);
+            self.wait.saw_roll_begin = true;
         }
         // The deadline starts afresh when a pause ends.
         if workload.rolls_by_itself() != self.rolls_by_itself {

@@ -82,6 +82,19 @@ fn a_deployments_own_verdict_counts_only_if_it_is_newer_than_the_template() {
 }
 
 #[test]
+fn a_rollback_at_the_deadline_has_a_whole_deadline_of_its_own() {
+    let mut watcher = Watcher::default();
+    assert_eq!(watcher.sees(&edited(deployment(1, [2, 1, 1])), &[], 600), "Stalled ProgressDeadlineExceeded");
+    // The controller's clock runs on, so its verdict on the bad roll comes after the old template is back.
+    let verdict = json!({"type": "Progressing", "reason": "ProgressDeadlineExceeded", "lastUpdateTime": time(601)});
+    let mut back = with(deployment(1, [2, 1, 1]), json!({"status": {"conditions": [verdict]}}));
+    back["metadata"]["managedFields"][0]["time"] = json!(time(600));
+    assert_eq!(watcher.sees(&back, &[], 601), "Waiting Progressing");
+    assert_eq!(watcher.sees(&back, &[], 1200), "Waiting Progressing");
+    assert_eq!(watcher.sees(&back, &[], 1201), "Stalled ProgressDeadlineExceeded");
+}
+
+#[test]
 fn counts_that_are_not_yet_updated_are_believed_only_for_the_same_template() {
     let mut watcher = Watcher::default();
     assert_eq!(watcher.sees(&rolled(1, 1), &[], 9000), "Available");
