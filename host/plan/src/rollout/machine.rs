@@ -20,7 +20,7 @@ use super::{
     fleet::Fleet,
     groups::Group,
     report::{Phase, Report},
-    state::{Rollout, Stage, Withdrawal},
+    state::{Activity, Rollout, Withdrawal},
 };
 
 pub struct Step {
@@ -68,38 +68,38 @@ impl Turn<'_> {
     fn advance(&mut self, fleet: &Fleet) {
         let Some(pace) = self.facts.pace else { return self.advance_unstaged(fleet) };
         self.unblock_stateful_sets(fleet);
-        if let Some(trial) = self.rollout.stage.running_trial() {
+        if let Some(trial) = self.rollout.activity.running_trial() {
             trial.is_ahead_of_preflight |= fleet.count(&[Group::Unanswered]) > 0;
         }
-        match self.rollout.stage.clone() {
-            Stage::Resting => {}
-            Stage::Broken { recalls_all: false } => self.rescue(fleet),
-            Stage::Checking(trial) => self.check(trial, fleet, pace),
-            Stage::Blocked(trial) => self.recheck(trial, fleet),
-            Stage::Seeking(trial, since) => self.seek(trial, since, fleet, pace),
-            Stage::Canary(trial, canary) => self.watch_canary(trial, &canary, fleet, pace),
-            Stage::Waves(trial) => self.send_waves(trial, fleet, pace),
-            Stage::Soaking(trial) => self.watch_all(trial, fleet, pace),
-            Stage::Unproven(trial) => self.await_proof(trial, fleet, pace),
-            Stage::Finishing { at_once: true } => self.move_all(fleet),
-            Stage::Finishing { at_once: false } | Stage::Returning => self.settle_and_rest(fleet, pace),
-            Stage::Withdrawn(trial, halt) if self.rollout.base().is_none() => {
+        match self.rollout.activity.clone() {
+            Activity::Resting => {}
+            Activity::Broken { recalls_all: false } => self.rescue(fleet),
+            Activity::Checking(trial) => self.check(trial, fleet, pace),
+            Activity::Blocked(trial) => self.recheck(trial, fleet),
+            Activity::Seeking(trial, since) => self.seek(trial, since, fleet, pace),
+            Activity::Canary(trial, canary) => self.watch_canary(trial, &canary, fleet, pace),
+            Activity::Waves(trial) => self.send_waves(trial, fleet, pace),
+            Activity::Soaking(trial) => self.watch_all(trial, fleet, pace),
+            Activity::Unproven(trial) => self.await_proof(trial, fleet, pace),
+            Activity::Finishing { at_once: true } => self.move_all(fleet),
+            Activity::Finishing { at_once: false } | Activity::Returning => self.settle_and_rest(fleet, pace),
+            Activity::Withdrawn(trial, halt) if self.rollout.base().is_none() => {
                 self.await_recovery(trial, &halt, fleet, pace)
             }
-            Stage::Withdrawn(..) | Stage::Broken { recalls_all: true } => drop(self.settle(fleet, pace)),
+            Activity::Withdrawn(..) | Activity::Broken { recalls_all: true } => drop(self.settle(fleet, pace)),
         }
     }
 
     fn finish(mut self) -> Step {
         let report = &mut self.report;
-        report.phase = match &self.rollout.stage {
+        report.phase = match &self.rollout.activity {
             _ if self.facts.wanted.is_none() => Phase::Blocked,
-            Stage::Resting => Phase::Complete,
-            Stage::Checking(_) if report.phase != Phase::Progressing => Phase::Preflight,
-            Stage::Broken { .. } | Stage::Blocked(_) => Phase::Blocked,
-            Stage::Unproven(_) if self.facts.fleet.is_some_and(unproven::has_applied_all) => Phase::Complete,
-            Stage::Finishing { .. } | Stage::Returning if !report.stuck.is_empty() => Phase::Halted,
-            Stage::Withdrawn(_, halt) => {
+            Activity::Resting => Phase::Complete,
+            Activity::Checking(_) if report.phase != Phase::Progressing => Phase::Preflight,
+            Activity::Broken { .. } | Activity::Blocked(_) => Phase::Blocked,
+            Activity::Unproven(_) if self.facts.fleet.is_some_and(unproven::has_applied_all) => Phase::Complete,
+            Activity::Finishing { .. } | Activity::Returning if !report.stuck.is_empty() => Phase::Halted,
+            Activity::Withdrawn(_, halt) => {
                 report.message.clone_from(&halt.message);
                 report.stuck.clone_from(&halt.notes);
                 if halt.how == Withdrawal::Halted { Phase::Halted } else { Phase::Aborted }

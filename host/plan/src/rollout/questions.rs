@@ -10,7 +10,7 @@ use super::{
     member::Member,
     pace::Pace,
     placement::Key,
-    state::{Halt, Rollout, Stage},
+    state::{Activity, Halt, Rollout},
     watching::{is_recovering, is_soaking_afresh, provers, starters},
 };
 use crate::health::times::between;
@@ -25,8 +25,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// The Functions that need a [verdict](Fleet::checked), at most `limit`.
 pub fn to_check(rollout: &Rollout, fleet: &Fleet, limit: usize, now: Timestamp) -> Vec<Key> {
-    let doubtful: &[Group] =
-        if matches!(rollout.stage, Stage::Blocked(_)) { &[Group::Breaking, Group::Unknown] } else { &[Group::Unknown] };
+    let doubtful: &[Group] = if matches!(rollout.activity, Activity::Blocked(_)) {
+        &[Group::Breaking, Group::Unknown]
+    } else {
+        &[Group::Unknown]
+    };
     let is_due = |(function, member): &(&Key, &Member)| {
         between(member.checked_at, now) >= RECHECK && !fleet.is_in(function, Group::Unanswered)
     };
@@ -63,21 +66,21 @@ pub fn to_read(rollout: &Rollout, fleet: &Fleet, pace: Pace, now: Timestamp) -> 
     for failed in fleet.members(&[Group::Failed]) {
         want(failed, is_recovering(failed.1, pace) && is_older_than(failed.1, SHORTEST_PAUSE, now));
     }
-    match &rollout.stage {
-        Stage::Canary(_, function) | Stage::Withdrawn(_, Halt { culprit: Some(function), .. }) => {
+    match &rollout.activity {
+        Activity::Canary(_, function) | Activity::Withdrawn(_, Halt { culprit: Some(function), .. }) => {
             let is_watched = |member: &&Member| fleet.aim().trial_began.is_some() && member.is_on(&fleet.aim().goal);
             if let Some(member) = fleet.member(function).filter(is_watched) {
                 let pause = if rollout.is_retreating() { SHORTEST_PAUSE } else { CLOSE_WATCH };
                 want((function, member), is_older_than(member, pause, now));
             }
         }
-        Stage::Unproven(_) => {
+        Activity::Unproven(_) => {
             for prover in provers(fleet) {
                 want(prover, is_older_than(prover.1, CLOSE_WATCH, now));
             }
         }
         // A pod keeps its count of restarts, so one reading at the end shows what no workload's status did.
-        Stage::Soaking(_) if now >= fleet.soak_ends => {
+        Activity::Soaking(_) if now >= fleet.soak_ends => {
             for witness in fleet.members(&[Group::Witness]) {
                 want(witness, witness.1.pods.read_at.is_none_or(|time| time < fleet.soak_ends));
                 want(witness, is_soaking_afresh(witness.1, pace) && is_older_than(witness.1, SHORTEST_PAUSE, now));

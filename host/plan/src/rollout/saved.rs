@@ -16,7 +16,7 @@ use super::{
     history::History,
     placement::{Mark, Placement, Role},
     report::{Note, Phase},
-    saved_machine::{SavedMachine, SavedStage, SavedTrial},
+    saved_machine::{SavedActivity, SavedMachine, SavedTrial},
     sighting::Sighting,
     state::{Rollout, Trial},
 };
@@ -137,13 +137,13 @@ impl State {
 
     /// They saved no proof, so a candidate that was under way starts again, with the Functions that it has.
     fn machine_of_first_releases(&self, now: Timestamp) -> SavedMachine {
-        let stage = match (self.candidate_phase, self.candidate.is_some()) {
-            (Phase::Halted, true) => SavedStage::Halted,
-            (Phase::Aborted, true) => SavedStage::Aborted,
-            (_, true) => SavedStage::Checking,
-            (Phase::Blocked, false) => SavedStage::Broken,
-            (_, false) if self.in_use.is_empty() => SavedStage::Resting,
-            (_, false) => SavedStage::Returning,
+        let activity = match (self.candidate_phase, self.candidate.is_some()) {
+            (Phase::Halted, true) => SavedActivity::Halted,
+            (Phase::Aborted, true) => SavedActivity::Aborted,
+            (_, true) => SavedActivity::Checking,
+            (Phase::Blocked, false) => SavedActivity::Broken,
+            (_, false) if self.in_use.is_empty() => SavedActivity::Resting,
+            (_, false) => SavedActivity::Returning,
         };
         let trial = self.candidate.clone().map(|target| {
             let mut trial = SavedTrial::of(&Trial { is_promoted: self.promoted, ..Trial::new(target, now) });
@@ -152,7 +152,7 @@ impl State {
             trial
         });
         // Those releases left no marks, so any mark is of a move whose state was lost.
-        SavedMachine { stage, good: self.stable.clone(), unproven: None, trial, moves_since: Timestamp::UNIX_EPOCH }
+        SavedMachine { activity, good: self.stable.clone(), unproven: None, trial, moves_since: Timestamp::UNIX_EPOCH }
     }
 
     /// The state of the takeovers' machine.
@@ -164,7 +164,7 @@ impl State {
             return Rollout::new(now);
         };
         let trial = Some(SavedTrial::of(&Trial::new(Placement::new(TAKEN_OVER), now)));
-        let machine = SavedMachine { stage: SavedStage::Checking, trial, moves_since, ..SavedMachine::default() };
+        let machine = SavedMachine { activity: SavedActivity::Checking, trial, moves_since, ..SavedMachine::default() };
         machine.restore(false, &BTreeMap::new())
     }
 

@@ -9,13 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::{
     placement::{Key, Placement},
     report::{Note, Phase},
-    state::{Halt, Rollout, Stage, Trial, Withdrawal},
+    state::{Activity, Halt, Rollout, Trial, Withdrawal},
 };
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct SavedMachine {
-    pub(super) stage: SavedStage,
+    #[serde(rename = "stage")]
+    pub(super) activity: SavedActivity,
     pub(super) good: Option<Placement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) unproven: Option<Placement>,
@@ -26,7 +27,7 @@ pub(super) struct SavedMachine {
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum SavedStage {
+pub(super) enum SavedActivity {
     #[default]
     Resting,
     Broken,
@@ -85,7 +86,7 @@ impl SavedTrial {
 
 impl SavedMachine {
     pub(super) fn is_in_preflight(&self) -> bool {
-        self.stage == SavedStage::Checking
+        self.activity == SavedActivity::Checking
     }
 
     /// Whether the Function is the canary, or has caused a halt.
@@ -94,36 +95,36 @@ impl SavedMachine {
     }
 
     pub(super) fn of(rollout: &Rollout) -> Self {
-        let mut trial = rollout.stage.trial().map(SavedTrial::of);
-        match (&rollout.stage, &mut trial) {
-            (Stage::Seeking(_, since), Some(trial)) => trial.seeking_since = Some(*since),
-            (Stage::Canary(_, canary), Some(trial)) => trial.function = Some(canary.clone()),
-            (Stage::Withdrawn(_, halt), Some(trial)) => {
+        let mut trial = rollout.activity.trial().map(SavedTrial::of);
+        match (&rollout.activity, &mut trial) {
+            (Activity::Seeking(_, since), Some(trial)) => trial.seeking_since = Some(*since),
+            (Activity::Canary(_, canary), Some(trial)) => trial.function = Some(canary.clone()),
+            (Activity::Withdrawn(_, halt), Some(trial)) => {
                 trial.function.clone_from(&halt.culprit);
                 trial.message.clone_from(&halt.message);
                 trial.notes.clone_from(&halt.notes);
             }
             _ => {}
         }
-        let stage = match &rollout.stage {
-            Stage::Resting => SavedStage::Resting,
-            Stage::Broken { recalls_all: false } => SavedStage::Broken,
-            Stage::Broken { recalls_all: true } => SavedStage::BrokenAndRecalling,
-            Stage::Checking(_) => SavedStage::Checking,
-            Stage::Blocked(_) => SavedStage::Blocked,
-            Stage::Seeking(..) => SavedStage::Seeking,
-            Stage::Canary(..) => SavedStage::Canary,
-            Stage::Waves(_) => SavedStage::Waves,
-            Stage::Soaking(_) => SavedStage::Soaking,
-            Stage::Unproven(_) => SavedStage::Unproven,
-            Stage::Finishing { at_once: false } => SavedStage::Finishing,
-            Stage::Finishing { at_once: true } => SavedStage::FinishingAtOnce,
-            Stage::Returning => SavedStage::Returning,
-            Stage::Withdrawn(_, Halt { how: Withdrawal::Halted, .. }) => SavedStage::Halted,
-            Stage::Withdrawn(_, Halt { how: Withdrawal::Aborted, .. }) => SavedStage::Aborted,
+        let activity = match &rollout.activity {
+            Activity::Resting => SavedActivity::Resting,
+            Activity::Broken { recalls_all: false } => SavedActivity::Broken,
+            Activity::Broken { recalls_all: true } => SavedActivity::BrokenAndRecalling,
+            Activity::Checking(_) => SavedActivity::Checking,
+            Activity::Blocked(_) => SavedActivity::Blocked,
+            Activity::Seeking(..) => SavedActivity::Seeking,
+            Activity::Canary(..) => SavedActivity::Canary,
+            Activity::Waves(_) => SavedActivity::Waves,
+            Activity::Soaking(_) => SavedActivity::Soaking,
+            Activity::Unproven(_) => SavedActivity::Unproven,
+            Activity::Finishing { at_once: false } => SavedActivity::Finishing,
+            Activity::Finishing { at_once: true } => SavedActivity::FinishingAtOnce,
+            Activity::Returning => SavedActivity::Returning,
+            Activity::Withdrawn(_, Halt { how: Withdrawal::Halted, .. }) => SavedActivity::Halted,
+            Activity::Withdrawn(_, Halt { how: Withdrawal::Aborted, .. }) => SavedActivity::Aborted,
         };
         let Rollout { good, unproven, moves_since, .. } = rollout.clone();
-        Self { stage, good, unproven, trial, moves_since }
+        Self { activity, good, unproven, trial, moves_since }
     }
 
     pub(super) fn restore(&self, is_paused: bool, withdrawn: &BTreeMap<Placement, Phase>) -> Rollout {
@@ -131,22 +132,22 @@ impl SavedMachine {
         Rollout {
             good: self.good.clone(),
             unproven: self.unproven.clone(),
-            stage: self.stage(),
+            activity: self.activity(),
             is_paused,
             withdrawn: withdrawn.iter().map(|(placement, phase)| (placement.clone(), how(*phase))).collect(),
             moves_since: self.moves_since,
         }
     }
 
-    fn stage(&self) -> Stage {
+    fn activity(&self) -> Activity {
         let Some(saved) = self.trial.clone() else {
-            return match self.stage {
-                SavedStage::Resting => Stage::Resting,
-                SavedStage::Broken => Stage::Broken { recalls_all: false },
-                SavedStage::BrokenAndRecalling => Stage::Broken { recalls_all: true },
-                SavedStage::Finishing => Stage::Finishing { at_once: false },
-                SavedStage::FinishingAtOnce => Stage::Finishing { at_once: true },
-                _ => Stage::Returning,
+            return match self.activity {
+                SavedActivity::Resting => Activity::Resting,
+                SavedActivity::Broken => Activity::Broken { recalls_all: false },
+                SavedActivity::BrokenAndRecalling => Activity::Broken { recalls_all: true },
+                SavedActivity::Finishing => Activity::Finishing { at_once: false },
+                SavedActivity::FinishingAtOnce => Activity::Finishing { at_once: true },
+                _ => Activity::Returning,
             };
         };
         let SavedTrial { target, began, lost_canaries, seeking_since, function, message, notes, .. } = saved;
@@ -158,20 +159,20 @@ impl SavedMachine {
             is_ahead_of_preflight: saved.ahead_of_preflight,
             lost_canaries,
         };
-        match (self.stage, function) {
-            (SavedStage::Blocked, _) => Stage::Blocked(trial),
-            (SavedStage::Seeking, _) => Stage::Seeking(trial, seeking_since.unwrap_or(began)),
-            (SavedStage::Canary, Some(canary)) => Stage::Canary(trial, canary),
-            (SavedStage::Waves, _) => Stage::Waves(trial),
-            (SavedStage::Soaking, _) => Stage::Soaking(trial),
-            (SavedStage::Unproven, _) => Stage::Unproven(trial),
-            (SavedStage::Halted, culprit) => {
-                Stage::Withdrawn(trial, Halt { how: Withdrawal::Halted, message, notes, culprit })
+        match (self.activity, function) {
+            (SavedActivity::Blocked, _) => Activity::Blocked(trial),
+            (SavedActivity::Seeking, _) => Activity::Seeking(trial, seeking_since.unwrap_or(began)),
+            (SavedActivity::Canary, Some(canary)) => Activity::Canary(trial, canary),
+            (SavedActivity::Waves, _) => Activity::Waves(trial),
+            (SavedActivity::Soaking, _) => Activity::Soaking(trial),
+            (SavedActivity::Unproven, _) => Activity::Unproven(trial),
+            (SavedActivity::Halted, culprit) => {
+                Activity::Withdrawn(trial, Halt { how: Withdrawal::Halted, message, notes, culprit })
             }
-            (SavedStage::Aborted, culprit) => {
-                Stage::Withdrawn(trial, Halt { how: Withdrawal::Aborted, message, notes, culprit })
+            (SavedActivity::Aborted, culprit) => {
+                Activity::Withdrawn(trial, Halt { how: Withdrawal::Aborted, message, notes, culprit })
             }
-            _ => Stage::Checking(trial),
+            _ => Activity::Checking(trial),
         }
     }
 }

@@ -17,7 +17,7 @@ pub struct Rollout {
     pub(super) good: Option<Placement>,
     /// A placement that the Functions have although nothing could prove it.
     pub(super) unproven: Option<Placement>,
-    pub(super) stage: Stage,
+    pub(super) activity: Activity,
     pub(super) is_paused: bool,
     /// What was halted or aborted, so that it stays so if a plugin fails to load in between.
     pub(super) withdrawn: BTreeMap<Placement, Withdrawal>,
@@ -26,7 +26,7 @@ pub struct Rollout {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Stage {
+pub(super) enum Activity {
     /// Every Function is on the last good placement.
     Resting,
     /// What is wanted does not load. Functions that are well on another placement stay there, unless all are recalled.
@@ -134,7 +134,7 @@ impl Rollout {
         Self {
             good: None,
             unproven: None,
-            stage: Stage::Resting,
+            activity: Activity::Resting,
             is_paused: false,
             withdrawn: BTreeMap::new(),
             moves_since,
@@ -151,16 +151,16 @@ impl Rollout {
     }
 
     pub fn is_resting(&self) -> bool {
-        self.stage == Stage::Resting
+        self.activity == Activity::Resting
     }
 
     /// Whether all that a new Function could be given is a placement that was withdrawn.
     pub fn holds_new_functions(&self) -> bool {
-        self.base().is_none() && matches!(self.stage, Stage::Withdrawn(..))
+        self.base().is_none() && matches!(self.activity, Activity::Withdrawn(..))
     }
 
     pub fn is_promoted(&self) -> bool {
-        self.stage.trial().is_some_and(|trial| trial.is_promoted)
+        self.activity.trial().is_some_and(|trial| trial.is_promoted)
     }
 
     /// Whether the Function's mark shows a move to the goal that is not over yet.
@@ -174,9 +174,9 @@ impl Rollout {
     pub fn unmarked_move(&self, function: &Key, mark: Option<&Mark>) -> Option<&Placement> {
         let mark = mark.filter(|mark| mark.at >= self.moves_since);
         let was_on_trial = mark.is_some_and(|mark| mark.role == Role::Witness && Some(&mark.to) != self.good());
-        match &self.stage {
-            Stage::Canary(trial, canary) if canary == function => Some(&trial.target),
-            Stage::Waves(trial) | Stage::Soaking(trial) if was_on_trial => Some(&trial.target),
+        match &self.activity {
+            Activity::Canary(trial, canary) if canary == function => Some(&trial.target),
+            Activity::Waves(trial) | Activity::Soaking(trial) if was_on_trial => Some(&trial.target),
             _ => None,
         }
     }
@@ -187,42 +187,42 @@ impl Rollout {
 
     /// Whether it only takes Functions off a placement. That is safe even if it cannot be saved.
     pub fn is_retreating(&self) -> bool {
-        matches!(self.stage, Stage::Withdrawn(..) | Stage::Returning | Stage::Broken { .. })
+        matches!(self.activity, Activity::Withdrawn(..) | Activity::Returning | Activity::Broken { .. })
     }
 
     /// Whether it was halted or aborted, and nothing else is wanted yet.
     pub fn is_withdrawn(&self) -> bool {
-        matches!(self.stage, Stage::Withdrawn(..))
+        matches!(self.activity, Activity::Withdrawn(..))
     }
 
     pub fn canary(&self) -> Option<&Key> {
-        if let Stage::Canary(_, canary) = &self.stage { Some(canary) } else { None }
+        if let Activity::Canary(_, canary) = &self.activity { Some(canary) } else { None }
     }
 
     /// Whether its canary or its waves are using the budget.
     pub fn is_spreading(&self) -> bool {
-        matches!(self.stage, Stage::Canary(..) | Stage::Waves(_) | Stage::Soaking(_))
+        matches!(self.activity, Activity::Canary(..) | Activity::Waves(_) | Activity::Soaking(_))
     }
 
     /// What is on trial, or was withdrawn.
     pub fn candidate(&self) -> Option<&Placement> {
-        self.stage.trial().map(|trial| &trial.target)
+        self.activity.trial().map(|trial| &trial.target)
     }
 
     /// `None` if there is nowhere to go.
     pub fn aim(&self) -> Option<Aim> {
         let base = self.base();
-        let trial = match &self.stage {
-            Stage::Resting => return None,
-            Stage::Withdrawn(..) if base.is_some() => None,
-            stage => stage.trial(),
+        let trial = match &self.activity {
+            Activity::Resting => return None,
+            Activity::Withdrawn(..) if base.is_some() => None,
+            activity => activity.trial(),
         };
         Some(Aim {
             goal: trial.map(|trial| &trial.target).or(base)?.clone(),
             good: self.good.clone(),
             base: base.cloned(),
             trial_began: trial.map(|trial| trial.began),
-            is_withdrawn: trial.is_some() && matches!(self.stage, Stage::Withdrawn(..)),
+            is_withdrawn: trial.is_some() && matches!(self.activity, Activity::Withdrawn(..)),
             moves_since: self.moves_since,
         })
     }
@@ -237,7 +237,7 @@ impl Rollout {
     /// For when some Functions are on no known placement, so that it cannot be at rest.
     pub fn expect_strays(&mut self) {
         if self.is_resting() && self.good.is_some() {
-            self.stage = Stage::Finishing { at_once: false };
+            self.activity = Activity::Finishing { at_once: false };
         }
     }
 
@@ -246,13 +246,13 @@ impl Rollout {
         let was_base = self.base() == Some(placement);
         self.good.take_if(|good| good == placement);
         self.unproven.take_if(|unproven| unproven == placement);
-        if was_base && !matches!(self.stage, Stage::Withdrawn(..)) {
-            self.stage = if self.good.is_some() { Stage::Returning } else { Stage::Resting };
+        if was_base && !matches!(self.activity, Activity::Withdrawn(..)) {
+            self.activity = if self.good.is_some() { Activity::Returning } else { Activity::Resting };
         }
     }
 }
 
-impl Stage {
+impl Activity {
     /// The trial, if it has been let through preflight or is in it.
     pub(super) fn running_trial(&mut self) -> Option<&mut Trial> {
         match self {

@@ -15,7 +15,7 @@ use crate::{
         member::Member,
         pace::Pace,
         placement::{Key, Role},
-        state::{Stage, Trial},
+        state::{Activity, Trial},
     },
 };
 
@@ -39,7 +39,7 @@ fn patience_for_health(fleet: &Fleet, pace: Pace) -> Duration {
 
 impl Turn<'_> {
     pub(super) fn seek(&mut self, trial: Trial, since: Timestamp, fleet: &Fleet, pace: Pace) {
-        self.rollout.stage = Stage::Seeking(trial.clone(), since);
+        self.rollout.activity = Activity::Seeking(trial.clone(), since);
         if self.hears_veto(&trial, fleet) {
             return;
         }
@@ -48,11 +48,11 @@ impl Turn<'_> {
             return;
         }
         if let Some((function, _)) = fleet.members(&[Group::Witness]).next() {
-            self.rollout.stage = Stage::Canary(trial, function.clone());
+            self.rollout.activity = Activity::Canary(trial, function.clone());
             return;
         }
         if self.rollout.unproven.as_ref() == Some(&trial.target) {
-            self.rollout.stage = Stage::Unproven(trial);
+            self.rollout.activity = Activity::Unproven(trial);
             return;
         }
         if self.is_held() || self.lacks_pods(fleet) || self.takes_canary(&trial, HEALTHY, fleet, pace) {
@@ -101,7 +101,7 @@ impl Turn<'_> {
             return true;
         }
         self.order(function, member, &trial.target, Role::Witness);
-        self.rollout.stage = Stage::Canary(trial.clone(), function.clone());
+        self.rollout.activity = Activity::Canary(trial.clone(), function.clone());
         self.wait_for(format!("the canary {} to become healthy", function.qualified_name()));
         true
     }
@@ -116,7 +116,7 @@ impl Turn<'_> {
         };
         let name = canary.qualified_name();
         if member.has_soaked(pace) {
-            self.rollout.stage = Stage::Waves(trial);
+            self.rollout.activity = Activity::Waves(trial);
         } else if fleet.is_in(canary, Group::Landed) {
             self.wait_for(format!("the canary {name} to stay healthy for {}", member.soak(pace)));
         } else if let Some(base) = self.rollout.base().filter(|_| self.is_stranded(member, pace)).cloned() {
@@ -134,7 +134,7 @@ impl Turn<'_> {
                 format!("{MOST_LOST_CANARIES} canaries in a row were changed or removed before they had soaked");
             return self.halt(trial, &finding, Vec::new(), None);
         }
-        self.rollout.stage = Stage::Seeking(trial, self.now);
+        self.rollout.activity = Activity::Seeking(trial, self.now);
         self.recalls_excused(fleet);
     }
 

@@ -15,7 +15,7 @@ use crate::{
         pace::Pace,
         placement::{Key, Role},
         report::{MAX_LISTED, Note},
-        state::{Halt, Stage, Trial, Withdrawal},
+        state::{Activity, Halt, Trial, Withdrawal},
         watching::starters,
     },
 };
@@ -73,9 +73,9 @@ impl Turn<'_> {
 
     /// In a large fleet some pod is always restarting, so after the canary one failure is not enough.
     fn has_failed(&self, function: &Key, member: &Member) -> bool {
-        let is_first_to_run = match &self.rollout.stage {
-            Stage::Canary(_, canary) => canary == function,
-            Stage::Unproven(_) => true,
+        let is_first_to_run = match &self.rollout.activity {
+            Activity::Canary(_, canary) => canary == function,
+            Activity::Unproven(_) => true,
             _ => false,
         };
         is_first_to_run || member.pods.failures() > 1

@@ -4,7 +4,7 @@ use super::turn::Turn;
 use crate::rollout::{
     effect::Proof,
     facts::{Command, Subject},
-    state::{Halt, Stage, Trial, Withdrawal},
+    state::{Activity, Halt, Trial, Withdrawal},
 };
 
 impl Turn<'_> {
@@ -23,26 +23,26 @@ impl Turn<'_> {
             self.keep_withdrawn(trial, how);
         } else {
             self.forget_withdrawn();
-            self.leave_rest(Stage::Checking(trial));
+            self.leave_rest(Activity::Checking(trial));
         }
     }
 
     fn stop_for_broken(&mut self) {
-        let recalls_all = match self.rollout.stage {
+        let recalls_all = match self.rollout.activity {
             // An unproven placement is on every Function already, and must still be watched.
-            Stage::Broken { .. } | Stage::Unproven(_) => return,
-            Stage::Withdrawn(..) | Stage::Returning => true,
+            Activity::Broken { .. } | Activity::Unproven(_) => return,
+            Activity::Withdrawn(..) | Activity::Returning => true,
             _ => false,
         };
-        self.leave_rest(Stage::Broken { recalls_all });
+        self.leave_rest(Activity::Broken { recalls_all });
     }
 
-    fn leave_rest(&mut self, stage: Stage) {
+    fn leave_rest(&mut self, activity: Activity) {
         // With no good placement, an earlier leader's moves may still be under way.
         if self.rollout.is_resting() && self.rollout.good.is_some() {
             self.rollout.moves_since = self.now;
         }
-        self.rollout.stage = stage;
+        self.rollout.activity = activity;
     }
 
     fn is_retreat(&self) -> bool {
@@ -56,17 +56,17 @@ impl Turn<'_> {
     }
 
     fn return_to_good(&mut self) {
-        if !matches!(self.rollout.stage, Stage::Resting | Stage::Finishing { .. } | Stage::Returning) {
+        if !matches!(self.rollout.activity, Activity::Resting | Activity::Finishing { .. } | Activity::Returning) {
             self.forget_withdrawn();
             self.rollout.unproven = None;
-            self.rollout.stage = Stage::Returning;
+            self.rollout.activity = Activity::Returning;
         }
     }
 
     fn keep_withdrawn(&mut self, trial: Trial, how: Withdrawal) {
-        let halt = match &self.rollout.stage {
+        let halt = match &self.rollout.activity {
             // It has only got another name.
-            Stage::Withdrawn(_, halt) => halt.clone(),
+            Activity::Withdrawn(_, halt) => halt.clone(),
             _ => {
                 let message = format!(
                     "it was {how} before; correct the {}, or run `fnsmith rollout resume`",
@@ -79,7 +79,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn obey(&mut self, command: Command, is_current: bool) {
-        let trial = self.rollout.stage.trial().cloned();
+        let trial = self.rollout.activity.trial().cloned();
         match (command, trial) {
             (Command::Pause, _) => self.rollout.is_paused = true,
             // The end of a change freeze must not send a halted placement out.
@@ -89,18 +89,19 @@ impl Turn<'_> {
             (Command::Resume, _) => self.resume(),
             (Command::Abort, Some(trial)) => self.abort(trial),
             (Command::Abort, None) => {
-                if let Stage::Broken { recalls_all } = &mut self.rollout.stage {
+                if let Activity::Broken { recalls_all } = &mut self.rollout.activity {
                     *recalls_all = true;
                 }
             }
             (Command::Promote, Some(trial)) => {
                 self.end_pause();
-                match &mut self.rollout.stage {
-                    Stage::Checking(_) | Stage::Blocked(_) => {
-                        self.rollout.stage = Stage::Checking(Trial { is_promoted: true, began: self.now, ..trial });
+                match &mut self.rollout.activity {
+                    Activity::Checking(_) | Activity::Blocked(_) => {
+                        self.rollout.activity =
+                            Activity::Checking(Trial { is_promoted: true, began: self.now, ..trial });
                     }
                     // Here it passes over the Functions that preflight has got no answer for.
-                    Stage::Soaking(trial) | Stage::Unproven(trial) => trial.is_promoted = true,
+                    Activity::Soaking(trial) | Activity::Unproven(trial) => trial.is_promoted = true,
                     _ => {}
                 }
             }
@@ -110,8 +111,8 @@ impl Turn<'_> {
             }
             (Command::PromoteAll, None) => {
                 self.end_pause();
-                if matches!(self.rollout.stage, Stage::Finishing { .. } | Stage::Returning) {
-                    self.rollout.stage = Stage::Finishing { at_once: true };
+                if matches!(self.rollout.activity, Activity::Finishing { .. } | Activity::Returning) {
+                    self.rollout.activity = Activity::Finishing { at_once: true };
                 }
             }
             (Command::Promote | Command::Undo, _) => {}
@@ -120,24 +121,26 @@ impl Turn<'_> {
 
     fn end_pause(&mut self) {
         self.rollout.is_paused = false;
-        if let Stage::Seeking(_, since) = &mut self.rollout.stage {
+        if let Activity::Seeking(_, since) = &mut self.rollout.activity {
             *since = self.now;
         }
     }
 
     fn resume(&mut self) {
-        match &self.rollout.stage {
-            Stage::Withdrawn(trial, _) => {
+        match &self.rollout.activity {
+            Activity::Withdrawn(trial, _) => {
                 let trial = Trial { is_resumed: true, ..Trial::new(trial.target.clone(), self.now) };
                 self.rollout.withdrawn.remove(&trial.target);
                 self.forget_withdrawn();
-                self.rollout.stage = Stage::Checking(trial);
+                self.rollout.activity = Activity::Checking(trial);
                 // The Functions that failed could not go back, so they are passed over.
                 if self.rollout.base().is_none() {
                     self.rollout.moves_since = self.now;
                 }
             }
-            Stage::Finishing { .. } | Stage::Returning if self.is_held_up() => self.rollout.moves_since = self.now,
+            Activity::Finishing { .. } | Activity::Returning if self.is_held_up() => {
+                self.rollout.moves_since = self.now
+            }
             _ => {}
         }
     }
@@ -162,18 +165,18 @@ impl Turn<'_> {
     pub(super) fn withdraw(&mut self, trial: Trial, halt: Halt) {
         self.rollout.unproven = None;
         self.rollout.withdrawn.insert(trial.target.clone(), halt.how);
-        self.leave_rest(Stage::Withdrawn(trial, halt));
+        self.leave_rest(Activity::Withdrawn(trial, halt));
     }
 
     /// Makes the trial's target the last good placement.
     pub(super) fn commit(&mut self, trial: Trial, proof: Proof) {
         // Those that were woken on an unproven placement are in no wave, so nobody is to wait for them now.
-        if matches!(self.rollout.stage, Stage::Unproven(_)) {
+        if matches!(self.rollout.activity, Activity::Unproven(_)) {
             self.rollout.moves_since = self.now;
         }
         let at_once = matches!(proof, Proof::Promoted | Proof::Unstaged);
-        self.rollout.stage =
-            if self.is_retreat() && !at_once { Stage::Returning } else { Stage::Finishing { at_once } };
+        self.rollout.activity =
+            if self.is_retreat() && !at_once { Activity::Returning } else { Activity::Finishing { at_once } };
         self.rollout.withdrawn.remove(&trial.target);
         self.rollout.good = Some(trial.target);
         self.rollout.unproven = None;

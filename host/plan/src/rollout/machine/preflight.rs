@@ -15,7 +15,7 @@ use crate::{
         pace::Pace,
         placement::{Key, Role},
         report::Phase,
-        state::{Stage, Trial},
+        state::{Activity, Trial},
     },
 };
 
@@ -34,7 +34,7 @@ impl Turn<'_> {
             return self.commit(trial, Proof::Unstaged);
         }
         if fleet.count(&[Group::Breaking]) > 0 && !trial.is_promoted {
-            self.rollout.stage = Stage::Blocked(trial);
+            self.rollout.activity = Activity::Blocked(trial);
             return self.report_blockers(fleet);
         }
         let changes_a_child = fleet.count(&[Group::Changed]) > 0;
@@ -61,7 +61,7 @@ impl Turn<'_> {
             return;
         }
         self.rollout.unproven = Some(trial.target.clone());
-        self.rollout.stage = Stage::Unproven(trial);
+        self.rollout.activity = Activity::Unproven(trial);
     }
 
     pub(super) fn is_trusted(&self) -> bool {
@@ -112,7 +112,7 @@ impl Turn<'_> {
             return self.report_blockers(fleet);
         }
         // The other verdicts may be old by now, and a new trial drops them.
-        self.rollout.stage = Stage::Checking(Trial { began: self.now, ..trial });
+        self.rollout.activity = Activity::Checking(Trial { began: self.now, ..trial });
     }
 
     fn report_blockers(&mut self, fleet: &Fleet) {

@@ -9,7 +9,7 @@ use crate::rollout::{
     pace::Pace,
     placement::Role,
     report::{MAX_LISTED, Note},
-    state::Stage,
+    state::Activity,
 };
 
 /// The healthy ones go first, so that a placement that fails after all is stopped by their deadline.
@@ -17,7 +17,7 @@ const IN_WAVES: &[Group] = &[Group::Fit, Group::Spare, Group::Reverting, Group::
 
 impl Turn<'_> {
     pub(super) fn advance_unstaged(&mut self, fleet: &Fleet) {
-        match self.rollout.stage.trial().cloned() {
+        match self.rollout.activity.trial().cloned() {
             Some(trial) => self.commit(trial, Proof::Unstaged),
             None => self.move_all(fleet),
         }
@@ -29,8 +29,8 @@ impl Turn<'_> {
         }
         if fleet.count(&[Group::Behind, Group::Ordered]) > 0 {
             self.wait_for("the last Functions to be written");
-        } else if !matches!(self.rollout.stage, Stage::Broken { .. }) {
-            self.rollout.stage = Stage::Resting;
+        } else if !matches!(self.rollout.activity, Activity::Broken { .. }) {
+            self.rollout.activity = Activity::Resting;
         }
     }
 
@@ -44,7 +44,7 @@ impl Turn<'_> {
 
     pub(super) fn settle_and_rest(&mut self, fleet: &Fleet, pace: Pace) {
         if self.settle(fleet, pace) {
-            self.rollout.stage = Stage::Resting;
+            self.rollout.activity = Activity::Resting;
         } else if !self.report.stuck.is_empty() {
             self.report.message = format!(
                 "Functions were not healthy within {:?} of their update; correct them, or go on with `fnsmith rollout resume`",

@@ -1,4 +1,4 @@
-//! A step in the making. The other files of this folder each add the methods of one stage.
+//! A step in the making. The other files of this folder each add the methods of one activity.
 
 use std::collections::HashSet;
 

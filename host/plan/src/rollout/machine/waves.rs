@@ -8,7 +8,7 @@ use crate::rollout::{
     member::Member,
     pace::Pace,
     placement::{Key, Role},
-    state::{Halt, Stage, Trial},
+    state::{Activity, Halt, Trial},
     watching::{is_recovering, is_soaking_afresh},
 };
 
@@ -36,7 +36,7 @@ impl Turn<'_> {
                 function.qualified_name()
             ));
         } else if !self.lacks_pods(fleet) {
-            self.rollout.stage = Stage::Soaking(trial);
+            self.rollout.activity = Activity::Soaking(trial);
         }
     }
 
@@ -81,7 +81,7 @@ impl Turn<'_> {
         let name = culprit.qualified_name();
         if member.has_recovered(pace) {
             self.rollout.withdrawn.clear();
-            self.rollout.stage = Stage::Waves(trial);
+            self.rollout.activity = Activity::Waves(trial);
         } else if member.pods.failures() > 0 {
             self.wait_for(format!("{name} to be corrected, or its failed pods to be deleted"));
         } else {

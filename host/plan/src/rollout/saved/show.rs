@@ -11,16 +11,18 @@ use crate::rollout::{
     machine::Step,
     report::Phase,
     saved_machine::SavedMachine,
-    state::{Stage, Withdrawal},
+    state::{Activity, Withdrawal},
 };
 
 impl State {
     /// Records a step of the revisions' machine. `fleet` holds the facts that it was made from.
     pub fn record(&mut self, step: &Step, fleet: Option<&Fleet>) {
         let Step { rollout, report, .. } = step;
-        let trial = rollout.stage.trial();
+        let trial = rollout.activity.trial();
         let is_new_trial = trial.is_some() && self.candidate.as_ref() != rollout.candidate();
-        if is_new_trial && !rollout.is_retreating() || self.candidate.is_some() && rollout.stage == Stage::Returning {
+        if is_new_trial && !rollout.is_retreating()
+            || self.candidate.is_some() && rollout.activity == Activity::Returning
+        {
             self.waves = Waves::default();
             self.denied.clear();
             self.prunes.clear();
@@ -39,7 +41,7 @@ impl State {
         }
         self.paused = rollout.is_paused;
         self.promoted = trial.is_some_and(|trial| trial.is_promoted);
-        self.unproven = matches!(rollout.stage, Stage::Unproven(_));
+        self.unproven = matches!(rollout.activity, Activity::Unproven(_));
         self.candidate_phase = report.phase;
         let is_held = self.paused && report.phase == Phase::Progressing && !rollout.is_retreating();
         self.phase = if is_held { Phase::Paused } else { report.phase };

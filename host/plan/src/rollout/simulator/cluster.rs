@@ -290,12 +290,12 @@ impl Cluster {
     }
 }
 
-/// One line: the time, the plugins and the saved stage, and each Function as `REVISION:AVAILABLE/WANTED`.
+/// One line: the time, the plugins and the saved activity, and each Function as `REVISION:AVAILABLE/WANTED`.
 impl fmt::Display for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let machine = self.saved.as_ref().and_then(|saved| saved.machine.as_ref());
-        let stage = machine.map(|machine| (machine.stage, machine.good.as_ref().map(revision_of)));
-        write!(f, "{:4} s, plugins {:?}, {stage:?}:", self.now, self.plugins)?;
+        let activity = machine.map(|machine| (machine.activity, machine.good.as_ref().map(revision_of)));
+        write!(f, "{:4} s, plugins {:?}, {activity:?}:", self.now, self.plugins)?;
         if let Some(command) = self.command.as_ref().and_then(|command| command.split_once(' ')) {
             write!(f, " {}", command.0)?;
         }
