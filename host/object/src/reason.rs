@@ -64,6 +64,7 @@ pub enum Reason {
     Unschedulable,
 
     // Rollouts.
+    CanaryFailed,
     NotHealthy,
     PluginSlow,
     PodDeleted,
@@ -79,6 +80,7 @@ pub enum Reason {
     RolloutUnproven,
     RolloutUnreadable,
     ServiceUnreachable,
+    StagesInvalid,
     WorkloadLost,
 
     /// A plugin's own word, such as `SecretMissing`.

@@ -13,7 +13,7 @@ pub fn short_digest(digest: &str) -> &str {
 }
 
 /// Replicas of one operator share it. Operators with different scopes get different ones.
-#[derive(Clone, Debug, Eq, PartialEq)]
+#[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub struct Instance(String);
 
 impl Instance {
@@ -35,6 +35,12 @@ impl Instance {
     /// The instance whose rollout state is in the ConfigMap of this name.
     pub fn of_rollout(config_map: &str) -> Self {
         Self(config_map.strip_suffix(ROLLOUT_SUFFIX).unwrap_or(config_map).into())
+    }
+
+    /// The other shard that `operator` names, if it is of the same installation as `own`. Both are `NAMESPACE/LEASE`.
+    pub fn sibling(operator: &str, own: &str) -> Option<Self> {
+        let (namespace, lease) = operator.split_once('/').filter(|_| operator != own)?;
+        (own.split('/').next() == Some(namespace)).then(|| Self(lease.into()))
     }
 
     /// The name of the ConfigMap that holds its rollout state.

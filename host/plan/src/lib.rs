@@ -65,6 +65,7 @@ pub use marks::{FIELD_MANAGER, OPERATOR_ANNOTATION};
 pub use missing::MissingObject;
 pub use outcome::{Obstacle, Outcome};
 pub use owner_annotations::{DriftMode, STAGING_ANNOTATION, remove_overrides, suspension};
+pub use ownership::other_operator;
 pub use parts::PartTrouble;
 pub use plan::{Child, Plan, PruneHolds, Step};
 pub use published::{PUBLISHED_KEY, PluginLimits, PluginRules, Published};

@@ -62,6 +62,12 @@ pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obst
     Err(Obstacle::OtherOperator(Cause::new(Reason::OtherOperator, message)))
 }
 
+/// Why the Function is another fnsmith's, if one of its `children` shows that.
+pub fn other_operator(children: &[Value], claim: &Claim<'_>) -> Option<Obstacle> {
+    let mut obstacles = children.iter().filter_map(|child| standing(child, claim).err());
+    obstacles.find(|obstacle| matches!(obstacle, Obstacle::OtherOperator(_)))
+}
+
 /// Whether somebody has changed the name of the operator by hand. That is drift, and must not end all repairs.
 fn is_forged(live: &Value) -> bool {
     // Any fnsmith writes as the same field manager, and owns what it has written.

@@ -6,9 +6,9 @@
 //! Rollout --------------------------'       `--> Effects, carried out after the save
 //! ```
 //!
-//! The operator runs one machine for revisions, one for takeovers, and one for each object that several Functions
-//! look up. A simulator drives the same [`step`], and
-//! checks after each that these rules hold:
+//! The operator runs one machine for takeovers. In each stage it runs one for revisions, and one for each object that
+//! several Functions look up. [`State::wanted_by_stage`] says what each of those is to bring about. A simulator drives
+//! the same [`step`], and checks after each that these rules hold:
 //!
 //! 1. A placement becomes the last good one only after a Function that it changed has run healthy on it for the
 //!    soak, or when it changes no child.
@@ -18,6 +18,7 @@
 //! 4. A halted placement never spreads unless a person says so.
 //! 5. What a placement drops is pruned only when that is safe. [`Plan::prunes`](crate::Plan::prunes) decides that.
 //! 6. A good placement reaches every Function in the end, whatever single owners and ordinary life do to pods.
+//! 7. No stage has a placement that the stages before it did not prove, unless it is pinned or a person said so.
 
 mod command;
 mod counts;
@@ -39,14 +40,18 @@ mod questions;
 mod report;
 mod saved;
 mod saved_machine;
+mod sequence;
 mod sighting;
 #[cfg(test)]
 mod simulator;
+mod staged;
+mod stages;
 mod state;
+mod tenures;
 mod verdict;
 mod watching;
 
-pub use command::COMMAND_ANNOTATION;
+pub use command::{COMMAND_ANNOTATION, Order};
 pub use counts::Waves;
 pub use effect::{Effect, Proof};
 pub use facts::{Command, Facts, Request, Subject, Wanted};
@@ -63,8 +68,11 @@ pub use pod_record::{ListedPod, PodName, PodOwner, PodReading};
 pub use questions::{to_ask_again, to_check, to_read};
 pub use report::{MAX_LISTED, Note, Phase};
 pub use saved::{
-    BLOB_LABEL, FORMAT, LookupRollout, STATE_KEY, STATE_LABEL, STATE_SELECTOR, State, TAKEN_OVER, Undo, fingerprint,
+    Asking, BLOB_LABEL, FORMAT, LookupRollout, Origins, STATE_KEY, STATE_LABEL, STATE_SELECTOR, Sibling, State,
+    TAKEN_OVER, Undo, fingerprint,
 };
 pub use sighting::{Sighting, showing_health};
+pub use staged::{StageFacts, StageStep};
+pub use stages::{REST, STAGES_CONFIG_MAP, StageName, Stages};
 pub use state::{Aim, Rollout};
 pub use verdict::Verdict;

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{fleet::Fleet, pace::Pace, placement::Placement};
+use super::{fleet::Fleet, pace::Pace, placement::Placement, report::Phase};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
@@ -24,8 +24,27 @@ pub struct Wanted {
     pub placement: Placement,
     /// It needs no new proof, so it goes on in waves if no Function can be its canary.
     pub is_trusted: bool,
-    /// It is a way back that a person has chosen. What was withdrawn stays so meanwhile.
+    /// It is a way back that a person has chosen.
     pub is_retreat: bool,
+    /// It is no correction, so what was withdrawn stays so.
+    pub keeps_halts: bool,
+    /// How another stage has withdrawn it, if one has.
+    pub withdrawn_elsewhere: Option<Phase>,
+    /// What the stage must wait for before it changes a child. It reads on from "waits for".
+    pub waits_for: Option<String>,
+}
+
+impl Wanted {
+    pub fn new(placement: Placement) -> Self {
+        Self {
+            placement,
+            is_trusted: false,
+            is_retreat: false,
+            keeps_halts: false,
+            withdrawn_elsewhere: None,
+            waits_for: None,
+        }
+    }
 }
 
 /// What a person has asked for.
@@ -40,7 +59,7 @@ pub struct Request {
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Subject {
     Plugins,
-    /// An object that plugins look up. A change of it that reaches one Function is like an edit of that Function.
+    /// An object that plugins look up.
     Lookup,
 }
 
@@ -69,9 +88,30 @@ pub struct Facts<'a> {
     pub sighted_since: Timestamp,
     /// `None` turns staging off.
     pub pace: Option<Pace>,
-    /// Another machine is using the budget.
-    pub must_yield: bool,
+    /// Why no Function may move forward, besides a pause. It reads on from "waits for".
+    pub hold: Option<&'a str>,
+    /// No other stage reads the object, so a change that reaches one Function is like an edit of that Function.
+    pub is_alone: bool,
     /// With no way back, a halt ends when the Function that caused it has soaked after all.
     pub may_recover: bool,
     pub may_delete_pods: bool,
+}
+
+impl Facts<'_> {
+    /// Those of a machine that is told nothing in particular.
+    pub fn new(subject: Subject, pace: Option<Pace>) -> Self {
+        Self {
+            subject,
+            wanted: None,
+            request: None,
+            fleet: None,
+            blindness: None,
+            sighted_since: Timestamp::UNIX_EPOCH,
+            pace,
+            hold: None,
+            is_alone: false,
+            may_recover: false,
+            may_delete_pods: true,
+        }
+    }
 }

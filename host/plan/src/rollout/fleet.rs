@@ -215,6 +215,10 @@ impl Fleet {
         self.unplaced > 0
     }
 
+    pub fn count_all(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn has(&self, function: &ObjectRef) -> bool {
         self.entries.contains_key(function)
     }

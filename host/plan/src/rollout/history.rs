@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{effect::Proof, placement::Placement};
+use super::{effect::Proof, placement::Placement, stages::Stages};
 
 const MOST_REVISIONS: usize = 10;
 /// Of the modules and manifests, unpacked. The last good revision and the one before it stay whatever their size.
@@ -36,13 +36,22 @@ impl History {
         self.0.iter().find(|entry| entry.revision == *revision)
     }
 
-    pub fn record(&mut self, entry: GoodRevision) {
+    /// It drops the oldest that are past a limit, but none that a stage is pinned to.
+    pub fn record(&mut self, entry: GoodRevision, stages: &Stages) {
         self.retain(|earlier| earlier.revision != entry.revision);
         self.0.insert(0, entry);
-        self.0.truncate(MOST_REVISIONS);
-        while self.0.len() > 2 && self.bytes() > MOST_BYTES {
-            self.0.pop();
+        let is_pinned = |entry: &GoodRevision| stages.pins().any(|(_, pin)| entry.revision.name().starts_with(pin));
+        while self.0.len() > MOST_REVISIONS || self.bytes() > MOST_BYTES {
+            match self.0.iter().rposition(|entry| !is_pinned(entry)) {
+                Some(oldest) if oldest >= 2 => self.0.remove(oldest),
+                _ => break,
+            };
         }
+    }
+
+    /// Adds one as the oldest.
+    pub fn keep(&mut self, entry: GoodRevision) {
+        self.0.push(entry);
     }
 
     pub fn retain(&mut self, keeps: impl Fn(&GoodRevision) -> bool) {
@@ -68,14 +77,18 @@ mod tests {
 
     fn history(names: &str, own_mebibytes: usize) -> History {
         let mut history = History::default();
+        let stages = crate::rollout::stages::tests::read("- {name: prod, revision: 0123456789ab}").unwrap();
         for name in names.split(' ') {
-            history.record(GoodRevision {
-                revision: Placement::new(name),
-                since: Timestamp::UNIX_EPOCH,
-                proof: Proof::Soaked,
-                changes: Vec::new(),
-                blobs: [("shared".into(), 10 << 20), (name.into(), own_mebibytes << 20)].into(),
-            });
+            history.record(
+                GoodRevision {
+                    revision: Placement::new(name),
+                    since: Timestamp::UNIX_EPOCH,
+                    proof: Proof::Soaked,
+                    changes: Vec::new(),
+                    blobs: [("shared".into(), 10 << 20), (name.into(), own_mebibytes << 20)].into(),
+                },
+                &stages,
+            );
         }
         history
     }
@@ -90,6 +103,12 @@ mod tests {
         assert_eq!(names(&history("a b c d e", 18)), "e d c");
         assert_eq!(names(&history("a b c", 100)), "c b");
         assert_eq!(names(&history("a b a", 1)), "a b");
+    }
+
+    #[test]
+    fn a_pinned_revision_is_never_dropped() {
+        assert_eq!(names(&history("0123456789ab a b c d e f g h i j", 1)), "j i h g f e d c b 0123456789ab");
+        assert_eq!(names(&history("0123456789ab a b c", 100)), "c b 0123456789ab");
     }
 
     #[test]

@@ -14,7 +14,7 @@ use super::{
 pub const LOOKUP_LABEL: &str = "fnsmith.dev/lookup";
 pub const LOOKUP_KEY: &str = "lookup.json";
 
-/// The operator's state lists this many, with this many items in each of their lists.
+/// The operator's state lists this many, counting each stage of one, with this many items in each of their lists.
 const MAX_SHOWN: usize = 50;
 const MAX_ITEMS: usize = 3;
 
@@ -37,18 +37,28 @@ impl LookupRollout {
     }
 
     fn abridged(&self) -> Self {
-        let mut state = State { machine: None, withdrawn: Default::default(), ..self.state.clone() };
-        state.stuck.truncate(MAX_ITEMS);
-        state.denied.truncate(MAX_ITEMS);
-        for waves in [&mut state.waves, &mut state.way_back] {
-            waves.more_in_flight += waves.in_flight.len().saturating_sub(MAX_ITEMS);
-            waves.in_flight.truncate(MAX_ITEMS);
-        }
+        let mut state = State { sequence: Default::default(), stage_list: Default::default(), ..self.state.clone() };
+        state.for_each_stage(|stage| {
+            stage.machine = None;
+            stage.withdrawn.clear();
+            stage.tenures = Default::default();
+            stage.stuck.truncate(MAX_ITEMS);
+            stage.denied.truncate(MAX_ITEMS);
+            for waves in [&mut stage.waves, &mut stage.way_back] {
+                waves.more_in_flight += waves.in_flight.len().saturating_sub(MAX_ITEMS);
+                waves.in_flight.truncate(MAX_ITEMS);
+            }
+        });
         Self { object: self.object.clone(), state }
     }
 
+    /// That of all its stages together.
+    pub fn phase(&self) -> Phase {
+        self.state.phase_of_stages(None)
+    }
+
     fn is_moving(&self) -> bool {
-        self.state.phase != Phase::Complete && !self.state.phase.is_stuck()
+        self.phase() != Phase::Complete && !self.phase().is_stuck()
     }
 }
 
@@ -56,30 +66,43 @@ impl State {
     /// Lists the lookups' rollouts that are not at rest. One that moves comes first, and then those that are stuck.
     pub fn record_lookups<'a>(&mut self, rollouts: impl Iterator<Item = &'a LookupRollout>) {
         let mut all: Vec<_> = rollouts.collect();
-        all.sort_by_key(|one| (!one.state.phase.is_stuck(), !one.is_moving(), &one.object));
+        all.sort_by_key(|one| (!one.phase().is_stuck(), !one.is_moving(), &one.object));
         if let Some(moving) = all.iter().position(|one| one.is_moving()) {
             all[..=moving].rotate_right(1);
         }
-        self.more_lookups = all.len().saturating_sub(MAX_SHOWN);
-        self.lookups = all.into_iter().take(MAX_SHOWN).map(LookupRollout::abridged).collect();
+        let most = MAX_SHOWN / (self.stages.len() + 1);
+        self.more_lookups = all.len().saturating_sub(most);
+        self.lookups = all.into_iter().take(most).map(LookupRollout::abridged).collect();
     }
 
     /// The phase of all its rollouts together. That of a revision or takeover comes first.
     pub fn overall_phase(&self) -> Phase {
-        let of_lookups = self.lookups.first().filter(|_| self.phase == Phase::Complete);
-        of_lookups.map_or(self.phase, |first| first.state.phase)
+        self.phase_in(None)
+    }
+
+    /// The same for one stage, or for all.
+    pub fn phase_in(&self, stage: Option<&str>) -> Phase {
+        let mut of_lookups = self.lookups.iter().map(|lookup| lookup.state.phase_of_stages(stage));
+        match (self.phase_of_stages(stage), of_lookups.find(|phase| *phase != Phase::Complete)) {
+            (Phase::Complete | Phase::Waiting, Some(of_lookup)) => of_lookup,
+            (own, _) => own,
+        }
     }
 
     /// The rollout that `command` is meant for: the lookup's that is `named`, or else the only one that it could mean.
-    pub fn subject_of(&self, command: Command, named: Option<&str>) -> Result<&Self, String> {
+    pub fn subject_of(&self, command: Command, named: Option<&str>, stage: Option<&str>) -> Result<&Self, String> {
         let mut meant: Vec<_> = self.lookups.iter().collect();
+        let own = || self.by_stage().filter(|(name, _)| stage.is_none_or(|stage| stage == *name)).map(|(_, own)| own);
+        let phase = |one: &&LookupRollout| one.state.phase_of_stages(stage);
         match named {
             Some(named) => meant.retain(|one| one.is_named(named)),
-            None if self.phase != Phase::Complete || command == Command::Pause => meant.clear(),
-            None if command == Command::Resume => meant.retain(|one| one.state.phase.is_stuck() && !self.paused),
+            None if own().any(|own| own.phase != Phase::Complete) || command == Command::Pause => meant.clear(),
+            None if command == Command::Resume => {
+                meant.retain(|one| phase(one).is_stuck() && own().all(|own| !own.paused))
+            }
             // One that is only unproven needs nobody.
-            None if self.unproven || meant.iter().any(|one| one.state.phase != Phase::Complete) => {
-                meant.retain(|one| one.state.phase != Phase::Complete);
+            None if own().any(|own| own.unproven) || meant.iter().any(|one| phase(one) != Phase::Complete) => {
+                meant.retain(|one| phase(one) != Phase::Complete);
             }
             None => {}
         }
@@ -127,7 +150,7 @@ mod tests {
     fn a_command_goes_to_a_lookup_only_if_no_other_could_be_meant() {
         use Phase::*;
         let subject =
-            |state: &State, command, named| state.subject_of(command, named).map(|state| state.message.clone());
+            |state: &State, command, named| state.subject_of(command, named, None).map(|state| state.message.clone());
         let state = with_lookups(&[Complete, Halted, Progressing]);
         assert_eq!(subject(&state, Command::Resume, None), Ok("1".into()));
         assert_eq!(subject(&state, Command::Pause, None), Ok("".into()));

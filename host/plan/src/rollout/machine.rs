@@ -76,13 +76,16 @@ impl Turn<'_> {
             Activity::Broken { recalls_all: false } => self.rescue(fleet),
             Activity::Checking(trial) => self.check(trial, fleet, pace),
             Activity::Blocked(trial) => self.recheck(trial, fleet),
+            Activity::Waiting(trial) => self.await_turn(trial, fleet),
             Activity::Seeking(trial, since) => self.seek(trial, since, fleet, pace),
             Activity::Canary(trial, canary) => self.watch_canary(trial, &canary, fleet, pace),
             Activity::Waves(trial) => self.send_waves(trial, fleet, pace),
             Activity::Soaking(trial) => self.watch_all(trial, fleet, pace),
             Activity::Unproven(trial) => self.await_proof(trial, fleet, pace),
             Activity::Finishing { at_once: true } => self.move_all(fleet),
-            Activity::Finishing { at_once: false } | Activity::Returning => self.settle_and_rest(fleet, pace),
+            Activity::Finishing { at_once: false } | Activity::Returning | Activity::Joining => {
+                self.settle_and_rest(fleet, pace)
+            }
             Activity::Withdrawn(trial, halt) if self.rollout.base().is_none() => {
                 self.await_recovery(trial, &halt, fleet, pace)
             }
@@ -91,14 +94,17 @@ impl Turn<'_> {
     }
 
     fn finish(mut self) -> Step {
+        let may_wait = matches!(self.rollout.activity, Activity::Resting | Activity::Waiting(_));
+        let is_waiting = may_wait && self.awaits_earlier_stages();
         let report = &mut self.report;
         report.phase = match &self.rollout.activity {
             _ if self.facts.wanted.is_none() => Phase::Blocked,
+            _ if is_waiting => Phase::Waiting,
             Activity::Resting => Phase::Complete,
             Activity::Checking(_) if report.phase != Phase::Progressing => Phase::Preflight,
             Activity::Broken { .. } | Activity::Blocked(_) => Phase::Blocked,
             Activity::Unproven(_) if self.facts.fleet.is_some_and(unproven::has_applied_all) => Phase::Complete,
-            Activity::Finishing { .. } | Activity::Returning if !report.stuck.is_empty() => Phase::Halted,
+            activity if activity.is_settling() && !report.stuck.is_empty() => Phase::Halted,
             Activity::Withdrawn(_, halt) => {
                 report.message.clone_from(&halt.message);
                 report.stuck.clone_from(&halt.notes);

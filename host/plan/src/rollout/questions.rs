@@ -25,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// The Functions that need a [verdict](Fleet::checked), at most `limit`.
 pub fn to_check(rollout: &Rollout, fleet: &Fleet, limit: usize, now: Timestamp) -> Vec<Key> {
-    let doubtful: &[Group] = if matches!(rollout.activity, Activity::Blocked(_)) {
+    let doubtful: &[Group] = if matches!(rollout.activity, Activity::Blocked(_) | Activity::Joining) {
         &[Group::Breaking, Group::Unknown]
     } else {
         &[Group::Unknown]

@@ -29,6 +29,8 @@ pub enum Phase {
     Preflight,
     Progressing,
     Paused,
+    /// For the stages before it.
+    Waiting,
     Blocked,
     Halted,
     Aborted,

@@ -1,6 +1,9 @@
 //! The document that is saved of an operator's rollouts, and that `fnsmith rollout status` shows.
 
+mod offer;
+mod shards;
 mod show;
+mod stages;
 
 use std::collections::BTreeMap;
 
@@ -9,16 +12,18 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::{offer::Asking, shards::Sibling, stages::Origins};
 use super::{
     counts::{InFlight, Waves, is_zero},
-    effect::Proof,
-    facts::Wanted,
     history::History,
     placement::{Mark, Placement, Role},
     report::{Note, Phase},
     saved_machine::{SavedActivity, SavedMachine, SavedTrial},
+    sequence::Sequence,
     sighting::Sighting,
+    stages::{StageName, Stages},
     state::{Rollout, Trial},
+    tenures::Tenures,
 };
 
 pub const STATE_LABEL: &str = "fnsmith.dev/rollout";
@@ -84,6 +89,28 @@ pub struct State {
     /// How many more there are than are listed.
     #[serde(skip_serializing_if = "is_zero")]
     pub more_lookups: usize,
+    /// The stages before `rest`, whose own state this one is.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<StageRollout>,
+    /// The last stages that have loaded.
+    #[serde(skip_serializing_if = "Stages::is_empty")]
+    pub stage_list: Stages,
+    /// The [fingerprint](Stages::fingerprint) of their ConfigMap, whether it loads or not.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stages_observed: String,
+    /// Why it does not count.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stages_fault: String,
+    /// A newer placement, which the stages before this one have yet to let through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub awaited: Option<Placement>,
+    /// What they, or a person, have let through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) allowed: Option<Placement>,
+    #[serde(skip_serializing_if = "Sequence::is_empty")]
+    pub(super) sequence: Sequence,
+    #[serde(skip_serializing_if = "Tenures::is_empty")]
+    pub(super) tenures: Tenures,
     pub(super) machine: Option<SavedMachine>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) takeover_machine: Option<SavedMachine>,
@@ -95,6 +122,14 @@ pub struct Undo {
     pub to: Placement,
     /// It holds while the plugin ConfigMaps have this [`fingerprint`].
     pub plugins: String,
+}
+
+/// The rollout in one stage.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct StageRollout {
+    pub name: StageName,
+    #[serde(flatten)]
+    pub state: State,
 }
 
 /// The rollout of one looked-up object.
@@ -120,8 +155,17 @@ impl State {
 
     /// Whether every Function is on the revision that was made from plugin ConfigMaps with this [`fingerprint`].
     pub fn rests_on(&self, fingerprint: &str) -> bool {
-        let is_resting = self.candidate_phase == Phase::Complete && self.candidate.is_none() && self.in_use.is_empty();
-        is_resting && self.undo.is_none() && self.observed == fingerprint
+        let rests = |stage: &Self| {
+            let has_ended = stage.candidate_phase == Phase::Complete && stage.candidate.is_none();
+            has_ended && stage.in_use.is_empty() && stage.undo.is_none() && stage.stable == self.stable
+        };
+        let is_pinned = self.stage_list.pins().next().is_some();
+        self.by_stage().all(|(_, stage)| rests(stage)) && !is_pinned && self.observed == fingerprint
+    }
+
+    /// Whether some of this stage's Functions may have children from no revision that is saved.
+    pub fn is_in_doubt(&self) -> bool {
+        self.unplaced || self.rollout(Timestamp::UNIX_EPOCH).base().is_none()
     }
 
     /// Whether what was last seen is halted, aborted or undone, and so goes to no Function until somebody acts.
@@ -129,7 +173,7 @@ impl State {
         self.undo.is_some() || matches!(self.candidate_phase, Phase::Halted | Phase::Aborted)
     }
 
-    /// The state of the revisions' machine.
+    /// The state of this stage's machine.
     pub fn rollout(&self, now: Timestamp) -> Rollout {
         let machine = self.machine.clone().unwrap_or_else(|| self.machine_of_first_releases(now));
         machine.restore(self.paused, &self.withdrawn)
@@ -152,7 +196,7 @@ impl State {
             trial
         });
         // Those releases left no marks, so any mark is of a move whose state was lost.
-        SavedMachine { activity, good: self.stable.clone(), unproven: None, trial, moves_since: Timestamp::UNIX_EPOCH }
+        SavedMachine { activity, good: self.stable.clone(), trial, ..SavedMachine::default() }
     }
 
     /// The state of the takeovers' machine.
@@ -188,35 +232,28 @@ impl State {
 
     /// Takes up the fingerprint that the plugin ConfigMaps have now. A change ends an `undo`.
     pub fn observe(&mut self, fingerprint: &str) {
-        if self.undo.is_none() && self.candidate.as_ref().is_some_and(|id| self.withdrawn.contains_key(id)) {
-            self.withdrawn_plugins.clone_from(&self.observed);
-        }
-        self.observed = fingerprint.into();
-        self.undo.take_if(|undo| undo.plugins != fingerprint);
+        let sequence = self.sequence.clone();
+        self.for_each_stage(|stage| {
+            let withdrawn = stage.candidate.as_ref().filter(|id| stage.withdrawn.contains_key(id));
+            if let Some(withdrawn) = withdrawn.filter(|_| stage.undo.is_none()) {
+                // In a later stage it may come from earlier ConfigMaps.
+                let source = sequence.get(withdrawn).map(|asked| &asked.plugins).filter(|source| !source.is_empty());
+                stage.withdrawn_plugins.clone_from(source.unwrap_or(&stage.observed));
+            }
+            stage.observed = fingerprint.into();
+            stage.undo.take_if(|undo| undo.plugins != fingerprint);
+        });
     }
 
-    pub(super) fn undo_to(&mut self, revision: &Placement) {
-        if self.history.get(revision).is_some() {
-            self.undo = Some(Undo { to: revision.clone(), plugins: self.observed.clone() });
-        }
-    }
-
-    /// What the revisions' machine is to bring about. `plugins` is what the ConfigMaps ask for, if that loads.
-    pub fn wanted(&self, plugins: Option<&Placement>) -> Option<Wanted> {
-        let placement = self.undo.as_ref().map(|undo| &undo.to).or(plugins)?.clone();
-        let is_retreat = self.undo.is_some();
-        let was_good =
-            self.history.get(&placement).is_some_and(|entry| !matches!(entry.proof, Proof::Promoted | Proof::Unstaged));
-        Some(Wanted { placement, is_trusted: is_retreat || was_good, is_retreat })
-    }
-
-    /// If the plugin ConfigMaps are the withdrawn ones, `revision` counts as withdrawn too. Another release has
-    /// other built-ins and so gives them another name, which must not pass for a correction.
-    pub fn extend_withdrawal_to(&self, revision: &Placement, rollout: &mut Rollout) {
-        let Some(&how) = rollout.withdrawn.values().next() else { return };
+    /// If `revision` is made from the plugin ConfigMaps that a stage has withdrawn, it counts as withdrawn too.
+    /// Another release has other built-ins and so gives them another name, which must not pass for a correction.
+    pub fn extend_withdrawal_to(&mut self, revision: &Placement, stage: &str) {
+        let Some(source) = self.sequence.get(revision).map(|asked| asked.plugins.clone()) else { return };
+        let stage = self.stage_mut(stage);
+        let Some(&how) = stage.withdrawn.values().next() else { return };
         // The earlier name stays, for when that release comes back.
-        if self.withdrawn_plugins == self.observed && self.undo.is_none() {
-            rollout.withdrawn.insert(revision.clone(), how);
+        if !source.is_empty() && stage.withdrawn_plugins == source && stage.undo.is_none() {
+            stage.withdrawn.insert(revision.clone(), how);
         }
     }
 }

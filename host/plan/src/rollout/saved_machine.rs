@@ -23,6 +23,8 @@ pub(super) struct SavedMachine {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) trial: Option<SavedTrial>,
     pub(super) moves_since: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) overruled_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -34,6 +36,7 @@ pub(super) enum SavedActivity {
     BrokenAndRecalling,
     Checking,
     Blocked,
+    Waiting,
     Seeking,
     Canary,
     Waves,
@@ -42,6 +45,7 @@ pub(super) enum SavedActivity {
     Finishing,
     FinishingAtOnce,
     Returning,
+    Joining,
     Halted,
     Aborted,
 }
@@ -58,6 +62,8 @@ pub(super) struct SavedTrial {
     ahead_of_preflight: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     seeking_since: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    withdrawn_at: Option<Timestamp>,
     /// The canary, or the Function that caused a halt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     function: Option<Key>,
@@ -77,6 +83,7 @@ impl SavedTrial {
             lost_canaries: trial.lost_canaries,
             ahead_of_preflight: trial.is_ahead_of_preflight,
             seeking_since: None,
+            withdrawn_at: None,
             function: None,
             message: String::new(),
             notes: Vec::new(),
@@ -103,6 +110,7 @@ impl SavedMachine {
                 trial.function.clone_from(&halt.culprit);
                 trial.message.clone_from(&halt.message);
                 trial.notes.clone_from(&halt.notes);
+                trial.withdrawn_at = halt.at;
             }
             _ => {}
         }
@@ -112,6 +120,7 @@ impl SavedMachine {
             Activity::Broken { recalls_all: true } => SavedActivity::BrokenAndRecalling,
             Activity::Checking(_) => SavedActivity::Checking,
             Activity::Blocked(_) => SavedActivity::Blocked,
+            Activity::Waiting(_) => SavedActivity::Waiting,
             Activity::Seeking(..) => SavedActivity::Seeking,
             Activity::Canary(..) => SavedActivity::Canary,
             Activity::Waves(_) => SavedActivity::Waves,
@@ -120,22 +129,23 @@ impl SavedMachine {
             Activity::Finishing { at_once: false } => SavedActivity::Finishing,
             Activity::Finishing { at_once: true } => SavedActivity::FinishingAtOnce,
             Activity::Returning => SavedActivity::Returning,
+            Activity::Joining => SavedActivity::Joining,
             Activity::Withdrawn(_, Halt { how: Withdrawal::Halted, .. }) => SavedActivity::Halted,
             Activity::Withdrawn(_, Halt { how: Withdrawal::Aborted, .. }) => SavedActivity::Aborted,
         };
-        let Rollout { good, unproven, moves_since, .. } = rollout.clone();
-        Self { activity, good, unproven, trial, moves_since }
+        let Rollout { good, unproven, moves_since, overruled_at, .. } = rollout.clone();
+        Self { activity, good, unproven, trial, moves_since, overruled_at }
     }
 
     pub(super) fn restore(&self, is_paused: bool, withdrawn: &BTreeMap<Placement, Phase>) -> Rollout {
-        let how = |phase: Phase| if phase == Phase::Aborted { Withdrawal::Aborted } else { Withdrawal::Halted };
         Rollout {
             good: self.good.clone(),
             unproven: self.unproven.clone(),
             activity: self.activity(),
             is_paused,
-            withdrawn: withdrawn.iter().map(|(placement, phase)| (placement.clone(), how(*phase))).collect(),
+            withdrawn: withdrawn.iter().map(|(placement, phase)| (placement.clone(), Withdrawal::of(*phase))).collect(),
             moves_since: self.moves_since,
+            overruled_at: self.overruled_at,
         }
     }
 
@@ -147,6 +157,7 @@ impl SavedMachine {
                 SavedActivity::BrokenAndRecalling => Activity::Broken { recalls_all: true },
                 SavedActivity::Finishing => Activity::Finishing { at_once: false },
                 SavedActivity::FinishingAtOnce => Activity::Finishing { at_once: true },
+                SavedActivity::Joining => Activity::Joining,
                 _ => Activity::Returning,
             };
         };
@@ -161,17 +172,20 @@ impl SavedMachine {
         };
         match (self.activity, function) {
             (SavedActivity::Blocked, _) => Activity::Blocked(trial),
+            (SavedActivity::Waiting, _) => Activity::Waiting(trial),
             (SavedActivity::Seeking, _) => Activity::Seeking(trial, seeking_since.unwrap_or(began)),
             (SavedActivity::Canary, Some(canary)) => Activity::Canary(trial, canary),
             (SavedActivity::Waves, _) => Activity::Waves(trial),
             (SavedActivity::Soaking, _) => Activity::Soaking(trial),
             (SavedActivity::Unproven, _) => Activity::Unproven(trial),
-            (SavedActivity::Halted, culprit) => {
-                Activity::Withdrawn(trial, Halt { how: Withdrawal::Halted, message, notes, culprit })
-            }
-            (SavedActivity::Aborted, culprit) => {
-                Activity::Withdrawn(trial, Halt { how: Withdrawal::Aborted, message, notes, culprit })
-            }
+            (SavedActivity::Halted, culprit) => Activity::Withdrawn(
+                trial,
+                Halt { how: Withdrawal::Halted, message, notes, culprit, at: saved.withdrawn_at },
+            ),
+            (SavedActivity::Aborted, culprit) => Activity::Withdrawn(
+                trial,
+                Halt { how: Withdrawal::Aborted, message, notes, culprit, at: saved.withdrawn_at },
+            ),
             _ => Activity::Checking(trial),
         }
     }

@@ -1,4 +1,4 @@
-//! Drives the machine through drawn histories, and checks its six rules after each step.
+//! Drives the machine through drawn histories, and checks its rules after each step.
 //!
 //! ```text
 //! life (owners, scalers, nodes, people) -> cluster (workloads and pods) <-> leader (the operator's shell) -> rules
@@ -8,11 +8,14 @@
 
 mod cluster;
 mod dice;
+mod judge;
 mod leader;
 mod life;
 mod pruner;
 mod rules;
 mod silence;
+mod stage_rules;
+mod stage_tests;
 mod tests;
 mod workload;
 
@@ -21,14 +24,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use self::{
-    cluster::{Cluster, Revision},
+    cluster::{Cluster, Revision, SHARDS},
     dice::Dice,
+    judge::Judge,
     leader::{Fault, Leader},
     life::Life,
-    rules::Rules,
     silence::Silence,
 };
-use super::{Command, Pace, Phase};
+use super::{Command, Pace, Phase, Stages, State};
 
 /// Seconds since the history began.
 type Second = i64;
@@ -55,13 +58,15 @@ struct Setting {
     storm: Second,
     fault: Option<Fault>,
     silence: Option<Silence>,
+    /// Those at the start. With them, the history is judged by the rules for several stages and shards.
+    stages: Option<Stages>,
 }
 
 struct Simulation {
     dice: Dice,
     cluster: Cluster,
-    leader: Option<Leader>,
-    rules: Rules,
+    leaders: [Option<Leader>; SHARDS],
+    judge: Judge,
     setting: Setting,
     /// How often the machine has looked at a Function.
     work: u64,
@@ -71,40 +76,56 @@ struct Simulation {
 
 impl Simulation {
     fn new(setting: Setting, mut dice: Dice) -> Self {
-        let cluster = Cluster::new(&setting, &mut dice);
-        Self { rules: Rules::new(&setting), leader: None, work: 0, is_traced: false, dice, cluster, setting }
+        let mut cluster = Cluster::new(&setting, &mut dice);
+        cluster.stages = setting.stages.clone().or(cluster.stages);
+        let (judge, leaders) = (Judge::new(&setting), Default::default());
+        Self { judge, leaders, work: 0, is_traced: false, dice, cluster, setting }
     }
 
     fn tick(&mut self, life: &Life) -> Result<(), String> {
-        let Self { dice, cluster, rules, setting, .. } = self;
+        let Self { dice, cluster, judge, setting, .. } = self;
         cluster.now += setting.tick;
-        life.happen(cluster, self.leader.is_some(), dice);
+        life.happen(cluster, self.leaders[0].is_some(), dice);
         cluster.run_pods(dice);
-        rules.observe(cluster);
-        if self.leader.is_none() {
-            self.leader = Leader::start(cluster, setting);
-            if let Some(leader) = self.leader.as_ref().filter(|_| cluster.saved.is_none()) {
-                rules.check_start(cluster, leader.good())?;
+        judge.observe(cluster);
+        for (shard, leader) in self.leaders.iter_mut().enumerate() {
+            if !cluster.running().contains(&shard) {
+                *leader = None;
+                continue;
             }
-            if self.is_traced {
-                println!("a new leader; {:?}", cluster.revisions);
+            if leader.is_none() {
+                *leader = Leader::start(shard, cluster, setting);
+                if let Some(leader) = leader.as_ref().filter(|_| cluster.shards[shard].saved.is_none()) {
+                    judge.check_start(cluster, leader.good())?;
+                }
+                if self.is_traced {
+                    println!("a new leader of {shard}; {:?}", cluster.revisions);
+                }
             }
-        }
-        if let Some(leader) = &mut self.leader {
-            let has_survived = leader.turn(cluster, rules, life, dice)?;
-            self.work += leader.take_work();
-            self.leader.take_if(|_| !has_survived);
+            if let Some(running) = leader {
+                let has_survived = running.turn(cluster, judge, life, dice)?;
+                self.work += running.take_work();
+                leader.take_if(|_| !has_survived);
+            }
         }
         if self.is_traced {
             println!("{cluster}");
         }
-        rules.check_budget(cluster)
+        judge.check_budget(cluster)
+    }
+
+    /// Whether every shard has a leader, which has saved all that people have asked for.
+    fn is_up_to_date(&self) -> bool {
+        self.cluster.running().all(|index| {
+            let shard = &self.cluster.shards[index];
+            let Some(saved) = shard.saved.as_ref().filter(|_| self.leaders[index].is_some()) else { return false };
+            saved.observed == self.cluster.fingerprint()
+                && shard.command.as_ref().is_none_or(|text| *text == saved.command)
+        })
     }
 
     fn phase(&self) -> Option<Phase> {
-        let saved = self.cluster.saved.as_ref().filter(|saved| saved.observed == self.cluster.fingerprint())?;
-        (self.leader.is_some() && self.cluster.command.as_ref().is_none_or(|text| *text == saved.command))
-            .then_some(saved.phase)
+        Some(self.cluster.saved().filter(|_| self.is_up_to_date())?.phase)
     }
 
     /// Runs the storm, and gives the phase in which the rollout first came to an end, if it did.
@@ -125,10 +146,13 @@ impl Simulation {
         self.cluster.mend_control_plane();
         while self.cluster.now < limit {
             self.tick(&calm)?;
-            let Some(phase) = self.phase() else { continue };
-            if self.cluster.saved.as_ref().is_some_and(|saved| saved.paused) {
-                self.cluster.send(Command::Resume);
-            } else if self.rules.has_ended_well(&self.cluster, phase) {
+            if !self.is_up_to_date() {
+                continue;
+            }
+            let mut states = self.cluster.running().filter_map(|shard| self.cluster.shards[shard].saved.as_ref());
+            if states.any(State::is_paused_anywhere) {
+                self.cluster.send(Command::Resume, None);
+            } else if self.judge.has_ended_well(&self.cluster) {
                 return Ok(());
             }
         }

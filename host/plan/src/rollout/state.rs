@@ -1,14 +1,17 @@
 //! Where a rollout stands. Nothing here grows with the fleet.
 
+mod amend;
+
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
 use super::{
     placement::{Key, Mark, Placement, Role},
-    report::Note,
+    report::{Note, Phase},
     sighting::Sighting,
 };
+use crate::instance::Instance;
 
 /// The state of one machine.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +26,8 @@ pub struct Rollout {
     pub(super) withdrawn: BTreeMap<Placement, Withdrawal>,
     /// Moves before this time are over, whatever their marks say.
     pub(super) moves_since: Timestamp,
+    /// When a person last let a halted placement go on. An earlier halt in another shard no longer counts.
+    pub(super) overruled_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +41,8 @@ pub(super) enum Activity {
     /// Preflight.
     Checking(Trial),
     Blocked(Trial),
+    /// It has passed preflight, and the stages before this one have yet to let it through.
+    Waiting(Trial),
     /// It waits for a Function that can be the canary.
     Seeking(Trial, Timestamp),
     Canary(Trial, Key),
@@ -50,6 +57,8 @@ pub(super) enum Activity {
     },
     /// The last good placement is wanted again.
     Returning,
+    /// Functions that have come from another stage or shard follow to the last good placement.
+    Joining,
     /// The Functions go back, or stay as they are if there is no way back.
     Withdrawn(Trial, Halt),
 }
@@ -89,6 +98,16 @@ pub(super) enum Withdrawal {
     Aborted,
 }
 
+impl Withdrawal {
+    pub(super) fn of(phase: Phase) -> Self {
+        if phase == Phase::Aborted { Self::Aborted } else { Self::Halted }
+    }
+
+    pub(super) fn phase(self) -> Phase {
+        if self == Self::Aborted { Phase::Aborted } else { Phase::Halted }
+    }
+}
+
 /// Why a trial was withdrawn. It is kept, since the way back removes the pods that show it.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Halt {
@@ -97,6 +116,18 @@ pub(super) struct Halt {
     pub(super) notes: Vec<Note>,
     /// The first Function that failed.
     pub(super) culprit: Option<Key>,
+    /// `None` if that is not known.
+    pub(super) at: Option<Timestamp>,
+}
+
+impl Halt {
+    /// The same halt, as the other shards tell it.
+    pub(super) fn heard_from(self, shard: &Instance) -> Self {
+        const START: &str = "in the shard ";
+        let is_passed_on = self.message.starts_with(START);
+        let message = if is_passed_on { self.message } else { format!("{START}{shard}, {}", self.message) };
+        Self { message, culprit: None, ..self }
+    }
 }
 
 /// Where the Functions are going. The facts about them are sorted by it.
@@ -138,6 +169,7 @@ impl Rollout {
             is_paused: false,
             withdrawn: BTreeMap::new(),
             moves_since,
+            overruled_at: None,
         }
     }
 
@@ -195,6 +227,16 @@ impl Rollout {
         matches!(self.activity, Activity::Withdrawn(..))
     }
 
+    /// Whether it brings Functions to the last good placement that no preflight has asked.
+    pub fn is_joining(&self) -> bool {
+        self.activity == Activity::Joining
+    }
+
+    /// The Function whose failure has halted it.
+    pub fn culprit(&self) -> Option<&Key> {
+        if let Activity::Withdrawn(_, halt) = &self.activity { halt.culprit.as_ref() } else { None }
+    }
+
     pub fn canary(&self) -> Option<&Key> {
         if let Activity::Canary(_, canary) = &self.activity { Some(canary) } else { None }
     }
@@ -226,33 +268,14 @@ impl Rollout {
             moves_since: self.moves_since,
         })
     }
-
-    /// For when no Function has children that `placement` would change. At a first start, that makes it good.
-    pub fn start_on(&mut self, placement: &Placement) {
-        if self.base().is_none() && self.is_resting() {
-            self.good = Some(placement.clone());
-        }
-    }
-
-    /// For when some Functions are on no known placement, so that it cannot be at rest.
-    pub fn expect_strays(&mut self) {
-        if self.is_resting() && self.good.is_some() {
-            self.activity = Activity::Finishing { at_once: false };
-        }
-    }
-
-    /// For when a saved placement cannot be loaded any more. If it was the way back, the trial starts again.
-    pub fn lose(&mut self, placement: &Placement) {
-        let was_base = self.base() == Some(placement);
-        self.good.take_if(|good| good == placement);
-        self.unproven.take_if(|unproven| unproven == placement);
-        if was_base && !matches!(self.activity, Activity::Withdrawn(..)) {
-            self.activity = if self.good.is_some() { Activity::Returning } else { Activity::Resting };
-        }
-    }
 }
 
 impl Activity {
+    /// Whether it only brings Functions to the last good placement, and then rests.
+    pub(super) fn is_settling(&self) -> bool {
+        matches!(self, Self::Finishing { .. } | Self::Returning | Self::Joining)
+    }
+
     /// The trial, if it has been let through preflight or is in it.
     pub(super) fn running_trial(&mut self) -> Option<&mut Trial> {
         match self {
@@ -268,9 +291,10 @@ impl Activity {
 
     pub(super) fn trial(&self) -> Option<&Trial> {
         match self {
-            Self::Resting | Self::Broken { .. } | Self::Finishing { .. } | Self::Returning => None,
+            Self::Resting | Self::Broken { .. } | Self::Finishing { .. } | Self::Returning | Self::Joining => None,
             Self::Checking(trial)
             | Self::Blocked(trial)
+            | Self::Waiting(trial)
             | Self::Seeking(trial, _)
             | Self::Canary(trial, _)
             | Self::Waves(trial)

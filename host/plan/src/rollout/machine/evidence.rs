@@ -68,7 +68,7 @@ impl Turn<'_> {
     pub(super) fn halt(&mut self, trial: Trial, finding: &str, notes: Vec<Note>, culprit: Option<Key>) {
         let message =
             format!("{finding}, {}; correct the cause, or run `fnsmith rollout resume`", self.fate_of_moved());
-        self.withdraw(trial, Halt { how: Withdrawal::Halted, message, notes, culprit });
+        self.withdraw(trial, Halt { how: Withdrawal::Halted, message, notes, culprit, at: Some(self.now) });
     }
 
     /// In a large fleet some pod is always restarting, so after the canary one failure is not enough.

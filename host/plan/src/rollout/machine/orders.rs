@@ -21,6 +21,8 @@ impl Turn<'_> {
             self.return_to_good();
         } else if let Some(&how) = self.rollout.withdrawn.get(placement) {
             self.keep_withdrawn(trial, how);
+        } else if let Some(phase) = wanted.withdrawn_elsewhere {
+            self.keep_withdrawn(trial, Withdrawal::of(phase));
         } else {
             self.forget_withdrawn();
             self.leave_rest(Activity::Checking(trial));
@@ -50,13 +52,13 @@ impl Turn<'_> {
     }
 
     fn forget_withdrawn(&mut self) {
-        if !self.is_retreat() {
+        if !self.facts.wanted.as_ref().is_some_and(|wanted| wanted.keeps_halts) {
             self.rollout.withdrawn.clear();
         }
     }
 
     fn return_to_good(&mut self) {
-        if !matches!(self.rollout.activity, Activity::Resting | Activity::Finishing { .. } | Activity::Returning) {
+        if !self.rollout.is_resting() && !self.rollout.activity.is_settling() {
             self.forget_withdrawn();
             self.rollout.unproven = None;
             self.rollout.activity = Activity::Returning;
@@ -72,7 +74,7 @@ impl Turn<'_> {
                     "it was {how} before; correct the {}, or run `fnsmith rollout resume`",
                     self.facts.subject.source()
                 );
-                Halt { how, message, notes: Vec::new(), culprit: None }
+                Halt { how, message, notes: Vec::new(), culprit: None, at: None }
             }
         };
         self.withdraw(trial, halt);
@@ -107,11 +109,12 @@ impl Turn<'_> {
             }
             (Command::PromoteAll, Some(trial)) => {
                 self.end_pause();
+                self.rollout.overruled_at = Some(self.now);
                 self.commit(trial, Proof::Promoted);
             }
             (Command::PromoteAll, None) => {
                 self.end_pause();
-                if matches!(self.rollout.activity, Activity::Finishing { .. } | Activity::Returning) {
+                if self.rollout.activity.is_settling() {
                     self.rollout.activity = Activity::Finishing { at_once: true };
                 }
             }
@@ -120,10 +123,7 @@ impl Turn<'_> {
     }
 
     fn end_pause(&mut self) {
-        self.rollout.is_paused = false;
-        if let Activity::Seeking(_, since) = &mut self.rollout.activity {
-            *since = self.now;
-        }
+        self.rollout.set_paused(false, self.now);
     }
 
     fn resume(&mut self) {
@@ -131,6 +131,7 @@ impl Turn<'_> {
             Activity::Withdrawn(trial, _) => {
                 let trial = Trial { is_resumed: true, ..Trial::new(trial.target.clone(), self.now) };
                 self.rollout.withdrawn.remove(&trial.target);
+                self.rollout.overruled_at = Some(self.now);
                 self.forget_withdrawn();
                 self.rollout.activity = Activity::Checking(trial);
                 // The Functions that failed could not go back, so they are passed over.
@@ -138,9 +139,7 @@ impl Turn<'_> {
                     self.rollout.moves_since = self.now;
                 }
             }
-            Activity::Finishing { .. } | Activity::Returning if self.is_held_up() => {
-                self.rollout.moves_since = self.now
-            }
+            activity if activity.is_settling() && self.is_held_up() => self.rollout.moves_since = self.now,
             _ => {}
         }
     }
@@ -149,7 +148,10 @@ impl Turn<'_> {
         let (fate, source) = (self.fate_of_moved(), self.facts.subject.source());
         let message =
             format!("it was aborted, {fate}; correct or revert the {source}, or run `fnsmith rollout resume`");
-        self.withdraw(trial, Halt { how: Withdrawal::Aborted, message, notes: Vec::new(), culprit: None });
+        self.withdraw(
+            trial,
+            Halt { how: Withdrawal::Aborted, message, notes: Vec::new(), culprit: None, at: Some(self.now) },
+        );
     }
 
     pub(super) fn fate_of_moved(&self) -> &'static str {

@@ -30,8 +30,14 @@ impl Turn<'_> {
             return;
         }
         let reached = fleet.count(&[Group::Changed, Group::Breaking, Group::Reverting]);
-        if self.facts.subject == Subject::Lookup && reached <= 1 {
-            return self.commit(trial, Proof::Unstaged);
+        if self.facts.subject == Subject::Lookup {
+            if self.facts.is_alone && reached <= 1 && !self.awaits_earlier_stages() {
+                return self.commit(trial, Proof::Unstaged);
+            }
+            // Not even a pause keeps it from the later stages.
+            if reached == 0 {
+                return self.commit(trial, Proof::ChangesNoChild);
+            }
         }
         if fleet.count(&[Group::Breaking]) > 0 && !trial.is_promoted {
             self.rollout.activity = Activity::Blocked(trial);
@@ -39,6 +45,10 @@ impl Turn<'_> {
         }
         let changes_a_child = fleet.count(&[Group::Changed]) > 0;
         if changes_a_child && self.recalls_halt(&trial, fleet) {
+            return;
+        }
+        if changes_a_child && self.awaits_earlier_stages() {
+            self.rollout.activity = Activity::Waiting(trial);
             return;
         }
         // With no good placement and nothing to change, a pause would leave new Functions without plugins.
@@ -113,6 +123,13 @@ impl Turn<'_> {
         }
         // The other verdicts may be old by now, and a new trial drops them.
         self.rollout.activity = Activity::Checking(Trial { began: self.now, ..trial });
+    }
+
+    pub(super) fn await_turn(&mut self, trial: Trial, fleet: &Fleet) {
+        self.rescue(fleet);
+        if !self.awaits_earlier_stages() {
+            self.rollout.activity = Activity::Checking(Trial { began: self.now, ..trial });
+        }
     }
 
     fn report_blockers(&mut self, fleet: &Fleet) {

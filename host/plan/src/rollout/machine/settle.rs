@@ -2,6 +2,7 @@
 
 use super::turn::Turn;
 use crate::rollout::{
+    counts::notes_on,
     effect::{Effect, Proof},
     fleet::Fleet,
     groups::Group,
@@ -18,6 +19,8 @@ const IN_WAVES: &[Group] = &[Group::Fit, Group::Spare, Group::Reverting, Group::
 impl Turn<'_> {
     pub(super) fn advance_unstaged(&mut self, fleet: &Fleet) {
         match self.rollout.activity.trial().cloned() {
+            Some(trial) if self.awaits_earlier_stages() => self.rollout.activity = Activity::Waiting(trial),
+            Some(_) if self.facts.hold.is_some() && self.is_held() => {}
             Some(trial) => self.commit(trial, Proof::Unstaged),
             None => self.move_all(fleet),
         }
@@ -45,6 +48,12 @@ impl Turn<'_> {
     pub(super) fn settle_and_rest(&mut self, fleet: &Fleet, pace: Pace) {
         if self.settle(fleet, pace) {
             self.rollout.activity = Activity::Resting;
+        } else if self.heeds_vetoes() && fleet.count(&[Group::Vetoing]) > 0 {
+            self.report.stuck = notes_on(fleet, Group::Vetoing);
+            self.report.message = format!(
+                "the last good {} would break Functions that have come from another stage or shard, so they keep what they have; correct them, or run `fnsmith rollout promote --all`",
+                self.facts.subject.placement()
+            );
         } else if !self.report.stuck.is_empty() {
             self.report.message = format!(
                 "Functions were not healthy within {:?} of their update; correct them, or go on with `fnsmith rollout resume`",
@@ -88,7 +97,9 @@ impl Turn<'_> {
         // Those that were just rescued use the budget from now on.
         let room = self.room(fleet, pace).saturating_sub(self.moved.len());
         for (function, member) in fleet.members(&[Group::Unaffected, Group::Dormant]) {
-            self.order(function, member, goal, Role::Excused);
+            if !(self.heeds_vetoes() && fleet.is_in(function, Group::Vetoing)) {
+                self.order(function, member, goal, Role::Excused);
+            }
         }
         if fleet.count(&[Group::Unread]) > 0 {
             return;
@@ -97,6 +108,11 @@ impl Turn<'_> {
             let is_healthy = fleet.is_in(function, Group::Fit);
             self.order(function, member, goal, if is_healthy { Role::Witness } else { Role::Bystander });
         }
+    }
+
+    /// No preflight has asked the Functions that have joined, and nobody has overruled them.
+    fn heeds_vetoes(&self) -> bool {
+        self.rollout.activity == Activity::Joining
     }
 
     /// How many more Functions the budget allows.

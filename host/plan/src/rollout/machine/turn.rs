@@ -32,10 +32,16 @@ impl Turn<'_> {
 
     /// Whether no Function may move forward now.
     pub(super) fn is_held(&mut self) -> bool {
-        if self.facts.must_yield {
-            self.wait_for("another rollout, which is using the budget");
+        if let Some(hold) = self.facts.hold {
+            self.wait_for(hold);
         }
-        self.rollout.is_paused || self.facts.must_yield
+        self.rollout.is_paused || self.facts.hold.is_some()
+    }
+
+    /// Whether the stages before this one have yet to let what is wanted through.
+    pub(super) fn awaits_earlier_stages(&mut self) -> bool {
+        let waits_for = self.facts.wanted.as_ref().and_then(|wanted| wanted.waits_for.as_ref());
+        waits_for.inspect(|what| self.wait_for(*what)).is_some()
     }
 
     pub(super) fn order(&mut self, function: &Key, member: &Member, to: &Placement, role: Role) {

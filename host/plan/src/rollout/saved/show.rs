@@ -11,12 +11,12 @@ use crate::rollout::{
     machine::Step,
     report::Phase,
     saved_machine::SavedMachine,
-    state::{Activity, Withdrawal},
+    state::{Activity, Rollout},
 };
 
 impl State {
-    /// Records a step of the revisions' machine. `fleet` holds the facts that it was made from.
-    pub fn record(&mut self, step: &Step, fleet: Option<&Fleet>) {
+    /// Records a step of one stage's machine. `fleet` holds the facts that it was made from.
+    pub(in crate::rollout) fn record(&mut self, step: &Step, fleet: Option<&Fleet>) {
         let Step { rollout, report, .. } = step;
         let trial = rollout.activity.trial();
         let is_new_trial = trial.is_some() && self.candidate.as_ref() != rollout.candidate();
@@ -31,23 +31,29 @@ impl State {
         self.pods_forbidden = fleet.and_then(|fleet| fleet.are_pods_forbidden).unwrap_or(self.pods_forbidden);
         self.record_revisions(step, fleet);
 
-        let phase_of = |how: &Withdrawal| if *how == Withdrawal::Halted { Phase::Halted } else { Phase::Aborted };
-        let was_withdrawn = !self.withdrawn.is_empty();
-        self.withdrawn = rollout.withdrawn.iter().map(|(placement, how)| (placement.clone(), phase_of(how))).collect();
-        if self.withdrawn.is_empty() {
-            self.withdrawn_plugins.clear();
-        } else if !was_withdrawn && self.undo.is_none() {
-            self.withdrawn_plugins.clone_from(&self.observed);
-        }
-        self.paused = rollout.is_paused;
-        self.promoted = trial.is_some_and(|trial| trial.is_promoted);
-        self.unproven = matches!(rollout.activity, Activity::Unproven(_));
+        self.store(rollout);
         self.candidate_phase = report.phase;
         let is_held = self.paused && report.phase == Phase::Progressing && !rollout.is_retreating();
         self.phase = if is_held { Phase::Paused } else { report.phase };
         self.message.clone_from(&report.message);
         self.waits_for.clone_from(&report.waits_for);
         self.stuck.clone_from(&report.stuck);
+    }
+
+    /// Saves the machine itself, and the keys that repeat a part of it.
+    pub(super) fn store(&mut self, rollout: &Rollout) {
+        let was_withdrawn = !self.withdrawn.is_empty();
+        self.withdrawn = rollout.withdrawn.iter().map(|(placement, how)| (placement.clone(), how.phase())).collect();
+        if self.withdrawn.is_empty() {
+            self.withdrawn_plugins.clear();
+        } else if !was_withdrawn && self.undo.is_none() {
+            self.withdrawn_plugins.clone_from(&self.observed);
+        }
+        self.stable = rollout.good().cloned();
+        self.candidate = rollout.candidate().cloned();
+        self.paused = rollout.is_paused;
+        self.promoted = rollout.is_promoted();
+        self.unproven = matches!(rollout.activity, Activity::Unproven(_));
         self.machine = Some(SavedMachine::of(rollout));
     }
 
@@ -88,8 +94,6 @@ impl State {
             Effect::DeletePod(..) => None,
         }));
         self.unplaced = !rollout.is_resting() && fleet.map_or(self.unplaced, Fleet::has_unplaced);
-        self.stable = rollout.good().cloned();
-        self.candidate = rollout.candidate().cloned();
         self.in_use = in_use.into_iter().filter(|placement| Some(placement) != rollout.good()).collect();
     }
 
@@ -105,17 +109,17 @@ impl State {
             self.takeover = Waves::of(fleet, &step.effects);
             self.pods_forbidden = fleet.are_pods_forbidden.unwrap_or(self.pods_forbidden);
         }
-        if self.phase != Phase::Complete {
+        if !matches!(self.phase, Phase::Complete | Phase::Waiting) {
             return;
         }
         self.phase = match report.phase {
             phase if phase.is_stuck() => phase,
-            _ if self.paused => Phase::Paused,
+            _ if self.is_paused_anywhere() => Phase::Paused,
             _ => Phase::Progressing,
         };
         self.message.clone_from(&report.message);
         self.stuck.clone_from(&report.stuck);
-        if !self.paused {
+        if self.phase != Phase::Paused {
             self.waits_for.clone_from(&report.waits_for);
         }
     }

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::rollout::{facts::Facts, machine::step};
+use crate::rollout::{Facts, REST, StageFacts, Subject};
 
 /// Every key as the first release wrote it, with `changes` on top.
 fn format_1(changes: Value) -> State {
@@ -22,23 +22,14 @@ fn halted() -> State {
 
 /// One turn of an operator whose plugin ConfigMaps have this fingerprint, and load as `revision`.
 fn turn(state: &mut State, fingerprint: &str, revision: Option<&str>) {
-    let revision = revision.map(Placement::new);
-    let mut rollout = state.rollout(Timestamp::UNIX_EPOCH);
+    let (revision, now) = (revision.map(Placement::new), Timestamp::UNIX_EPOCH);
     state.observe(fingerprint);
-    revision.iter().for_each(|revision| state.extend_withdrawal_to(revision, &mut rollout));
-    let facts = Facts {
-        subject: crate::rollout::Subject::Plugins,
-        wanted: state.wanted(revision.as_ref()),
-        request: None,
-        fleet: None,
-        blindness: None,
-        sighted_since: Timestamp::UNIX_EPOCH,
-        pace: None,
-        must_yield: false,
-        may_recover: false,
-        may_delete_pods: true,
-    };
-    state.record(&step(&rollout, &facts, Timestamp::UNIX_EPOCH), None);
+    let asking = Asking { subject: Subject::Plugins, present: revision.as_ref(), siblings: &[], now };
+    let wanted = state.wanted_by_stage(&asking).remove(0);
+    revision.iter().for_each(|revision| state.extend_withdrawal_to(revision, REST));
+    let stage = StageFacts { name: REST.into(), wanted, fleet: None, is_alone: false };
+    let steps = state.step_stages(vec![stage], None, &Facts::new(Subject::Plugins, None), now);
+    state.record_stage(&steps[0], None, now);
 }
 
 #[test]

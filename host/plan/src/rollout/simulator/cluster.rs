@@ -1,8 +1,9 @@
 //! What really is: Functions, their children and pods, and the saved state.
 
-use std::{collections::BTreeSet, fmt, time::Duration};
+use std::{collections::BTreeSet, fmt, ops::Range, time::Duration};
 
 use fnsmith_object::{LocalHash, ObjectRef};
+use serde_json::{Value, json};
 
 use super::{
     Second, Setting,
@@ -11,8 +12,11 @@ use super::{
     workload::{Behaviour, Template, Workload},
 };
 use crate::rollout::{
-    Command, Edit, Key, Mark, Placement, PodReading, Sighting, State, pace::Probes, sighting::Workloads,
+    Command, Edit, Key, Mark, Placement, PodReading, REST, Sighting, StageName, Stages, State, pace::Probes,
+    sighting::Workloads,
 };
+
+pub(super) const TIERS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Change {
@@ -38,7 +42,7 @@ impl Revision {
 }
 
 pub(super) fn placement(revision: usize) -> Placement {
-    Placement::new(&revision.to_string())
+    Placement::new(&format!("{revision:012}"))
 }
 
 pub(super) fn revision_of(placement: &Placement) -> usize {
@@ -64,6 +68,11 @@ pub(super) struct Function {
     /// The one that is rendered comes last.
     pub(super) workloads: Vec<Workload>,
     pub(super) has_claim: bool,
+    /// The labels that stages and shards select by.
+    pub(super) tier: usize,
+    pub(super) side: usize,
+    /// The shard that has last written its children.
+    pub(super) writer: usize,
     /// When its owner or a scaler last took it out of a rollout's hands.
     pub(super) owner_acted: Option<Second>,
 }
@@ -118,16 +127,27 @@ impl Function {
     }
 }
 
+pub(super) const SHARDS: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Shard {
+    pub(super) saved: Option<State>,
+    pub(super) command: Option<String>,
+    /// The Functions that its watches have news of.
+    pub(super) changed: BTreeSet<usize>,
+}
+
 pub(super) struct Cluster {
     pub(super) now: Second,
     pub(super) functions: Vec<Function>,
     pub(super) revisions: Vec<Revision>,
     /// What the plugin ConfigMaps ask for. `None` if they do not load.
     pub(super) plugins: Option<usize>,
-    pub(super) saved: Option<State>,
-    pub(super) command: Option<String>,
-    /// The Functions that the watches have news of.
-    pub(super) changed: BTreeSet<usize>,
+    /// `None` if they do not load.
+    pub(super) stages: Option<Stages>,
+    /// The first serves all Functions, unless the fleet `is_split` between the other two.
+    pub(super) shards: [Shard; SHARDS],
+    pub(super) is_split: bool,
     /// The Functions whose pods are not at rest.
     restless: BTreeSet<usize>,
     pub(super) blind_until: Second,
@@ -145,9 +165,9 @@ impl Cluster {
             functions: Vec::new(),
             revisions: setting.revisions.clone(),
             plugins: Some(1),
-            saved: Some(saved),
-            command: None,
-            changed: BTreeSet::new(),
+            stages: Some(Stages::default()),
+            shards: [Shard { saved: Some(saved), ..Shard::default() }, Shard::default(), Shard::default()],
+            is_split: false,
             restless: BTreeSet::new(),
             blind_until: 0,
             unreadable_until: 0,
@@ -193,13 +213,38 @@ impl Cluster {
             mark: None,
             workloads: vec![workload],
             has_claim: true,
+            tier: index % TIERS,
+            side: index / TIERS % 2,
+            writer: 0,
             owner_acted: None,
         });
         self.touch(index);
     }
 
+    pub(super) fn running(&self) -> Range<usize> {
+        if self.is_split { 1..SHARDS } else { 0..1 }
+    }
+
+    pub(super) fn shard_of(&self, index: usize) -> usize {
+        if self.is_split { 1 + self.functions[index].side } else { 0 }
+    }
+
+    pub(super) fn stage_of(&self, index: usize, stages: &Stages) -> StageName {
+        if stages.is_empty() {
+            return REST.into();
+        }
+        stages.of(&json!({"metadata": {"labels": {"tier": self.functions[index].tier.to_string()}}}), &Value::Null)
+    }
+
+    /// The state of the first shard, which is the only one in most histories.
+    pub(super) fn saved(&self) -> Option<&State> {
+        self.shards[0].saved.as_ref()
+    }
+
     pub(super) fn touch(&mut self, index: usize) -> &mut Function {
-        self.changed.insert(index);
+        for shard in self.running() {
+            self.shards[shard].changed.insert(index);
+        }
         self.restless.insert(index);
         &mut self.functions[index]
     }
@@ -258,6 +303,7 @@ impl Cluster {
     }
 
     pub(super) fn run_pods(&mut self, dice: &mut Dice) {
+        let running = self.running();
         self.restless.retain(|&index| {
             let function = &mut self.functions[index];
             if function.written.is_none() || function.is_deleted {
@@ -265,7 +311,7 @@ impl Cluster {
             }
             for workload in &mut function.workloads {
                 if workload.run(self.now, dice) {
-                    self.changed.insert(index);
+                    self.shards[running.clone()].iter_mut().for_each(|shard| shard.changed.extend([index]));
                 }
             }
             !function.workloads.iter().all(Workload::is_quiet)
@@ -277,27 +323,34 @@ impl Cluster {
     }
 
     /// As `fnsmith rollout` does.
-    pub(super) fn send(&mut self, command: Command) {
-        let Some(saved) = &self.saved else { return };
-        if let Ok(command) = command.for_state(saved) {
-            self.command = Some(command.encode(saved, self.now.unsigned_abs().into()));
+    pub(super) fn send(&mut self, command: Command, stage: Option<&str>) {
+        let (running, nonce) = (self.running(), self.now.unsigned_abs().into());
+        for shard in &mut self.shards[running] {
+            if let Some(Ok(text)) = shard.saved.as_ref().map(|saved| command.encode(saved, stage, nonce)) {
+                shard.command = Some(text);
+            }
         }
     }
 
     pub(super) fn mend_control_plane(&mut self) {
         (self.blind_until, self.unreadable_until, self.unwritable_until) = (0, 0, 0);
         self.plugins.get_or_insert(1);
+        self.stages.get_or_insert_default();
     }
 }
 
-/// One line: the time, the plugins and the saved activity, and each Function as `REVISION:AVAILABLE/WANTED`.
+/// One line: the time, the plugins and the saved activity, and each Function with its tier, its shard and
+/// `REVISION:AVAILABLE/WANTED`.
 impl fmt::Display for Cluster {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let machine = self.saved.as_ref().and_then(|saved| saved.machine.as_ref());
-        let activity = machine.map(|machine| (machine.activity, machine.good.as_ref().map(revision_of)));
-        write!(f, "{:4} s, plugins {:?}, {activity:?}:", self.now, self.plugins)?;
-        if let Some(command) = self.command.as_ref().and_then(|command| command.split_once(' ')) {
-            write!(f, " {}", command.0)?;
+        write!(f, "{:4} s, plugins {:?}", self.now, self.plugins)?;
+        for Shard { saved, command, .. } in &self.shards[self.running()] {
+            for (name, stage) in saved.iter().flat_map(State::by_stage) {
+                let machine = stage.machine.as_ref().map(|one| (one.activity, one.good.as_ref().map(revision_of)));
+                let pin = saved.as_ref().and_then(|saved| saved.stage_list.pin(name)).map(|pin| &pin[11..]);
+                write!(f, ", {name}@{} {machine:?}", pin.unwrap_or_default())?;
+            }
+            write!(f, " {};", command.as_deref().unwrap_or_default())?;
         }
         for function in &self.functions {
             let workload = function.workload();
@@ -305,7 +358,12 @@ impl fmt::Display for Cluster {
             let state = if function.is_active() { "" } else { " inactive" };
             let role = function.mark.as_ref().map(|mark| format!(" {:?}", mark.role)).unwrap_or_default();
             let (available, old) = (workload.available(), workload.old_pods());
-            write!(f, " [{revision}:{available}/{} old {old} gen {generation}{role}{state}]", workload.replicas)?;
+            let Function { tier, writer, .. } = function;
+            write!(
+                f,
+                " [t{tier} s{writer} {revision}:{available}/{} old {old} gen {generation}{role}{state}]",
+                workload.replicas
+            )?;
         }
         Ok(())
     }

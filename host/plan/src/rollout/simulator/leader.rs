@@ -1,13 +1,17 @@
 //! The operator's shell around the machine, with its workers. A crash drops all of it.
 
+mod facts;
+mod layout;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use super::{
     Second, Setting,
-    cluster::{Change, Cluster, index_of, placement, revision_of},
+    cluster::{Cluster, index_of, placement, revision_of},
     dice::Dice,
+    judge::Judge,
     life::Life,
     pruner::{Case, prunes},
     rules::Rules,
@@ -15,7 +19,8 @@ use super::{
     time,
 };
 use crate::rollout::{
-    Delivery, Effect, Facts, Fleet, Mark, Pace, Rollout, State, Step, Verdict, step, to_ask_again, to_check, to_read,
+    Asking, Delivery, Effect, Facts, Fleet, Mark, Order, Pace, Placement, Rollout, StageFacts, StageName, StageStep,
+    State, Subject,
 };
 
 /// A mistake that takes the absence of bad news for good news. The rules must find each.
@@ -25,20 +30,26 @@ pub(super) enum Fault {
     UnreadableMeansFirstStart,
     NoSoak,
     ServiceChangeIsHarmless,
+    OtherShardsAreIgnored,
+    ArrivalsGetTheBase,
 }
 
 #[derive(Clone)]
 struct Assignment {
+    stage: StageName,
     /// `None` while it is frozen.
     revision: Option<usize>,
     mark: Option<Mark>,
 }
 
 pub(super) struct Leader {
+    shard: usize,
     state: State,
-    rollout: Rollout,
-    fleet: Option<Fleet>,
+    /// Of the stages that are not at rest.
+    fleets: BTreeMap<StageName, Fleet>,
     assigned: BTreeMap<usize, Assignment>,
+    /// The Functions that have come from another shard, and wait for their revision to be saved.
+    unsaved: BTreeSet<usize>,
     queue: BTreeSet<usize>,
     news: BTreeMap<usize, Option<(usize, Delivery)>>,
     sighted_since: Timestamp,
@@ -51,23 +62,23 @@ pub(super) struct Leader {
 }
 
 impl Leader {
-    pub(super) fn start(cluster: &Cluster, setting: &Setting) -> Option<Self> {
+    pub(super) fn start(shard: usize, cluster: &mut Cluster, setting: &Setting) -> Option<Self> {
         let is_unreadable = cluster.now < cluster.unreadable_until;
         let takes_for_first_start = is_unreadable && setting.fault == Some(Fault::UnreadableMeansFirstStart);
         if is_unreadable && !takes_for_first_start || cluster.now < cluster.blind_until {
             return None;
         }
         // By way of its text, as a real leader has it.
-        let saved =
-            cluster.saved.as_ref().filter(|_| !is_unreadable).map(|saved| serde_json::to_string(saved).unwrap());
-        let state = saved.map_or_else(State::new, |text| serde_json::from_str(&text).unwrap());
+        let saved = cluster.shards[shard].saved.as_ref().filter(|_| !is_unreadable);
+        let saved = saved.map(|saved| serde_json::from_str(&serde_json::to_string(saved).unwrap()).unwrap());
         let soak = if setting.fault == Some(Fault::NoSoak) { std::time::Duration::ZERO } else { setting.pace.soak };
         let mut leader = Self {
-            rollout: state.rollout(time(cluster.now)),
-            state,
-            fleet: None,
+            shard,
+            state: saved.unwrap_or_else(|| layout::first_state(shard, cluster)),
+            fleets: BTreeMap::new(),
             assigned: BTreeMap::new(),
-            queue: (0..cluster.functions.len()).collect(),
+            unsaved: BTreeSet::new(),
+            queue: BTreeSet::new(),
             news: BTreeMap::new(),
             sighted_since: Timestamp::UNIX_EPOCH,
             pace: Pace { soak, ..setting.pace },
@@ -76,205 +87,151 @@ impl Leader {
             started: cluster.now,
             plugins: cluster.plugins,
         };
+        cluster.shards[shard].changed.extend(0..cluster.functions.len());
         if !takes_for_first_start {
-            leader.place_all(cluster);
+            leader.place_own(cluster);
         }
-        leader.state.unplaced = leader.assigned.values().any(|assignment| assignment.revision.is_none());
-        if leader.state.unplaced {
-            leader.rollout.expect_strays();
-        } else if let Some(plugins) = cluster.plugins
-            && !leader.assigned.keys().any(|index| cluster.has_more(*index, plugins))
-        {
-            leader.rollout.start_on(&placement(plugins));
-        }
+        leader.take_findings(cluster);
         Some(leader)
     }
 
     pub(super) fn good(&self) -> Option<usize> {
-        self.rollout.good().map(revision_of)
+        self.state.stable.as_ref().map(revision_of)
     }
 
-    fn base(&self, cluster: &Cluster) -> Option<usize> {
-        self.rollout.base().map(revision_of).or(cluster.plugins)
+    fn rollout(&self, stage: &str) -> Rollout {
+        self.state.stage(stage).rollout(time(self.started))
     }
 
-    fn is_in_doubt(&self) -> bool {
-        self.rollout.base().is_none() || self.state.unplaced
-    }
-
-    fn place_all(&mut self, cluster: &Cluster) {
-        let is_in_doubt = self.is_in_doubt();
-        let saved = self.state.stable.iter().chain(&self.state.in_use).map(revision_of);
-        let revisions: Vec<_> =
-            self.base(cluster).into_iter().chain(saved).chain(cluster.plugins.filter(|_| is_in_doubt)).collect();
-        for (index, function) in
-            cluster.functions.iter().enumerate().filter(|(_, one)| one.written.is_some() && !one.is_deleted)
-        {
-            let fits =
-                |revision: &usize| function.written == Some((cluster.render(index, *revision), function.generation));
-            let mark = function.mark.as_ref();
-            let named = self.rollout.unmarked_move(&function.key, mark).into_iter().chain(mark.map(|mark| &mark.to));
-            let revision = named
-                .map(revision_of)
-                .filter(|named| revisions.contains(named))
-                .chain(revisions.iter().copied())
-                .find(fits)
-                .or(self.base(cluster).filter(|_| !is_in_doubt));
-            self.assigned.insert(index, Assignment { revision, mark: None });
+    /// A Function that is new gets its stage's base. `None` for one of another shard, or that has yet to be taken in.
+    fn assignment(&mut self, index: usize, cluster: &Cluster) -> Option<&mut Assignment> {
+        let function = &cluster.functions[index];
+        if cluster.shard_of(index) != self.shard || function.is_deleted {
+            self.assigned.remove(&index);
+            return None;
         }
+        let is_foreign = function.written.is_some() && function.writer != self.shard;
+        if !self.assigned.contains_key(&index) && (!is_foreign || self.fault == Some(Fault::ArrivalsGetTheBase)) {
+            self.assigned.insert(index, self.for_new(cluster.stage_of(index, &self.state.stage_list), cluster));
+        }
+        self.assigned.get_mut(&index)
     }
 
-    fn assignment(&mut self, index: usize, cluster: &Cluster) -> &mut Assignment {
-        let revision = self.base(cluster).filter(|_| !self.rollout.holds_new_functions());
-        self.assigned.entry(index).or_insert(Assignment { revision, mark: None })
+    fn for_new(&self, stage: StageName, cluster: &Cluster) -> Assignment {
+        let rollout = self.rollout(&stage);
+        let revision = rollout.base().map(revision_of).or(cluster.plugins).filter(|_| !rollout.holds_new_functions());
+        Assignment { stage, revision, mark: None }
     }
 
     pub(super) fn take_work(&mut self) -> u64 {
-        self.fleet.as_ref().map_or(0, |fleet| fleet.work.take())
+        self.fleets.values().map(|fleet| fleet.work.take()).sum()
     }
 
     /// Says whether the leader has survived it.
     pub(super) fn turn(
         &mut self,
         cluster: &mut Cluster,
-        rules: &mut Rules,
+        judge: &mut Judge,
         life: &Life,
         dice: &mut Dice,
     ) -> Result<bool, String> {
         let earlier = std::mem::replace(&mut self.plugins, cluster.plugins);
-        if self.is_in_doubt() && earlier != self.plugins {
+        if self.state.by_stage().any(|(_, stage)| stage.is_in_doubt()) && earlier != self.plugins {
             return Ok(false);
         }
-        let now = time(cluster.now);
         let is_blind = cluster.now < cluster.blind_until;
         let sees_nothing = is_blind && self.fault == Some(Fault::EmptyCacheMeansNoFunctions);
+        self.follow_layout(cluster, dice);
         if is_blind && !sees_nothing {
-            self.sighted_since = now;
+            self.sighted_since = time(cluster.now);
         } else {
+            self.take_arrivals(cluster);
             self.gather(cluster, sees_nothing, life, dice);
         }
-        let mut next = self.state.clone();
-        next.observe(&cluster.fingerprint());
-        let facts = Facts {
-            subject: crate::rollout::Subject::Plugins,
-            request: cluster.command.as_ref().and_then(|text| next.take_command(text)),
-            wanted: next.wanted(cluster.plugins.map(placement).as_ref()),
-            fleet: self.fleet.as_ref(),
-            blindness: (is_blind && !sees_nothing).then_some("the watches"),
-            sighted_since: self.sighted_since,
-            pace: Some(self.pace),
-            must_yield: false,
-            may_recover: false,
-            may_delete_pods: true,
-        };
-        let step = step(&self.rollout, &facts, now);
-        next.record(&step, facts.fleet);
-        if let (Some(_), Some(fleet)) = (self.silence, facts.fleet) {
-            check_veto(fleet, &step)?;
-        }
+        let mut asked = self.state.clone();
+        asked.observe(&cluster.fingerprint());
+        let order = cluster.shards[self.shard].command.as_ref().and_then(|text| asked.take_command(text));
+        let mut steps = self.decide(&mut asked, order.as_ref(), cluster, is_blind && !sees_nothing)?;
+        let mut next = self.describe(asked.clone(), &steps, cluster);
         if dice.chance(life.crashes) {
             return Ok(false);
         }
-        let is_saved = cluster.saved.as_ref() == Some(&next) || cluster.now >= cluster.unwritable_until;
-        if is_saved || step.rollout.is_retreating() {
-            rules.check_step(cluster, &step, facts.request, is_saved)?;
+        let is_saved =
+            cluster.shards[self.shard].saved.as_ref() == Some(&next) || cluster.now >= cluster.unwritable_until;
+        if !is_saved {
+            steps.retain(|one| one.step.rollout.is_retreating());
+            if steps.len() <= asked.stages.len() {
+                asked.command.clone_from(&self.state.command);
+            }
+            next = self.describe(asked.clone(), &steps, cluster);
+        }
+        if !steps.is_empty() {
+            for one in &steps {
+                let request = order.as_ref().and_then(|order| order.request_for(&one.name, &asked));
+                judge.check_step(cluster, self.shard, &asked, one, request, is_saved)?;
+            }
             if is_saved {
-                cluster.saved = Some(next.clone());
+                cluster.shards[self.shard].saved = Some(next.clone());
+                self.queue.extend(std::mem::take(&mut self.unsaved));
             }
             if dice.chance(life.crashes) {
                 return Ok(false);
             }
             self.state = next;
-            self.act(step, cluster);
+            steps.into_iter().for_each(|one| self.act(one, cluster));
         }
         if !is_blind {
-            self.work(cluster, rules, life, dice)?;
+            self.work(cluster, judge, life, dice)?;
         }
         Ok(!dice.chance(life.crashes))
     }
 
-    fn gather(&mut self, cluster: &mut Cluster, sees_nothing: bool, life: &Life, dice: &mut Dice) {
-        let now = time(cluster.now);
-        let mut changed = std::mem::take(&mut cluster.changed);
-        self.queue.extend(&changed);
-        let Some(aim) = self.rollout.aim().or(self.fleet.as_ref().map(|fleet| fleet.aim().clone())) else {
-            return self.news.clear();
+    fn decide(
+        &self,
+        state: &mut State,
+        order: Option<&Order>,
+        cluster: &Cluster,
+        is_blind: bool,
+    ) -> Result<Vec<StageStep>, String> {
+        let (present, now) = (cluster.plugins.map(placement), time(cluster.now));
+        let siblings = self.siblings(cluster);
+        let asking = Asking { subject: Subject::Plugins, present: present.as_ref(), siblings: &siblings, now };
+        let wanted = state.wanted_by_stage(&asking);
+        let of_stage = |(name, wanted): (StageName, _)| StageFacts {
+            fleet: self.fleets.get(&name),
+            name,
+            wanted,
+            is_alone: false,
         };
-        if self.fleet.is_none() || sees_nothing {
-            changed.extend(0..cluster.functions.len());
+        let facts = Facts {
+            blindness: is_blind.then_some("the watches"),
+            sighted_since: self.sighted_since,
+            hold: (!state.stages_fault.is_empty()).then_some("the stages"),
+            ..Facts::new(Subject::Plugins, Some(self.pace))
+        };
+        let stages = state.stage_list.names().into_iter().zip(wanted).map(of_stage).collect();
+        let steps = state.step_stages(stages, order, &facts, now);
+        for one in steps.iter().filter(|_| self.silence.is_some()) {
+            self.fleets.get(&one.name).map_or(Ok(()), |fleet| check_veto(fleet, &one.step))?;
         }
-        let mut fleet = self.fleet.take().unwrap_or_else(|| Fleet::new(aim.clone(), Some(self.pace)));
-        fleet.set_aim(aim);
-        fleet.set_sighted_since(self.sighted_since);
-        changed.extend(self.news.keys());
-        for &index in &changed {
-            let function = &cluster.functions[index];
-            if let Some((revision, delivery)) = self.news.remove(&index).flatten() {
-                fleet.delivered(&function.key, &placement(revision), delivery, now);
-            }
-            if function.is_deleted || sees_nothing {
-                fleet.forget(&function.key);
-            } else {
-                let on = self.assignment(index, cluster).revision.map(placement);
-                fleet.see(&function.key, on.as_ref(), function.sighting(), now);
-            }
-        }
-        if sees_nothing {
-            cluster.changed = changed;
-        }
-        if !dice.chance(life.delays) {
-            let mut asked = to_check(&self.rollout, &fleet, usize::MAX, now);
-            asked.extend(to_ask_again(&fleet).cloned());
-            for key in asked {
-                if let Some(verdict) = self.answer(index_of(&key), &fleet, cluster) {
-                    fleet.checked(&key, verdict, now);
-                }
-            }
-            for key in to_read(&self.rollout, &fleet, self.pace, now) {
-                let function = &cluster.functions[index_of(&key)];
-                fleet.read(&key, function.sighting().templates(), function.read_pods(cluster.now), now);
-            }
-        }
-        self.fleet = Some(fleet);
+        Ok(steps)
     }
 
-    fn answer(&self, index: usize, fleet: &Fleet, cluster: &Cluster) -> Option<Verdict> {
-        let verdict = self.verdict(index, fleet, cluster);
-        match self.silence.filter(|_| index == 0) {
-            Some(silence) => silence.answer(verdict, fleet, self.started, cluster.now),
-            None => Some(verdict),
+    fn describe(&self, mut state: State, steps: &[StageStep], cluster: &Cluster) -> State {
+        for one in steps {
+            state.record_stage(one, self.fleets.get(&one.name), time(cluster.now));
         }
+        state
     }
 
-    fn verdict(&self, index: usize, fleet: &Fleet, cluster: &Cluster) -> Verdict {
-        let render = |revision: usize| cluster.render(index, revision);
-        let goal = revision_of(&fleet.aim().goal);
-        let good = fleet.aim().good.as_ref().map(revision_of).filter(|good| *good != goal);
-        let on = self.assigned[&index].revision;
-        let before = if on == Some(goal) { good.or(on) } else { on };
-        let waits_to_prune = fleet.aim().good.is_none() && cluster.has_more(index, goal);
-        let function = &cluster.functions[index];
-        let has_children_of_goal = function.written == Some((render(goal), function.generation));
-        let is_as_before =
-            before.map_or(has_children_of_goal, |before| render(before) == render(goal)) && !waits_to_prune;
-        let is_ignored =
-            self.fault == Some(Fault::ServiceChangeIsHarmless) && cluster.revisions[goal].change == Change::OnlyService;
-        match (good.map_or(is_as_before, |good| render(good) == render(goal)), is_as_before) {
-            _ if is_ignored => Verdict::Unchanged,
-            (true, true) => Verdict::Unchanged,
-            (true, false) => Verdict::Reverts,
-            (false, _) => Verdict::Changes { pruned: Vec::new() },
-        }
-    }
-
-    fn act(&mut self, step: Step, cluster: &mut Cluster) {
-        self.rollout = step.rollout;
+    fn act(&mut self, StageStep { name, step, .. }: StageStep, cluster: &mut Cluster) {
         for effect in step.effects {
             match effect {
                 Effect::Move(key, mark) => {
-                    self.fleet.iter_mut().for_each(|fleet| fleet.moved(&key, &mark));
-                    self.assigned
-                        .insert(index_of(&key), Assignment { revision: Some(revision_of(&mark.to)), mark: Some(mark) });
+                    self.fleets.get_mut(&name).into_iter().for_each(|fleet| fleet.moved(&key, &mark));
+                    let moved =
+                        Assignment { stage: name.clone(), revision: Some(revision_of(&mark.to)), mark: Some(mark) };
+                    self.assigned.insert(index_of(&key), moved);
                     self.queue.insert(index_of(&key));
                 }
                 Effect::DeletePod(key, name) => {
@@ -287,56 +244,68 @@ impl Leader {
         if step.proof.is_some() {
             self.queue.extend(0..cluster.functions.len());
         }
-        if self.rollout.is_resting() && self.fleet.take().is_some() {
-            self.queue.extend(std::mem::take(&mut self.assigned).into_keys());
+        if step.rollout.is_resting() && self.fleets.remove(&name).is_some() {
+            let base = self.for_new(name.clone(), cluster);
+            for (index, assignment) in self.assigned.iter_mut().filter(|(_, assignment)| assignment.stage == name) {
+                *assignment = base.clone();
+                self.queue.insert(*index);
+            }
         }
     }
 
-    fn work(&mut self, cluster: &mut Cluster, rules: &mut Rules, life: &Life, dice: &mut Dice) -> Result<(), String> {
+    fn work(&mut self, cluster: &mut Cluster, judge: &mut Judge, life: &Life, dice: &mut Dice) -> Result<(), String> {
         for index in std::mem::take(&mut self.queue) {
             if dice.chance(life.delays) {
                 self.queue.insert(index);
                 continue;
             }
-            let Assignment { revision: Some(revision), mark } = self.assignment(index, cluster).clone() else {
-                continue;
-            };
+            let assignment = self.assignment(index, cluster).cloned().filter(|_| !self.unsaved.contains(&index));
+            let Some(Assignment { stage, revision: Some(revision), mark }) = assignment else { continue };
             let mut delivery = Delivery::LeftAlone;
             if cluster.functions[index].is_active() {
-                rules.note_write(cluster, index, revision);
-                let is_in_doubt = !self.rollout.is_resting() && self.good() != Some(revision);
+                let rollout = self.rollout(&stage);
+                judge.check_write(cluster, index, revision, mark.is_some())?;
+                let is_good = rollout.good() == Some(&placement(revision));
+                let is_in_doubt = !rollout.is_resting() && !is_good;
                 let mark = mark.or_else(|| is_in_doubt.then(|| cluster.mark_of_edit(index, revision)).flatten());
                 cluster.write(index, revision, mark.as_ref());
-                self.prune(index, revision, cluster, rules)?;
-                self.assignment(index, cluster).mark = None;
+                cluster.functions[index].writer = self.shard;
+                prune(index, revision, is_good, cluster, judge)?;
+                self.assigned.entry(index).and_modify(|assignment| assignment.mark = None);
                 delivery = Delivery::Written;
             }
             self.news.insert(index, Some((revision, delivery)));
         }
         Ok(())
     }
+}
 
-    fn prune(&self, index: usize, revision: usize, cluster: &mut Cluster, rules: &Rules) -> Result<(), String> {
-        let function = &cluster.functions[index];
-        let dropped = &function.workloads[..function.workloads.len() - 1];
-        let drops_claim = cluster.drops_claim(index, revision);
-        if dropped.is_empty() && !drops_claim {
-            return Ok(());
-        }
-        let (prunes_workloads, prunes_claim) = prunes(Case {
-            predecessor_serves: dropped.iter().map(|workload| workload.available() > 0).max(),
-            is_whole: function.workload().is_whole(),
-            keeps_claims: self.rollout.good() != Some(&placement(revision)),
-        });
-        if prunes_workloads && !dropped.is_empty() {
-            rules.check_workload_deletion(function)?;
-            let count = dropped.len();
-            cluster.touch(index).workloads.drain(..count);
-        }
-        if prunes_claim && drops_claim {
-            rules.check_claim_deletion(revision)?;
-            cluster.functions[index].has_claim = false;
-        }
-        Ok(())
+impl Assignment {
+    fn placement(&self) -> Option<Placement> {
+        self.revision.map(placement)
     }
+}
+
+fn prune(index: usize, revision: usize, is_good: bool, cluster: &mut Cluster, judge: &Judge) -> Result<(), String> {
+    let function = &cluster.functions[index];
+    let dropped = &function.workloads[..function.workloads.len() - 1];
+    let drops_claim = cluster.drops_claim(index, revision);
+    if dropped.is_empty() && !drops_claim {
+        return Ok(());
+    }
+    let (prunes_workloads, prunes_claim) = prunes(Case {
+        predecessor_serves: dropped.iter().map(|workload| workload.available() > 0).max(),
+        is_whole: function.workload().is_whole(),
+        keeps_claims: !is_good,
+    });
+    if prunes_workloads && !dropped.is_empty() {
+        Rules::check_workload_deletion(function)?;
+        let count = dropped.len();
+        cluster.touch(index).workloads.drain(..count);
+    }
+    if prunes_claim && drops_claim {
+        judge.check_claim_deletion(revision)?;
+        cluster.functions[index].has_claim = false;
+    }
+    Ok(())
 }

@@ -1,7 +1,12 @@
 //! All that happens to a cluster while a rollout runs.
 
-use super::{Second, cluster::Cluster, dice::Dice, workload::Behaviour};
-use crate::rollout::Command;
+use super::{
+    Second,
+    cluster::{Cluster, TIERS, placement},
+    dice::Dice,
+    workload::Behaviour,
+};
+use crate::rollout::{Command, REST, Stages, stages};
 
 /// Each rate is how often that happens in a tick, in the whole cluster.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +39,28 @@ pub(super) struct Life {
 
     pub(super) plugin_edits: f64,
     pub(super) commands: f64,
+
+    pub(super) stage_edits: f64,
+    pub(super) stage_commands: f64,
+    pub(super) relabellings: f64,
+    pub(super) shard_changes: f64,
+}
+
+/// Up to three of `a`, `b` and `c`, in any order, each with one tier. Some wait, and some are pinned.
+pub(super) fn draw_stages(revisions: usize, dice: &mut Dice) -> Stages {
+    let (mut names, mut text) = (vec!["a", "b", "c"], String::new());
+    for tier in 0..dice.below(TIERS + 1) {
+        let name = names.remove(if dice.chance(0.2) { dice.below(names.len()) } else { 0 });
+        let tier = if dice.chance(0.2) { dice.below(TIERS) } else { tier };
+        text += &format!("- name: {name}\n  selector: {{matchLabels: {{tier: {tier}}}}}\n");
+        if dice.chance(0.4) {
+            text += &format!("  after: {}s\n", dice.between(1, 40));
+        }
+        if dice.chance(0.2) {
+            text += &format!("  revision: {}\n", placement(dice.below(revisions)));
+        }
+    }
+    stages::tests::read(&text).unwrap()
 }
 
 impl Life {
@@ -70,8 +97,24 @@ impl Life {
             cluster.plugins = (!dice.chance(0.15)).then(|| dice.below(cluster.revisions.len()));
         }
         if dice.chance(self.commands) {
-            cluster.send([Command::Pause, Command::Resume, Command::Resume, Command::Abort][dice.below(4)]);
+            cluster.send([Command::Pause, Command::Resume, Command::Resume, Command::Abort][dice.below(4)], None);
         }
+        self.happen_to_layout(cluster, dice);
+    }
+
+    fn happen_to_layout(&self, cluster: &mut Cluster, dice: &mut Dice) {
+        if dice.chance(self.stage_edits) {
+            cluster.stages = (!dice.chance(0.1)).then(|| draw_stages(cluster.revisions.len(), dice));
+        }
+        if dice.chance(self.stage_commands) {
+            let command = [Command::Pause, Command::Resume, Command::Abort, Command::Promote][dice.below(4)];
+            cluster.send(command, Some(["a", "b", "c", REST][dice.below(4)]));
+        }
+        if dice.chance(self.relabellings) {
+            let function = cluster.touch(dice.below(cluster.functions.len()));
+            (function.tier, function.side) = (dice.below(TIERS), dice.below(2));
+        }
+        cluster.is_split ^= dice.chance(self.shard_changes);
     }
 
     fn happen_to_pods(&self, cluster: &mut Cluster, dice: &mut Dice) {
@@ -140,8 +183,8 @@ impl Life {
         }
         // A running leader mostly writes it again, so it is the time between leaders that matters.
         if dice.chance(if has_leader { self.lost_states / 10.0 } else { self.lost_states * 10.0 }) {
-            cluster.saved = None;
-            cluster.command = None;
+            cluster.shards[0].saved = None;
+            cluster.shards[0].command = None;
         }
     }
 }

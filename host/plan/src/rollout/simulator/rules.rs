@@ -1,4 +1,4 @@
-//! The six rules, judged by what really happens to pods.
+//! The first six rules, for one stage in one shard. They are judged by what really happens to pods.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -55,7 +55,7 @@ fn behind(cluster: &Cluster, revision: usize) -> impl Iterator<Item = (usize, &F
 /// Whether anything in the cluster still tells that the revision was halted: the saved state, or the way back's marks.
 fn shows_halt(cluster: &Cluster, revision: usize) -> bool {
     let marks = cluster.functions.iter().filter(|function| !function.is_deleted).filter_map(|one| one.mark.as_ref());
-    let saved = cluster.saved.iter().flat_map(|saved| saved.withdrawn.keys());
+    let saved = cluster.saved().into_iter().flat_map(|saved| saved.withdrawn.keys());
     saved.chain(marks.filter_map(|mark| mark.withdrawn.as_ref())).any(|withdrawn| revision_of(withdrawn) == revision)
 }
 
@@ -246,7 +246,7 @@ impl Rules {
         Ok(())
     }
 
-    pub(super) fn check_workload_deletion(&self, function: &Function) -> Result<(), String> {
+    pub(super) fn check_workload_deletion(function: &Function) -> Result<(), String> {
         let old_serves = function.workloads.iter().rev().skip(1).any(|workload| workload.available() > 0);
         if old_serves && !function.workload().is_whole() {
             return Err(format!(
@@ -266,7 +266,7 @@ impl Rules {
 
     /// Whether every Function has what is wanted, or what is last good if that was withdrawn.
     pub(super) fn has_ended_well(&self, cluster: &Cluster, phase: Phase) -> bool {
-        let (Some(saved), Some(plugins)) = (&cluster.saved, cluster.plugins) else { return false };
+        let (Some(saved), Some(plugins)) = (cluster.saved(), cluster.plugins) else { return false };
         let is_withdrawn = phase.is_stuck() && saved.candidate.is_some();
         let Some(goal) = (if is_withdrawn { self.good } else { Some(plugins) }) else { return true };
         // A revision that spares its canary may become last good, and the deadline must then stop it.

@@ -12,11 +12,11 @@ use super::{
 use crate::rollout::{Budget, Pace, Phase};
 
 /// A number from the environment, for a longer run.
-fn setting(name: &str, default: u64) -> u64 {
+pub(super) fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
-fn draw_revision(dice: &mut Dice) -> Revision {
+pub(super) fn draw_revision(dice: &mut Dice) -> Revision {
     let changes =
         [Change::Pods, Change::Pods, Change::Pods, Change::OnlyService, Change::RenamesWorkload, Change::DropsClaim];
     let behaviours =
@@ -30,7 +30,7 @@ fn draw_revision(dice: &mut Dice) -> Revision {
 }
 
 /// A small fleet in a rough cluster. Each kind of trouble is left out of half of the histories.
-fn stormy(dice: &mut Dice, fault: Option<Fault>) -> Setting {
+pub(super) fn stormy(dice: &mut Dice, fault: Option<Fault>) -> Setting {
     let revisions = [Revision::GOOD].into_iter().chain((0..dice.between(1, 2)).map(|_| draw_revision(dice)));
     let revisions: Vec<_> = revisions.collect();
     let mut maybe = |rate: f64| if dice.chance(0.5) { rate } else { 0.0 };
@@ -67,6 +67,7 @@ fn stormy(dice: &mut Dice, fault: Option<Fault>) -> Setting {
         storm: 160,
         fault,
         silence: None,
+        stages: None,
     }
 }
 
@@ -170,6 +171,7 @@ fn ordinary(functions: usize, budget: Budget) -> Setting {
         storm: 100 * 3600,
         fault: None,
         silence: None,
+        stages: None,
     }
 }
 
@@ -182,11 +184,11 @@ fn few_good_revisions_halt_in_a_fleet_of_ten_thousand() {
         let mut simulation = Simulation::new(ordinary(10_000, Budget::Percent(10)), Dice(seed));
         let end = simulation.weather_storm(true).unwrap_or_else(|broken| panic!("seed {seed}: {broken}"));
         if end != Some(Phase::Complete) {
-            println!("seed {seed}: {:?}", simulation.cluster.saved.as_ref().map(|saved| &saved.message));
+            println!("seed {seed}: {:?}", simulation.cluster.saved().map(|saved| &saved.message));
             halted += 1;
         }
         minutes += simulation.cluster.now / 60;
-        assert!(serde_json::to_string(&simulation.cluster.saved).unwrap().len() < 30_000);
+        assert!(serde_json::to_string(&simulation.cluster.saved()).unwrap().len() < 30_000);
     }
     println!("{halted} of {rollouts} good revisions halted; a rollout took {} minutes", minutes / rollouts as i64);
     assert!(halted * 100 < rollouts);
