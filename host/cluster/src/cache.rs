@@ -110,6 +110,7 @@ impl Cache {
             Purpose::Record => Some(LOOKUP_LABEL.into()),
             Purpose::Accepted => Some(ACCEPTED_LABEL.into()),
             Purpose::Child | Purpose::Lookup | Purpose::Lease | Purpose::Definition => None,
+            Purpose::Stages | Purpose::Namespace => None,
         };
         let follower = Follower::new(watch.clone(), self.api.clone(), selector, self.rediscover.clone());
         let task = self.runtime.spawn(follower.run());

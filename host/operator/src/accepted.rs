@@ -99,14 +99,32 @@ impl AcceptedStore {
     }
 
     /// For a Function that has left the cache. It asks the server, since the Function may only have changed shards.
-    pub(crate) async fn delete_if_gone(&self, function: &ObjectRef) -> Result<(), ApiError> {
+    /// Says whether it has deleted something.
+    pub(crate) async fn delete_if_gone(&self, function: &ObjectRef) -> Result<bool, ApiError> {
         if self.note(function).await?.is_none() || self.writer.api.object(function).await?.is_some() {
-            return Ok(());
+            return Ok(false);
         }
         match self.writer.write(Operation::Accepted, self.config_maps().delete(&accepted_name(function))).await {
             Err(error) if !error.is(404) => Err(error),
-            _ => Ok(()),
+            _ => Ok(true),
         }
+    }
+
+    /// The notes that name `operator`. `None` unless the watch works.
+    pub(crate) fn notes_by(&self, operator: &str) -> Option<Vec<Note>> {
+        let watch = Some(self.watches.accepted()).filter(|watch| watch.is_current())?;
+        let notes = watch.all().into_iter().filter_map(|config_map| note_of(&config_map));
+        Some(notes.filter(|note| note.operator == operator).collect())
+    }
+
+    /// For a Function that has come from another shard, and of which nothing is written, as while it is suspended.
+    pub(crate) async fn inherit(&self, note: Note) -> Result<(), ApiError> {
+        let name = accepted_name(&note.function);
+        let note = Note { operator: self.watches.config.identity(), ..note };
+        let patch = json!({"metadata": {"annotations": {ACCEPTED_LABEL: json!(note).to_string()}}});
+        let reply = self.writer.write(Operation::Accepted, self.config_maps().merge(&name, &patch)).await?;
+        self.watches.accepted().write_through(&reply.body);
+        Ok(())
     }
 
     /// The Functions for which this operator has saved something, and that it no longer sees.

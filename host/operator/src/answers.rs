@@ -22,9 +22,14 @@ use fnsmith_plan::{Outcome, PruneHolds, rollout::Delivery};
 use parking_lot::Mutex;
 
 use self::entry::{Charge, Entry, Live};
-pub(crate) use self::{entry::Pin, version::Version};
+pub(crate) use self::{
+    charge::Standing,
+    entry::{Pin, StageVersions},
+    version::Version,
+};
 use crate::{
     queue::{Key, Queue},
+    rollout::placement::Placements,
     signals::Signals,
     watches::Watches,
 };
@@ -57,27 +62,40 @@ struct Table {
     refused: HashSet<Key>,
     /// Until then, an object may have more readers than have shown up.
     knows_all_readers: bool,
+    /// There are stages and other shards, so an object with one reader here may have others in a later stage there.
+    is_shared_with_siblings: bool,
 }
 
 pub(crate) struct Answers {
     table: Mutex<Table>,
     watches: Arc<Watches>,
+    placements: Arc<Placements>,
     signals: Arc<Signals>,
     queue: Arc<Queue>,
 }
 
 impl Answers {
-    pub(crate) fn new(watches: Arc<Watches>, signals: Arc<Signals>, queue: Arc<Queue>) -> Self {
-        Self { table: Mutex::default(), watches, signals, queue }
+    pub(crate) fn new(
+        watches: Arc<Watches>,
+        placements: Arc<Placements>,
+        signals: Arc<Signals>,
+        queue: Arc<Queue>,
+    ) -> Self {
+        Self { table: Mutex::default(), watches, placements, signals, queue }
     }
 
     /// Comes before the answer, so that the watch is kept also for a lookup that it cannot answer yet.
     pub(crate) fn add_reader(&self, function: &Key, wanted: &ObjectRef) {
+        let stage = self.placements.stage(function);
         let table = &mut *self.table.lock();
         let object =
             table.entries.get_key_value(wanted).map_or_else(|| wanted.clone().into(), |(known, _)| known.clone());
         let entry = table.entries.entry(object.clone()).or_default();
         if entry.readers.insert(function.clone()) {
+            if let Some(charge) = entry.charge.as_mut().filter(|charge| !charge.stages.is_empty()) {
+                let base = charge.base_in(&stage);
+                charge.pins.entry(function.clone()).or_insert(base);
+            }
             entry.touch(function);
             table.read_by.entry(function.clone()).or_default().push(object);
         }
@@ -86,6 +104,7 @@ impl Answers {
     /// What the Function gets of an object whose `watch` works.
     pub(crate) fn answer(&self, function: &Key, wanted: &ObjectRef, watch: &Watch, key: Option<&RevisionKey>) -> Used {
         let is_followed = self.is_own_function(function, wanted);
+        let stage = self.placements.stage(function);
         let table = &mut *self.table.lock();
         let object =
             table.entries.get_key_value(wanted).map_or_else(|| wanted.clone().into(), |(known, _)| known.clone());
@@ -96,7 +115,8 @@ impl Answers {
         let has_changed = earlier.as_ref().is_none_or(|earlier| earlier.source != live.source);
 
         // A change may come before the other readers have shown up.
-        let may_be_shared = entry.readers.len() > 1 || has_changed && earlier.is_some() && !table.knows_all_readers;
+        let may_be_shared = entry.is_shared(wanted, table.is_shared_with_siblings)
+            || has_changed && earlier.is_some() && !table.knows_all_readers;
         let is_staged = live.is_staged && !is_followed && self.watches.config.pace.is_some();
         let is_new_charge = entry.charge.is_none() && may_be_shared && is_staged;
         if is_new_charge {
@@ -106,9 +126,9 @@ impl Answers {
             table.changed.insert(object.clone());
             self.signals.rollout_changed.notify_one();
         }
-        let pin = entry.pin(function).unwrap_or_else(|| Pin { version: live.version.clone(), mark: None });
+        let pin = entry.pin_in(&stage, function).unwrap_or_else(|| Pin { version: live.version.clone(), mark: None });
         let newer = (live.version.id != pin.version.id).then_some(live.version);
-        Used { object, holds: entry.holds(&pin.version), pin, newer }
+        Used { object, holds: entry.holds(&stage, &pin.version), pin, newer }
     }
 
     /// Whether `wanted` is a Function of the reader's family, as a trigger's is. Its owner's edit or deletion has

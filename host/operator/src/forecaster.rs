@@ -8,7 +8,7 @@ use fnsmith_cluster::{
 };
 use fnsmith_object::{Object, ObjectRef};
 use fnsmith_pipeline::Rendered;
-use fnsmith_plan::{Claim, Likeness, Plan};
+use fnsmith_plan::{Claim, Likeness, Obstacle, Plan, other_operator};
 use serde_json::Value;
 
 use crate::{function::Function, interests::Interests, queue::Key, watches::Watches};
@@ -36,15 +36,8 @@ impl Forecaster {
         resources: &'a [Value],
         reading: Reading,
     ) -> Result<Forecast<'a>, ForecastError> {
-        let config = &self.watches.config;
-        let identity = config.identity();
-        let claim = Claim {
-            function: &function.object,
-            identity: Some(&identity),
-            selector: config.selector.as_deref(),
-            editors: &config.editors,
-            is_running: &|instance| self.watches.is_running(instance),
-        };
+        let (identity, is_running) = (self.watches.config.identity(), |lease: &str| self.watches.is_running(lease));
+        let claim = self.claim(function, &identity, &is_running);
         let view = CacheView { forecaster: self, function: &function.key, reading };
         let mut forecast = Forecast::new(&view, resources, &claim).await?;
         if forecast.plan.creates_workload() {
@@ -52,6 +45,28 @@ impl Forecaster {
             forecast.plan.inherit_scale(&dropped);
         }
         Ok(forecast)
+    }
+
+    /// Why the Function is another fnsmith's, if one of `children` shows that.
+    pub(crate) fn other_operator(&self, function: &Function, children: &[Value]) -> Option<Obstacle> {
+        let (identity, is_running) = (self.watches.config.identity(), |lease: &str| self.watches.is_running(lease));
+        other_operator(children, &self.claim(function, &identity, &is_running))
+    }
+
+    fn claim<'a>(
+        &'a self,
+        function: &'a Function,
+        identity: &'a str,
+        is_running: &'a (dyn Fn(&str) -> bool + Sync),
+    ) -> Claim<'a> {
+        let config = &self.watches.config;
+        Claim {
+            function: &function.object,
+            identity: Some(identity),
+            selector: config.selector.as_deref(),
+            editors: &config.editors,
+            is_running,
+        }
     }
 
     pub(crate) async fn likeness(&self, function: &Function, rendered: &Rendered) -> Result<Likeness, ApiError> {

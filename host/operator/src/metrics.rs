@@ -148,8 +148,9 @@ impl Metrics {
                 .get_or_create(&[("phase", phase.into())])
                 .set(state.is_some_and(|state| state.overall_phase() == phase).into());
         }
-        let of_lookups = || state.into_iter().flat_map(|state| &state.lookups).map(|lookup| &lookup.state.waves);
-        let waves = || state.into_iter().flat_map(|state| [&state.waves, &state.takeover]).chain(of_lookups());
+        let of_lookups = || state.into_iter().flat_map(|state| &state.lookups).map(|lookup| &lookup.state);
+        let stages = || state.into_iter().chain(of_lookups()).flat_map(State::by_stage);
+        let waves = || stages().flat_map(|(_, stage)| [&stage.waves, &stage.takeover]);
         let counts: [(_, usize); 3] = [
             ("healthy", waves().map(|waves| waves.healthy).sum()),
             ("in_flight", waves().map(|waves| waves.flying()).sum()),

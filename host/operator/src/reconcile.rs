@@ -32,7 +32,8 @@ use crate::{
     queue::{Key, Priority, Queue},
     renderer::{Answered, Renderer},
     rollout::{
-        placement::{Assignment, Placements},
+        assignment::{Assignment, Lack},
+        placement::Placements,
         revision::Revision,
         takeovers::Takeovers,
     },
@@ -41,6 +42,8 @@ use crate::{
 };
 
 const FROZEN: &str = "its last good revision or lookup is lost, so nothing of it is written until its turn; see `fnsmith rollout status`";
+const NO_STAGE: &str =
+    "its stage is not known, since its Namespace cannot be read; grant the operator list and watch on it";
 
 /// A timer does not follow the clock, which may be set, or stand still with its machine.
 const LONGEST_WAIT_FOR_DATE: Duration = Duration::from_secs(3600);
@@ -74,7 +77,7 @@ impl Reconciler {
             return Reconciled::default();
         };
         // Every Function is queued again once the leader knows its revision.
-        let Some(assignment) = self.placements.assignment(key, function.object.uid()) else {
+        let Some(assignment) = self.placements.for_worker(key, &function.object) else {
             return Reconciled::default();
         };
         let mut memory = self.memories.take(key, function.object.uid());
@@ -161,6 +164,11 @@ impl Reconciler {
         if unrendered == Some(Outcome::Gone) {
             return Ok(Outcome::Gone.into());
         }
+        match assignment.lack {
+            Some(Lack::Stage) => return Err(ApiError::Unwatched(NO_STAGE.into())),
+            Some(Lack::Revision) => return self.announce_arrival(function, memory).await.map(Into::into),
+            None => {}
+        }
         let mut converged: Converged = if let Some(outcome) = unrendered {
             outcome.into()
         } else {
@@ -189,6 +197,20 @@ impl Reconciler {
             converged.outcome = Outcome::SuspendedWithChanges(cause.clone());
         }
         Ok(converged)
+    }
+
+    /// For a Function whose children another shard has written. Once that has let go, the rollout finds out which
+    /// revision they have, and queues the Function again.
+    async fn announce_arrival(&self, function: &Function, memory: &mut Memory) -> Result<Outcome, ApiError> {
+        let mut children = Vec::new();
+        for child in self.watches.children_from_siblings(function.object.uid()) {
+            children.extend(self.writer.api.object(&child).await?);
+        }
+        if let Some(obstacle) = self.converger.forecaster.other_operator(function, &children) {
+            return Ok(obstacle.retry(&mut memory.history.backoff, Instant::now()));
+        }
+        self.placements.announce_arrival(&function.key, children);
+        Ok(Outcome::Gone)
     }
 
     /// Tells the rollout and the Function's owner how it went.

@@ -7,7 +7,10 @@ use fnsmith_cluster::{
     cache::{Cache, Cached, Purpose, Target, Watch, WatchState},
 };
 use fnsmith_object::{GroupKind, Object, ObjectRef};
-use fnsmith_plan::Plan;
+use fnsmith_plan::{
+    Instance, Plan,
+    rollout::{STAGES_CONFIG_MAP, StageName, Stages},
+};
 use serde_json::Value;
 
 use crate::{config::Config, queue::Key};
@@ -37,6 +40,30 @@ impl Watches {
 
     pub(crate) fn rollouts(&self) -> Arc<Watch> {
         self.cache.watch(Target::new(Purpose::Rollout, "v1", "ConfigMap", &self.config.namespace))
+    }
+
+    pub(crate) fn stages(&self) -> Arc<Watch> {
+        let all = Target::new(Purpose::Stages, "v1", "ConfigMap", &self.config.namespace);
+        self.cache.watch(Target { name: Some(STAGES_CONFIG_MAP.into()), ..all })
+    }
+
+    /// The watch that covers a Namespace. An operator that serves some has the right to just these.
+    pub(crate) fn namespace(&self, name: &str) -> Arc<Watch> {
+        let name = Some(self.config.scope_of(name).to_owned()).filter(|name| !name.is_empty());
+        self.cache.watch(Target { name, ..Target::new(Purpose::Namespace, "v1", "Namespace", "") })
+    }
+
+    /// `None` if that hangs on the labels of its Namespace, and they are not known.
+    pub(crate) fn stage_of(&self, function: &Value, stages: &Stages) -> Option<StageName> {
+        let namespace = function.namespace();
+        let labels =
+            if stages.reads_namespaces() { self.namespace(namespace).get("", namespace)?.value() } else { Value::Null };
+        Some(stages.of(function, &labels))
+    }
+
+    /// `None` if the cache does not have it.
+    pub(crate) fn function(&self, key: &ObjectRef) -> Option<Value> {
+        Some(self.covering(Purpose::Function, key).get(&key.namespace, &key.name)?.value())
     }
 
     pub(crate) fn blobs(&self) -> Arc<Watch> {
@@ -100,6 +127,28 @@ impl Watches {
         let mut children: Vec<_> = cached.map(|child| child.without_managed_fields()).collect();
         children.sort_by_cached_key(Object::id);
         children
+    }
+
+    /// The names of those that other shards of this installation have written.
+    pub(crate) fn children_from_siblings(&self, uid: &str) -> Vec<ObjectRef> {
+        let mut children = Vec::new();
+        for watch in self.cache.watches(Purpose::Child) {
+            let written = watch.written_by_siblings_for(uid);
+            children.extend(written.iter().map(|child| watch.target.id(&child.namespace, &child.name)));
+        }
+        children
+    }
+
+    /// Whether some child in this operator's namespaces was last written by that shard. It looks at every child.
+    pub(crate) fn sees_children_of(&self, sibling: &Instance) -> bool {
+        let has_one = |watch: &Arc<Watch>| watch.all().iter().any(|child| child.sibling() == Some(sibling));
+        self.cache.watches(Purpose::Child).iter().any(has_one)
+    }
+
+    /// The other shards that have saved a rollout state, each with its ConfigMap.
+    pub(crate) fn siblings(&self) -> Vec<(Instance, Arc<Cached>)> {
+        let all = self.rollouts().all().into_iter().map(|saved| (Instance::of_rollout(&saved.name), saved));
+        all.filter(|(instance, _)| *instance != self.config.instance).collect()
     }
 
     /// Whether a child is a Function that this operator serves, and that has a status to say how it stands.

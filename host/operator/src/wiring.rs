@@ -57,7 +57,6 @@ pub(crate) fn wire(
     let signals = Arc::new(Signals::default());
     let interests = Arc::new(Interests::default());
     let memories = Arc::new(Memories::default());
-    let placements = Arc::new(Placements::default());
     let takeovers = Arc::new(Takeovers::new(signals.clone()));
     let (latest, plugins) = watch::channel(None);
 
@@ -66,7 +65,8 @@ pub(crate) fn wire(
     let cache = Cache::new(api.clone(), &config.identity(), config.selector.clone(), sender);
     let watches = Arc::new(Watches { cache, config: config.clone() });
     let kinds = Arc::new(Kinds::new(api.clone(), watches.clone(), host.allowed.clone()));
-    let answers = Arc::new(Answers::new(watches.clone(), signals.clone(), queue.clone()));
+    let placements = Arc::new(Placements::new(watches.clone(), signals.clone()));
+    let answers = Arc::new(Answers::new(watches.clone(), placements.clone(), signals.clone(), queue.clone()));
     let forecaster = Forecaster { api: api.clone(), watches: watches.clone(), interests: interests.clone() };
 
     // Writing to it.
@@ -121,7 +121,7 @@ pub(crate) fn wire(
     let preflight =
         Preflight { api: api.clone(), watches: watches.clone(), placements: placements.clone(), renderer, forecaster };
     let modules = Modules { api: api.clone(), config: config.clone(), host: host.clone() };
-    let store = Store::new(writer.clone(), modules.clone(), kinds.clone());
+    let store = Store::new(writer.clone(), modules.clone(), kinds.clone(), watches.clone());
     let rollout = Arc::new(Context {
         watches: watches.clone(),
         queue: queue.clone(),
@@ -129,6 +129,7 @@ pub(crate) fn wire(
         placements: placements.clone(),
         answers,
         takeovers,
+        accepted: AcceptedStore { watches: watches.clone(), writer: writer.clone() },
         events,
         metrics: metrics.clone(),
         plugins,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fnsmith_object::{GroupKind, LocalHash};
 use fnsmith_pipeline::for_plugins;
-use fnsmith_plan::{ACCEPTED_LABEL, OPERATOR_ANNOTATION, STAGING_ANNOTATION};
+use fnsmith_plan::{ACCEPTED_LABEL, Instance, OPERATOR_ANNOTATION, STAGING_ANNOTATION};
 use serde::Deserialize;
 use serde_json::{
     Value,
@@ -23,6 +23,8 @@ pub struct Cached {
     pub generation: Option<i64>,
     /// Kept only for an object that this operator wrote.
     pub controller: Option<Box<ControllerRef>>,
+    /// For a child that another shard of this installation wrote.
+    pub(super) sibling: Option<Box<SiblingMark>>,
     /// Of all but its status and the server's bookkeeping.
     pub content_hash: LocalHash,
     /// `None` if it matters only that the object exists.
@@ -31,6 +33,13 @@ pub struct Cached {
     pub secret_digest: Option<SecretDigest>,
     /// False if its owner has said that its changes are to reach all Functions at once.
     pub is_staged: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct SiblingMark {
+    pub(super) instance: Instance,
+    /// Of the uid of its Function.
+    pub(super) function: LocalHash,
 }
 
 /// The owner reference that names a child's Function.
@@ -76,8 +85,14 @@ impl Cached {
         let fields: Fields<'_> = serde_json::from_str(json).ok()?;
         let metadata: Fields<'_> = field(&fields, "metadata")?;
         let annotations: Fields<'_> = field(&metadata, "annotations").unwrap_or_default();
-        let is_ours = field::<String>(&annotations, OPERATOR_ANNOTATION).is_some_and(|operator| operator == identity);
-        let owners: Vec<ControllerRef> = field(&metadata, "ownerReferences").filter(|_| is_ours).unwrap_or_default();
+        let operator = field::<String>(&annotations, OPERATOR_ANNOTATION).unwrap_or_default();
+        let is_ours = operator == identity;
+        let controller = || {
+            let owners: Vec<ControllerRef> = field(&metadata, "ownerReferences")?;
+            owners.into_iter().find(|owner| owner.controller)
+        };
+        let sibling = Instance::sibling(&operator, identity)
+            .and_then(|instance| Some(SiblingMark { instance, function: LocalHash::of(&*controller()?.uid) }));
         let content = all_but(&fields, &["status", "metadata", "kind", "apiVersion"]);
         let marks = all_but(&metadata, &["resourceVersion", "managedFields", "generation"]);
         let mut cached = Self {
@@ -85,7 +100,8 @@ impl Cached {
             name: field(&metadata, "name")?,
             version: field::<&str>(&metadata, "resourceVersion")?.parse().ok()?,
             generation: field(&metadata, "generation"),
-            controller: owners.into_iter().find(|owner| owner.controller).map(Box::new),
+            controller: is_ours.then(controller).flatten().map(Box::new),
+            sibling: sibling.map(Box::new),
             content_hash: LocalHash::of(content.chain(marks).collect::<Vec<_>>()),
             json: None,
             secret_digest: None,
@@ -93,6 +109,9 @@ impl Cached {
         };
         if target.purpose == Purpose::Accepted {
             cached.json = field(&annotations, ACCEPTED_LABEL);
+        }
+        if target.purpose == Purpose::Namespace {
+            cached.json = metadata.get("labels").map(|labels| labels.get().into());
         }
         if target.purpose.needs_only_metadata() || target.purpose == Purpose::Child && !is_ours {
             return Some(cached);
@@ -106,6 +125,11 @@ impl Cached {
         }
         cached.json = Some(json.into());
         Some(cached)
+    }
+
+    /// The other shard of this installation that has written it, if one has.
+    pub fn sibling(&self) -> Option<&Instance> {
+        self.sibling.as_ref().map(|mark| &mark.instance)
     }
 
     /// Null if its content is not kept. The error holds the fields that are not nested too deeply to parse.

@@ -14,6 +14,8 @@ pub(super) struct Store {
     objects: HashMap<Box<str>, Arc<Cached>>,
     /// The hash of a controller's uid, with the key of its child.
     by_controller: BTreeSet<(LocalHash, Box<str>)>,
+    /// The same for the children that other shards have written.
+    of_siblings: BTreeSet<(LocalHash, Box<str>)>,
     /// How many children there are, by the hash of their controllers' kind.
     by_controller_kind: HashMap<LocalHash, usize>,
     /// How far the watch has come; `None` during a list.
@@ -40,6 +42,12 @@ impl Store {
         children.filter(|child| child.controller.as_ref().is_some_and(|owner| *owner.uid == *uid)).collect()
     }
 
+    pub(super) fn written_by_siblings_for(&self, uid: &str) -> Vec<Arc<Cached>> {
+        let wanted = LocalHash::of(uid);
+        let keys = self.of_siblings.range((wanted, Box::default())..).take_while(|(owner, _)| *owner == wanted);
+        keys.filter_map(|(_, key)| self.get(key)).collect()
+    }
+
     pub(super) fn has_children_of(&self, kind: LocalHash) -> bool {
         self.by_controller_kind.get(&kind).is_some_and(|count| *count > 0)
     }
@@ -51,7 +59,11 @@ impl Store {
             self.by_controller.remove(&(LocalHash::of(&*owner.uid), key.clone()));
             self.by_controller_kind.entry(owner.kind_hash()).and_modify(|count| *count -= 1);
         }
+        if let Some(mark) = old.as_ref().and_then(|old| old.sibling.as_ref()) {
+            self.of_siblings.remove(&(mark.function, key.clone()));
+        }
         if let Some(new) = new {
+            self.of_siblings.extend(new.sibling.as_ref().map(|mark| (mark.function, key.clone())));
             if let Some(owner) = &new.controller {
                 self.by_controller.insert((LocalHash::of(&*owner.uid), key.clone()));
                 *self.by_controller_kind.entry(owner.kind_hash()).or_default() += 1;

@@ -13,6 +13,10 @@ pub enum Purpose {
     Plugin,
     Lease,
     Rollout,
+    /// The ConfigMap that sets out the stages.
+    Stages,
+    /// The Namespaces that stages select. Only their labels are kept.
+    Namespace,
     /// The ConfigMaps that hold saved revisions. It matters only that one was deleted.
     Blob,
     /// The ConfigMaps that hold the saved versions of looked-up objects. It matters only that one has changed.
@@ -25,7 +29,7 @@ pub enum Purpose {
 
 impl Purpose {
     pub(super) fn needs_only_metadata(self) -> bool {
-        matches!(self, Self::Blob | Self::Record | Self::Accepted | Self::Definition)
+        matches!(self, Self::Blob | Self::Record | Self::Accepted | Self::Namespace | Self::Definition)
     }
 }
 

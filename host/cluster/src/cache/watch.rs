@@ -186,6 +186,11 @@ impl Watch {
         self.store.read().controlled_by(uid)
     }
 
+    /// The same of the installation's other shards. Only their names are kept.
+    pub fn written_by_siblings_for(&self, uid: &str) -> Vec<Arc<Cached>> {
+        self.store.read().written_by_siblings_for(uid)
+    }
+
     /// Whether some object of this operator's has a controller of that kind.
     pub fn has_children_of(&self, owners: &Target) -> bool {
         self.store.read().has_children_of(LocalHash::of((&*owners.api_version, &*owners.kind)))

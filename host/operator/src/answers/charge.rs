@@ -6,11 +6,11 @@ use std::{
 };
 
 use fnsmith_cluster::{RevisionKey, cache::Watch};
-use fnsmith_plan::rollout::{Delivery, Mark, Placement};
+use fnsmith_plan::rollout::{Delivery, Mark, Placement, StageName};
 
 use super::{
     Answers, Looked,
-    entry::{Charge, Live, Pin},
+    entry::{Charge, Live, Pin, StageVersions},
     observe,
     version::Version,
 };
@@ -21,6 +21,7 @@ pub(crate) struct Standing {
     pub(crate) base: Arc<Version>,
     pub(crate) live: Option<Live>,
     pub(crate) readers: usize,
+    pub(crate) is_shared: bool,
 }
 
 impl Answers {
@@ -28,9 +29,17 @@ impl Answers {
         self.table.lock().entries.get_mut(object)?.charge.as_deref_mut().map(work)
     }
 
-    /// For a new leader, from what was saved.
+    /// From what this shard or another has saved. Those that read the object already keep what they have.
     pub(crate) fn take_charge(&self, object: &Looked, base: Arc<Version>) {
-        self.table.lock().entries.entry(object.clone()).or_default().charge = Some(Charge::of(base).into());
+        let mut table = self.table.lock();
+        let entry = table.entries.entry(object.clone()).or_default();
+        let pins = entry.readers.iter().filter_map(|reader| Some((reader.clone(), entry.pin(reader)?))).collect();
+        entry.charge = Some(Charge { pins, ..Charge::of(base) }.into());
+    }
+
+    /// Says whether that is news.
+    pub(crate) fn set_shared_with_siblings(&self, is_shared: bool) -> bool {
+        std::mem::replace(&mut self.table.lock().is_shared_with_siblings, is_shared) != is_shared
     }
 
     /// Gives every reader the live version from now on, and names those that had another.
@@ -69,6 +78,7 @@ impl Answers {
             base: entry.charge.as_ref()?.base.clone(),
             live: entry.live.clone(),
             readers: entry.readers.len(),
+            is_shared: entry.is_shared(object, table.is_shared_with_siblings),
         })
     }
 
@@ -95,24 +105,26 @@ impl Answers {
         });
     }
 
-    /// For a rollout that is under way. Readers keep the version that they have, and new ones get `base`.
-    pub(crate) fn set_base(&self, object: &Looked, base: Arc<Version>, good: &Placement) {
+    /// For a rollout that is under way. Readers keep the version that they have, and new ones get their stage's base.
+    pub(crate) fn set_stages(&self, object: &Looked, stages: HashMap<StageName, StageVersions>) {
         let mut table = self.table.lock();
         let Some(entry) = table.entries.get_mut(object) else { return };
         let Some(charge) = &mut entry.charge else { return };
-        if charge.base.id != base.id {
+        if charge.stages.is_empty() {
             for reader in &entry.readers {
                 charge.pins.entry(reader.clone()).or_insert_with(|| Pin { version: charge.base.clone(), mark: None });
             }
         }
-        charge.base = base;
-        charge.good = Some(good.clone());
+        charge.stages = stages;
     }
 
-    /// For a rollout that has ended on `base`. Gives the readers that were left on another version.
+    /// For a rollout that rests on `base`. Gives the readers that were left on another version when it ended.
     pub(crate) fn rest(&self, object: &Looked, base: Arc<Version>) -> Vec<Key> {
         let mut table = self.table.lock();
         let Some(entry) = table.entries.get_mut(object) else { return Vec::new() };
+        if entry.charge.as_ref().is_some_and(|charge| charge.stages.is_empty() && charge.base.id == base.id) {
+            return Vec::new();
+        }
         let is_behind = |reader: &&Key| entry.pin(reader).is_some_and(|pin| pin.version.id != base.id);
         let behind = entry.readers.iter().filter(is_behind).cloned().collect();
         entry.charge = Some(Charge::of(base).into());

@@ -5,10 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use fnsmith_object::LocalHash;
+use fnsmith_object::{LocalHash, ObjectRef};
 use fnsmith_plan::{
     PruneHolds,
-    rollout::{Delivery, Mark, Placement},
+    rollout::{Delivery, Mark, Placement, REST, StageName},
 };
 
 use super::version::Version;
@@ -37,15 +37,26 @@ pub(super) struct Charge {
     /// For the Functions that have no pin.
     pub(super) base: Arc<Version>,
     pub(super) pins: HashMap<Key, Pin>,
-    /// The last good version, while a rollout is under way.
-    pub(super) good: Option<Placement>,
+    /// What holds in each stage, while a rollout is under way. Every reader has a pin then.
+    pub(super) stages: HashMap<StageName, StageVersions>,
     /// The readers that have changed, each with how its last reconcile ended if there was one.
     pub(super) news: HashMap<Key, Option<(Placement, Delivery)>>,
 }
 
+pub(crate) struct StageVersions {
+    /// For new readers.
+    pub(crate) base: Arc<Version>,
+    pub(crate) good: Placement,
+}
+
 impl Charge {
     pub(super) fn of(base: Arc<Version>) -> Self {
-        Self { base, pins: HashMap::new(), good: None, news: HashMap::new() }
+        Self { base, pins: HashMap::new(), stages: HashMap::new(), news: HashMap::new() }
+    }
+
+    /// What a Function of this stage gets if it has no pin.
+    pub(super) fn base_in(&self, stage: &str) -> Pin {
+        Pin { version: self.stages.get(stage).map_or(&self.base, |own| &own.base).clone(), mark: None }
     }
 }
 
@@ -59,25 +70,36 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    /// Whether several Functions read it. With `has_siblings`, those of other shards may.
+    pub(super) fn is_shared(&self, object: &ObjectRef, has_siblings: bool) -> bool {
+        let is_from_elsewhere = |reader: &Key| reader.namespace != object.namespace && !object.is_namespace();
+        self.readers.len() > 1 || has_siblings && self.readers.iter().any(is_from_elsewhere)
+    }
+
+    /// For a reader.
     pub(super) fn pin(&self, function: &Key) -> Option<Pin> {
+        self.pin_in(REST, function)
+    }
+
+    pub(super) fn pin_in(&self, stage: &str, function: &Key) -> Option<Pin> {
         let live = self.live.as_ref().map(|live| &live.version);
         let unpinned = |version: &Arc<Version>| Pin { version: version.clone(), mark: None };
         let Some(charge) = &self.charge else { return live.map(unpinned) };
-        let pin = charge.pins.get(function).cloned().unwrap_or_else(|| unpinned(&charge.base));
+        let pin = charge.pins.get(function).cloned().unwrap_or_else(|| charge.base_in(stage));
         // The same content may have come back under a later generation.
         let version = live.filter(|live| live.id == pin.version.id).unwrap_or(&pin.version).clone();
         Some(Pin { version, ..pin })
     }
 
-    /// For a Function that has `version`.
-    pub(super) fn holds(&self, version: &Version) -> PruneHolds {
-        let good = self.charge.as_ref().and_then(|charge| charge.good.as_ref());
+    /// For a Function of this stage that has `version`.
+    pub(super) fn holds(&self, stage: &str, version: &Version) -> PruneHolds {
+        let good = self.charge.as_ref().and_then(|charge| charge.stages.get(stage)).map(|own| &own.good);
         PruneHolds { is_moved: good.is_some(), keeps_claims: good.is_some_and(|good| *good != version.id) }
     }
 
     /// Tells a rollout that is under way to look at the Function again.
     pub(super) fn touch(&mut self, function: &Key) {
-        if let Some(charge) = self.charge.as_mut().filter(|charge| charge.good.is_some()) {
+        if let Some(charge) = self.charge.as_mut().filter(|charge| !charge.stages.is_empty()) {
             charge.news.entry(function.clone()).or_default();
         }
     }

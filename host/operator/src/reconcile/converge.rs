@@ -15,7 +15,7 @@ use crate::{
     function::Function,
     memory::Memory,
     queue::Queue,
-    rollout::{placement::Orders, takeovers::Takeovers},
+    rollout::{assignment::Orders, takeovers::Takeovers},
     watches::Watches,
 };
 

@@ -1,13 +1,16 @@
 //! The rollout's events.
 
+use std::collections::HashMap;
+
 use fnsmith_object::{Object, Reason};
 use fnsmith_plan::{
     Event, Level,
-    rollout::{LookupRollout, Note, Phase, State},
+    rollout::{LookupRollout, Note, Phase, Rollout, StageName, State},
 };
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::context::Context;
+use super::{context::Context, controller::Controller};
 use crate::plugins::Latest;
 
 /// An event holds 1024 bytes.
@@ -15,8 +18,9 @@ const NOTES_IN_EVENT: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Announcer {
-    /// The plugins that the rollout is about, whose ConfigMaps get its events.
-    pub(super) changed_plugins: Vec<String>,
+    /// The plugins that each stage's rollout is about, whose ConfigMaps get its events.
+    changed_plugins: HashMap<StageName, Vec<String>>,
+    stages_fault: String,
     /// The messages about plugins that have had their event.
     reported_faults: Vec<String>,
 }
@@ -42,45 +46,86 @@ impl Announcer {
         self.reported_faults = events.into_iter().map(|(_, event)| event.cause.message).collect();
     }
 
+    /// Each fault of the stages gets one event on their ConfigMap.
+    pub(super) async fn announce_stages(&mut self, context: &Context, fault: &str, config_map: Option<&Value>) {
+        let is_news = std::mem::replace(&mut self.stages_fault, fault.into()) != fault;
+        if let Some(config_map) = config_map.filter(|_| is_news && !fault.is_empty()) {
+            let message = format!("{fault}. No Function moves forward until the stages are corrected");
+            context.events.record(config_map, &Event::warning(Reason::StagesInvalid, message)).await;
+        }
+    }
+}
+
+impl Controller {
+    /// Tells what has happened in each stage since the state was `earlier`.
+    pub(super) async fn announce(&mut self, earlier: &State) {
+        for (name, stage) in self.state.by_stage() {
+            let [candidate, good] = [&stage.candidate, &stage.stable].map(|id| self.loaded.get(id.as_ref()?));
+            if let (Some(candidate), Some(good)) = (candidate, good) {
+                self.announcer.changed_plugins.insert(name.into(), candidate.changed_since(good));
+            }
+        }
+        for (name, stage) in self.state.by_stage() {
+            self.announce_phase(name, earlier.stage(name), stage).await;
+        }
+    }
+
     /// Events go on the ConfigMaps of the plugins that changed, or else on the state's own.
-    pub(super) async fn announce_phase(
-        &self,
-        context: &Context,
-        latest: &Latest,
-        earlier: &State,
-        state: &State,
-        own: &Value,
-    ) {
-        let has_just_ended = earlier.candidate_phase != Phase::Complete && state.phase == Phase::Complete;
-        let is_takeover = state.candidate_phase == Phase::Complete && !has_just_ended;
+    async fn announce_phase(&self, name: &str, earlier: &State, state: &State) {
+        let has_no_revision = |state: &State| matches!(state.candidate_phase, Phase::Complete | Phase::Waiting);
+        let had_takeover = earlier.phase != earlier.candidate_phase && has_no_revision(earlier);
+        let is_takeover = has_no_revision(state) && (had_takeover || state.phase != state.candidate_phase);
         let subject = match state.candidate.as_ref().or(state.stable.as_ref()) {
-            Some(revision) if !is_takeover => format!("revision {revision}"),
+            Some(revision) if !is_takeover => in_stage(format!("revision {revision}"), name, &self.state),
             _ => "the takeover".into(),
         };
         let events = events(earlier, state, &subject, is_takeover);
-        let is_changed =
-            |config_map: &&Value| !is_takeover && self.changed_plugins.iter().any(|name| name == config_map.name());
-        let mut objects: Vec<_> = latest.config_maps.iter().filter(is_changed).collect();
-        if objects.is_empty() && own.is_object() {
-            objects.push(own);
+        let changed = self.announcer.changed_plugins.get(name).filter(|_| !is_takeover);
+        let is_changed = |config_map: &&Value| changed.into_iter().flatten().any(|name| name == config_map.name());
+        let mut objects: Vec<_> = self.latest.config_maps.iter().filter(is_changed).collect();
+        if objects.is_empty() && self.publisher.config_map().is_object() {
+            objects.push(self.publisher.config_map());
         }
         for object in objects {
             for event in &events {
-                context.events.record(object, event).await;
+                self.context.events.record(object, event).await;
             }
         }
+        let rollout = if is_takeover { self.takeovers.rollout.clone() } else { state.rollout(Timestamp::now()) };
+        announce_culprit(&self.context, earlier, state, &rollout, &subject).await;
+    }
+}
+
+fn in_stage(subject: String, stage: &str, whole: &State) -> String {
+    if whole.stages.is_empty() { subject } else { format!("{subject} in the stage {stage}") }
+}
+
+/// The way back removes the pods that failed, and the Function's owner may not read the operator's events.
+async fn announce_culprit(context: &Context, earlier: &State, state: &State, rollout: &Rollout, subject: &str) {
+    let is_news = state.phase == Phase::Halted && earlier.phase != Phase::Halted;
+    let Some(culprit) = rollout.culprit().filter(|_| is_news) else { return };
+    let note = state.stuck.iter().find(|note| note.subject == culprit.qualified_name());
+    if let Some((function, Note { reason, message, .. })) = context.watches.function(culprit).zip(note) {
+        let message = format!("{subject} has halted, since this Function failed on it ({reason}): {message}");
+        context.events.record(&function, &Event::warning(Reason::CanaryFailed, message)).await;
     }
 }
 
 /// Events go on the ConfigMap that holds the rollout. A warning goes on the object too, where its owner can see it.
 pub(super) async fn announce_lookup(context: &Context, earlier: &LookupRollout, rollout: &LookupRollout, own: &Value) {
-    let (object, state) = (&rollout.object, &rollout.state);
-    let mut events = events(&earlier.state, state, &format!("the change to {object}"), false);
-    // Most changes reach no child, or one.
-    events.retain(|event| event.cause.reason != Reason::RolloutComplete || state.waves.healthy > 0);
+    let object = &rollout.object;
+    let mut all = Vec::new();
+    for (name, state) in rollout.state.by_stage() {
+        let (earlier, subject) =
+            (earlier.state.stage(name), in_stage(format!("the change to {object}"), name, &rollout.state));
+        // Most changes reach no child, or one.
+        let is_news = |event: &Event| event.cause.reason != Reason::RolloutComplete || state.waves.healthy > 0;
+        all.extend(events(earlier, state, &subject, false).into_iter().filter(is_news));
+        announce_culprit(context, earlier, state, &state.rollout(Timestamp::now()), &subject).await;
+    }
     let metadata = json!({"namespace": object.namespace, "name": object.name});
     let looked_up = json!({"apiVersion": object.api_version, "kind": object.kind, "metadata": metadata});
-    for event in &events {
+    for event in &all {
         if own.is_object() {
             context.events.record(own, event).await;
         }
@@ -93,7 +138,9 @@ pub(super) async fn announce_lookup(context: &Context, earlier: &LookupRollout, 
 fn events(earlier: &State, state: &State, subject: &str, is_takeover: bool) -> Vec<Event> {
     let mut events = Vec::new();
     let has_new_candidate = state.candidate.is_some() && earlier.candidate != state.candidate;
-    if earlier.phase != state.phase || has_new_candidate {
+    // A stage that has only waited has completed nothing.
+    let has_only_waited = earlier.phase == Phase::Waiting && state.phase == Phase::Complete;
+    if earlier.phase != state.phase && !has_only_waited || has_new_candidate {
         events.extend(phase_event(state, subject, is_takeover));
     }
     let has_passed_preflight =
@@ -117,7 +164,7 @@ fn events(earlier: &State, state: &State, subject: &str, is_takeover: bool) -> V
 fn phase_event(state: &State, subject: &str, is_takeover: bool) -> Option<Event> {
     let trouble = format!("{}{}", state.message, sentences(&state.stuck));
     Some(match state.phase {
-        Phase::Preflight => return None,
+        Phase::Preflight | Phase::Waiting => return None,
         // A plugin that does not load has an event of its own.
         Phase::Blocked if state.candidate.is_none() => return None,
         Phase::Progressing if is_takeover => {

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::{placement::Placements, preflight::Preflight, store::Store, takeovers::Takeovers, view::View};
 use crate::{
-    answers::Answers, events::Events, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals,
-    watches::Watches, writer::Writer,
+    accepted::AcceptedStore, answers::Answers, events::Events, metrics::Metrics, plugins::LatestPlugins, queue::Queue,
+    signals::Signals, watches::Watches, writer::Writer,
 };
 
 /// The rollout's requests. They are fewer than the workers, so that users' changes keep most of the API server.
@@ -25,6 +25,7 @@ pub(crate) struct Context {
     pub(crate) placements: Arc<Placements>,
     pub(crate) answers: Arc<Answers>,
     pub(crate) takeovers: Arc<Takeovers>,
+    pub(crate) accepted: AcceptedStore,
     pub(crate) events: Arc<Events>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) plugins: LatestPlugins,
@@ -62,8 +63,8 @@ impl Context {
 
     /// What the caches lack, if an empty or old one could mislead a rollout. It reads on from "waits for".
     pub(super) fn blindness(&self) -> Option<String> {
-        let watches =
-            [Purpose::Function, Purpose::Child, Purpose::Lookup].map(|purpose| self.watches.cache.watches(purpose));
+        let watches = [Purpose::Function, Purpose::Child, Purpose::Lookup, Purpose::Namespace]
+            .map(|purpose| self.watches.cache.watches(purpose));
         let blind = watches.iter().flatten().filter(|watch| self.is_blind(watch));
         let watch = blind.min_by_key(|watch| (&watch.target.kind, &watch.target.namespace))?;
         let Target { api_version, kind, namespace, .. } = &*watch.target;

@@ -29,7 +29,7 @@ pub(crate) async fn run(context: Arc<Context>) {
     loop {
         let latest = plugins.borrow_and_update().clone().unwrap_or_else(|| controller.latest.clone());
         // Some Functions are on no known revision, and may have the new plugins already. So that is asked again.
-        let is_in_doubt = controller.revisions.rollout.base().is_none() || controller.state.unplaced;
+        let is_in_doubt = controller.state.by_stage().any(|(_, stage)| stage.is_in_doubt());
         if is_in_doubt && !Arc::ptr_eq(&latest, &controller.latest) {
             controller = start(&context).await;
         } else {

@@ -8,6 +8,7 @@ use super::{
     context::Context,
     controller::Controller,
     machine::{Machine, read_pods},
+    machines::Seen,
     placement::News,
     preflight::Basis,
 };
@@ -16,41 +17,39 @@ use crate::queue::Key;
 impl Controller {
     /// An error leaves some question open, and the machine waits for its answer.
     pub(super) async fn gather(&mut self) -> Result<(), ApiError> {
-        for fleet in [&mut self.revisions.fleet, &mut self.takeovers.fleet].into_iter().flatten() {
-            fleet.set_sighted_since(self.sighted_since);
+        self.takeovers.fleet.iter_mut().for_each(|fleet| fleet.set_sighted_since(self.sighted_since));
+        let mut news = self.context.placements.take_news();
+        if std::mem::take(&mut self.looks_at_all) {
+            for function in self.context.watches.functions() {
+                news.entry(function).or_default();
+            }
         }
-        let news = self.context.placements.take_news();
         self.context.answers.touch(news.keys());
         self.follow_takeovers(&news);
         self.follow_revisions(news);
         let context = &self.context;
-        let comparison = self.revisions.comparison(|id| self.loaded.get(id).cloned().map(Basis::Revision));
-        let checked = self.checker.check(context, &mut self.revisions, comparison).await;
-        let read = read_pods(context, &mut self.revisions, |key| context.view(key)).await;
+        let checked = self.revisions.ask(context, |id| self.loaded.get(id).cloned().map(Basis::Revision)).await;
         let inherited = |key: &Key| context.takeovers.inherited(key).or_else(|| context.view(key));
-        let also_read = read_pods(context, &mut self.takeovers, inherited).await;
-        checked.and(read).and(also_read)
+        checked.and(read_pods(context, &mut self.takeovers, inherited).await)
     }
 
     fn follow_revisions(&mut self, mut news: News) {
         let context = &self.context;
-        if self.revisions.take_aim(context) {
+        if self.revisions.take_aim(context, &self.state, self.sighted_since) {
             for function in context.watches.functions() {
                 news.entry(function).or_default();
             }
         }
-        let Some(fleet) = &mut self.revisions.fleet else { return };
         for (function, delivery) in news {
-            let now = Timestamp::now();
-            if let Some((placement, delivery)) = delivery {
-                fleet.delivered(&function, &placement, delivery, now);
-            }
-            let view = context.view(&function);
-            match view.and_then(|view| Some((context.placements.assignment(&function, &view.uid)?, view))) {
-                Some((assignment, view)) => fleet.see(&function, assignment.placement(), view.sighting, now),
+            let found = context.placements.assignment_of(&function).zip(context.view(&function));
+            match found {
+                Some((assignment, view)) => {
+                    let seen = Seen { stage: &assignment.stage, on: assignment.placement(), sighting: view.sighting };
+                    self.revisions.see(&mut self.state, &function, delivery, seen);
+                }
                 // The watch may have failed since the turn began.
                 None if !context.watches.knows_functions(&function) => context.placements.touch(&function),
-                None => fleet.forget(&function),
+                None => self.revisions.forget(&function),
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Runs one machine for each object that several Functions look up.
+//! Runs the machines of each object that several Functions look up.
 
 mod driver;
 mod equivalence;
@@ -6,17 +6,21 @@ mod placing;
 mod record;
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet, hash_map::Entry},
     sync::Arc,
     time::Duration,
 };
 
+use fnsmith_cluster::ApiError;
 use fnsmith_object::ObjectRef;
-use fnsmith_plan::rollout::LookupRollout;
+use fnsmith_plan::{
+    Instance,
+    rollout::{LookupRollout, Order, Sibling, StageName, Stages},
+};
 use jiff::Timestamp;
 
 use self::driver::Driver;
-pub(super) use self::placing::Doubts;
+pub(super) use self::placing::{Children, Doubts};
 use super::{context::Context, not_yet::NotYet};
 use crate::{answers::Looked, queue::Key};
 
@@ -27,9 +31,12 @@ const NEW_IN_A_TURN: usize = 50;
 pub(super) struct Shared<'a> {
     pub(super) blindness: Option<&'a str>,
     pub(super) sighted_since: Timestamp,
-    pub(super) is_paused: bool,
-    /// The command annotation, if it is new and may be for one of these.
-    pub(super) command: Option<&'a str>,
+    pub(super) hold: Option<&'a str>,
+    pub(super) stages: &'a Stages,
+    pub(super) paused: Vec<StageName>,
+    /// A new command that may be for one of these.
+    pub(super) order: Option<&'a Order>,
+    pub(super) siblings: &'a [Sibling<'a>],
     /// The Functions that the revisions' machine is trying something on.
     pub(super) busy: Vec<Key>,
 }
@@ -43,7 +50,7 @@ pub(super) struct Lookups {
 
 impl Lookups {
     /// For a new leader. The workers must not have started.
-    pub(super) async fn recover(context: &Context) -> Result<(Self, Doubts), NotYet> {
+    pub(super) async fn recover(context: &Context, siblings: &[Sibling<'_>]) -> Result<(Self, Doubts), NotYet> {
         context.answers.clear();
         let (mut lookups, mut doubts) = (Self::default(), Doubts::default());
         for saved in record::load_all(context).await? {
@@ -52,7 +59,46 @@ impl Lookups {
             lookups.awake.insert(driver.object.clone());
             lookups.drivers.insert(driver.object.clone(), driver);
         }
+        lookups.borrow_held(context, siblings).await?;
         Ok((lookups, doubts))
+    }
+
+    /// For Functions that come from `origin`, each from one stage there to one here. Gives the versions that they
+    /// may have.
+    pub(super) async fn receive(
+        &mut self,
+        context: &Context,
+        origin: &Instance,
+        ways: &BTreeSet<(StageName, StageName)>,
+    ) -> Result<Doubts, ApiError> {
+        let mut doubts = Doubts::default();
+        for theirs in record::load_all_of(context, origin).await? {
+            let object = Looked::new(theirs.rollout.object.clone());
+            let driver = match self.drivers.entry(object.clone()) {
+                Entry::Occupied(own) => own.into_mut().receive(theirs, ways, context),
+                Entry::Vacant(place) => place.insert(Driver::borrow(theirs, context)),
+            };
+            doubts.add(&object, driver.possible_versions());
+            self.awake.insert(object);
+        }
+        Ok(doubts)
+    }
+
+    /// Takes charge of the objects that another shard holds back, so that no Function here gets them ahead of that.
+    async fn borrow_held(&mut self, context: &Context, siblings: &[Sibling<'_>]) -> Result<(), ApiError> {
+        for sibling in siblings {
+            for held in sibling.state.lookups.iter().filter(|listed| driver::is_held(listed)) {
+                // Unless the workers have just taken charge of it themselves.
+                let is_unknown =
+                    !self.has(&held.object) && context.answers.standing(&held.object.clone().into()).is_none();
+                if is_unknown && let Some(theirs) = record::load_from(context, sibling.instance, &held.object).await? {
+                    let driver = Driver::borrow(theirs, context);
+                    self.awake.insert(driver.object.clone());
+                    self.drivers.insert(driver.object.clone(), driver);
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn has(&self, object: &ObjectRef) -> bool {
@@ -63,6 +109,17 @@ impl Lookups {
         if context.placements.has_visited_all() {
             context.answers.set_knows_all_readers();
         }
+        if context.answers.set_shared_with_siblings(!shared.stages.is_empty() && !shared.siblings.is_empty()) {
+            context.queue.push_all(context.watches.functions());
+            self.awake.extend(self.drivers.keys().cloned());
+        }
+        if let Err(error) = self.borrow_held(context, shared.siblings).await {
+            tracing::debug!(%error, "another shard's rollout of an object was not read, and is tried again");
+        }
+        // One that is through here may have halted there.
+        let listed = shared.siblings.iter().flat_map(|sibling| &sibling.state.lookups);
+        let halted = listed.filter(|listed| listed.phase().is_stuck());
+        self.awake.extend(halted.filter_map(|listed| self.drivers.get(&listed.object)).map(|own| own.object.clone()));
         self.awake.extend(context.answers.take_changed());
         if context.signals.take_record_change() {
             let damaged = self.drivers.values().filter(|driver| driver.record.is_damaged(context));

@@ -44,7 +44,7 @@ impl Machine {
 
     /// What its preflight compares. `None` at rest, or if the goal cannot be found.
     pub(super) fn comparison(&self, find: impl Fn(&Placement) -> Option<Basis>) -> Option<Comparison> {
-        Comparison::of(self.fleet.as_ref()?.aim(), self.rollout.is_promoted(), find)
+        Comparison::of(self.fleet.as_ref()?.aim(), &self.rollout, find)
     }
 
     /// The Functions that it is trying something on.
@@ -60,8 +60,9 @@ pub(super) fn priority_of(mark: &Mark) -> Priority {
 
 /// How often a machine in this state looks at the caches.
 pub(super) fn tick(state: &State) -> Duration {
-    let is_moving = matches!(state.phase, Phase::Preflight | Phase::Progressing);
-    if is_moving || state.way_back.waiting > 0 { TICK } else { SLOW_TICK }
+    let is_moving =
+        |stage: &State| matches!(stage.phase, Phase::Preflight | Phase::Progressing) || stage.way_back.waiting > 0;
+    if state.by_stage().any(|(_, stage)| is_moving(stage)) { TICK } else { SLOW_TICK }
 }
 
 pub(super) async fn read_pods(

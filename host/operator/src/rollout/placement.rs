@@ -1,78 +1,52 @@
-//! Which revision the workers render each Function with, and what they and the watches tell the rollout back.
+//! Which stage each Function is in and which revision the workers render it with, and what they tell the rollout back.
 
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
 };
 
-use fnsmith_object::{LocalHash, ObjectRef};
+use fnsmith_object::{LocalHash, Object, ObjectRef};
 use fnsmith_plan::{
     PruneHolds,
-    rollout::{Delivery, Mark, Placement},
+    rollout::{Delivery, Mark, Placement, REST, StageName, Stages},
 };
 use parking_lot::Mutex;
+use serde_json::Value;
 
-use super::revision::Revision;
-use crate::{answers::Used, queue::Key};
-
-/// How one Function is to be reconciled.
-#[derive(Clone)]
-pub(crate) struct Assignment {
-    pub(crate) revision: Arc<Revision>,
-    /// Nobody knows what its children were rendered with, so they stay as they are until its wave.
-    pub(crate) is_frozen: bool,
-    /// Of a move that is not written yet.
-    pub(crate) mark: Option<Arc<Mark>>,
-    pub(crate) holds: PruneHolds,
-}
-
-/// What all the rollouts that a Function is in ask of one reconcile.
-pub(crate) struct Orders<'a> {
-    pub(crate) mark: Option<Arc<Mark>>,
-    pub(crate) holds: PruneHolds,
-    pub(crate) placement_in_doubt: Option<&'a Placement>,
-}
-
-impl Assignment {
-    pub(super) fn to(revision: Arc<Revision>) -> Self {
-        Self { revision, is_frozen: false, mark: None, holds: PruneHolds::default() }
-    }
-
-    pub(super) fn placement(&self) -> Option<&Placement> {
-        self.revision.id.as_ref().filter(|_| !self.is_frozen)
-    }
-
-    /// The same, if a rollout is under way and that is not the last good one.
-    fn placement_in_doubt(&self) -> Option<&Placement> {
-        self.placement().filter(|_| self.holds.keeps_claims)
-    }
-
-    /// What the writes of a render with these answers must heed. The children hold one mark, and a revision's comes first.
-    pub(crate) fn orders(&self, used: &[Used]) -> Orders<'_> {
-        let all = || used.iter().map(|used| used.holds).chain([self.holds]);
-        Orders {
-            mark: self.mark.clone().or_else(|| used.iter().find_map(|used| used.pin.mark.clone())),
-            holds: PruneHolds {
-                is_moved: all().any(|holds| holds.is_moved),
-                keeps_claims: all().any(|holds| holds.keeps_claims),
-            },
-            placement_in_doubt: self.placement_in_doubt(),
-        }
-    }
-}
+use super::{
+    assignment::{Assignment, Lack},
+    revision::Revision,
+};
+use crate::{queue::Key, signals::Signals, watches::Watches};
 
 /// What the workers are told besides single moves.
-#[derive(Clone)]
 pub(super) struct Defaults {
+    pub(super) stage_list: Stages,
+    /// It has `rest`.
+    pub(super) stages: HashMap<StageName, StageDefaults>,
+    /// Every revision in memory.
+    pub(super) loaded: Vec<Arc<Revision>>,
+    /// Some machine wants news of the Functions.
+    pub(super) wants_news: bool,
+}
+
+pub(super) struct StageDefaults {
     /// For Functions that are new.
     pub(super) base: Arc<Revision>,
     pub(super) freezes_new: bool,
     pub(super) good: Option<Placement>,
-    /// Every revision in memory.
-    pub(super) loaded: Vec<Arc<Revision>>,
     pub(super) is_rolling_out: bool,
-    /// Some machine wants news of the Functions.
-    pub(super) wants_news: bool,
+}
+
+impl Defaults {
+    fn of(&self, stage: &str) -> &StageDefaults {
+        self.stages.get(stage).unwrap_or_else(|| &self.stages[REST])
+    }
+
+    fn for_new(&self, stage: StageName) -> Assignment {
+        let StageDefaults { base, freezes_new, .. } = self.of(&stage);
+        Assignment { is_frozen: *freezes_new, ..Assignment::new(stage, base.clone()) }
+    }
 }
 
 /// The Functions that have changed, each with how its last reconcile ended if there was one.
@@ -87,63 +61,143 @@ struct Table {
     news: News,
     /// The machine of some looked-up object wants news of the Functions.
     lookups_want_news: bool,
-    /// The Functions that no worker has tried since this replica began to lead.
+    /// The Functions that no worker has tried since this replica began to lead, or since they came.
     unvisited: HashSet<Key>,
+    /// The Functions whose labels, or whose Namespace's, have put them in another stage.
+    restaged: HashMap<Key, StageName>,
+    /// The Functions that another shard has let go of, each with its children, until they are assigned.
+    arrivals: HashMap<Key, Vec<Value>>,
+    /// Those that are assigned, and wait for their revision to be saved.
+    unsaved: HashSet<Key>,
 }
 
-#[derive(Default)]
-pub(crate) struct Placements(Mutex<Table>);
+pub(crate) struct Placements {
+    table: Mutex<Table>,
+    watches: Arc<Watches>,
+    signals: Arc<Signals>,
+}
 
 impl Placements {
-    /// A Function that has no assignment yet gets the base. `None` until the leader knows where each stands.
-    pub(crate) fn assignment(&self, function: &Key, uid: &str) -> Option<Assignment> {
-        let table = &mut *self.0.lock();
-        let defaults = table.defaults.as_ref()?;
-        let uid = LocalHash::of(uid);
-        let fresh = || (uid, Assignment { is_frozen: defaults.freezes_new, ..Assignment::to(defaults.base.clone()) });
-        let entry = table.assigned.entry(function.clone()).or_insert_with(fresh);
-        if entry.0 != uid {
-            *entry = fresh();
+    pub(crate) fn new(watches: Arc<Watches>, signals: Arc<Signals>) -> Self {
+        Self { table: Mutex::default(), watches, signals }
+    }
+
+    /// A Function that is new gets its stage's base. `None` until the leader knows where it stands.
+    pub(super) fn assignment(&self, key: &Key, function: &Value) -> Option<Assignment> {
+        self.find(&mut self.table.lock(), key, function).filter(|assignment| assignment.lack.is_none())
+    }
+
+    /// The same, for the Function as the cache has it.
+    pub(super) fn assignment_of(&self, key: &Key) -> Option<Assignment> {
+        self.assignment(key, &self.watches.function(key)?)
+    }
+
+    /// `None` if the Function will be queued again once it has one.
+    pub(crate) fn for_worker(&self, key: &Key, function: &Value) -> Option<Assignment> {
+        let table = &mut *self.table.lock();
+        if table.arrivals.contains_key(key) || table.unsaved.contains(key) {
+            return None;
         }
-        let keeps_claims = defaults.is_rolling_out && entry.1.revision.id != defaults.good;
-        Some(Assignment { holds: PruneHolds { is_moved: defaults.is_rolling_out, keeps_claims }, ..entry.1.clone() })
+        let assignment = self.find(table, key, function)?;
+        let stage = self.watches.stage_of(function, &table.defaults.as_ref()?.stage_list);
+        if let Some(stage) = stage.filter(|stage| *stage != assignment.stage && assignment.lack.is_none()) {
+            table.restaged.insert(key.clone(), stage);
+            self.signals.rollout_changed.notify_one();
+        } else {
+            table.restaged.remove(key);
+        }
+        Some(assignment)
+    }
+
+    fn find(&self, table: &mut Table, key: &Key, function: &Value) -> Option<Assignment> {
+        let defaults = table.defaults.as_ref()?;
+        let uid = LocalHash::of(function.uid());
+        if table.assigned.get(key).is_none_or(|(known, _)| *known != uid) {
+            let lacking = |lack| Some(Assignment { lack: Some(lack), ..defaults.for_new(REST.into()) });
+            let Some(stage) = self.watches.stage_of(function, &defaults.stage_list) else {
+                return lacking(Lack::Stage);
+            };
+            let is_from_sibling = !self.watches.children_from_siblings(function.uid()).is_empty();
+            if is_from_sibling && !self.watches.has_children(function.uid()) {
+                return lacking(Lack::Revision);
+            }
+            table.assigned.insert(key.clone(), (uid, defaults.for_new(stage)));
+        }
+        let (_, assignment) = table.assigned.get(key)?;
+        let StageDefaults { good, is_rolling_out, .. } = defaults.of(&assignment.stage);
+        let keeps_claims = *is_rolling_out && assignment.revision.id != *good;
+        Some(Assignment { holds: PruneHolds { is_moved: *is_rolling_out, keeps_claims }, ..assignment.clone() })
+    }
+
+    /// `rest` for a Function that has no assignment.
+    pub(crate) fn stage(&self, function: &ObjectRef) -> StageName {
+        let stage = self.table.lock().assigned.get(function).map(|(_, assignment)| assignment.stage.clone());
+        stage.unwrap_or_else(|| REST.into())
+    }
+
+    /// Assigns every Function, so that none gets another revision only because its stage's base is about to change.
+    pub(super) fn assign_all(&self) -> Vec<(Key, Assignment)> {
+        let functions = self.watches.functions().into_iter();
+        functions.filter_map(|key| Some((key.clone(), self.assignment_of(&key)?))).collect()
+    }
+
+    pub(super) fn functions_in(&self, stage: &str) -> Vec<Key> {
+        let table = self.table.lock();
+        let members = table.assigned.iter().filter(|(_, (_, assignment))| *assignment.stage == *stage);
+        members.map(|(function, _)| function.clone()).collect()
+    }
+
+    pub(super) fn has(&self, function: &ObjectRef) -> bool {
+        self.table.lock().assigned.contains_key(function)
     }
 
     /// For a leader that is finding out where each Function stands.
     pub(super) fn assign(&self, function: Key, uid: &str, assignment: Assignment) {
-        self.0.lock().assigned.insert(function, (LocalHash::of(uid), assignment));
+        self.table.lock().assigned.insert(function, (LocalHash::of(uid), assignment));
+    }
+
+    /// Puts each of these Functions in another stage, on the revision that it has.
+    pub(super) fn restage(&self, functions: impl IntoIterator<Item = (Key, StageName)>) {
+        self.table.lock().restaged = functions.into_iter().collect();
     }
 
     /// Lets the workers start on `functions`.
     pub(super) fn open(&self, defaults: Defaults, functions: &[Key]) {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         table.defaults = Some(defaults);
         table.unvisited = functions.iter().cloned().collect();
     }
 
-    /// Gives the Functions that were left on another revision when the rollout came to rest. They are on the base now.
+    /// Gives the Functions that were left on another revision when their stage came to rest. They are on its base now.
     pub(super) fn set_defaults(&self, defaults: Defaults) -> Vec<Key> {
-        let mut table = self.0.lock();
-        let base = defaults.base.clone();
-        let is_resting = !defaults.is_rolling_out;
-        let has_ended = table.defaults.replace(defaults).is_some_and(|earlier| earlier.is_rolling_out && is_resting);
-        if !has_ended {
-            return Vec::new();
+        let table = &mut *self.table.lock();
+        let was_rolling_out = |stage: &str| table.defaults.as_ref().is_some_and(|old| old.of(stage).is_rolling_out);
+        let ended = defaults.stages.iter().filter(|(name, stage)| !stage.is_rolling_out && was_rolling_out(name));
+        let mut behind = Vec::new();
+        for (name, stage) in ended {
+            for (function, (_, assignment)) in &mut table.assigned {
+                let is_leaving = table.restaged.contains_key(function);
+                if assignment.stage == *name && assignment.placement() != stage.base.id.as_ref() && !is_leaving {
+                    *assignment = defaults.for_new(name.clone());
+                    behind.push(function.clone());
+                }
+            }
         }
-        let behind = table.assigned.extract_if(|_, (_, assignment)| assignment.placement() != base.id.as_ref());
-        behind.map(|(function, _)| function).collect()
+        table.defaults = Some(defaults);
+        behind
     }
 
     pub(super) fn move_to(&self, function: &ObjectRef, revision: Arc<Revision>, mark: Option<Mark>) {
-        if let Some((_, assignment)) = self.0.lock().assigned.get_mut(function) {
-            *assignment = Assignment { mark: mark.map(Arc::new), ..Assignment::to(revision) };
+        if let Some((_, assignment)) = self.table.lock().assigned.get_mut(function) {
+            *assignment =
+                Assignment { mark: mark.map(Arc::new), ..Assignment::new(assignment.stage.clone(), revision) };
         }
     }
 
     /// Records how a reconcile with `used` ended.
     pub(crate) fn reconciled(&self, function: &Key, used: &Assignment, delivery: Delivery) {
-        let table = &mut *self.0.lock();
-        let Some((_, assignment)) = table.assigned.get_mut(function) else { return };
+        let table = &mut *self.table.lock();
+        let Some((_, assignment)) = table.assigned.get_mut(function).filter(|_| used.lack.is_none()) else { return };
         // A move may have come while the worker was busy.
         if !Arc::ptr_eq(&assignment.revision, &used.revision) || assignment.mark != used.mark || used.is_frozen {
             return;
@@ -158,39 +212,77 @@ impl Placements {
 
     /// Says that the Function or one of its children has changed.
     pub(crate) fn touch(&self, function: &Key) {
-        let mut table = self.0.lock();
+        let mut table = self.table.lock();
         if table.lookups_want_news || table.defaults.as_ref().is_some_and(|defaults| defaults.wants_news) {
             table.news.entry(function.clone()).or_default();
         }
     }
 
     pub(super) fn set_lookups_want_news(&self, wants_news: bool) {
-        self.0.lock().lookups_want_news = wants_news;
+        self.table.lock().lookups_want_news = wants_news;
     }
 
+    /// A Function changes its stage only here, so that the machines hear of that before they take a step.
     pub(super) fn take_news(&self) -> News {
-        std::mem::take(&mut self.0.lock().news)
+        let table = &mut *self.table.lock();
+        for (function, stage) in table.restaged.drain() {
+            if let Some((_, assignment)) = table.assigned.get_mut(&function) {
+                assignment.stage = stage;
+                table.news.entry(function).or_default();
+            }
+        }
+        std::mem::take(&mut table.news)
+    }
+
+    pub(crate) fn announce_arrival(&self, function: &Key, children: Vec<Value>) {
+        self.table.lock().arrivals.insert(function.clone(), children);
+        self.signals.rollout_changed.notify_one();
+    }
+
+    /// Some of the Functions that wait to be assigned, each with its children.
+    pub(super) fn arrivals(&self, most: usize) -> Vec<(Key, Vec<Value>)> {
+        self.table.lock().arrivals.iter().take(most).map(|(key, children)| (key.clone(), children.clone())).collect()
+    }
+
+    pub(super) fn has_arrivals(&self) -> bool {
+        !self.table.lock().arrivals.is_empty()
+    }
+
+    /// For one of the [arrivals](Self::arrivals), once it is assigned or gone.
+    pub(super) fn take_in(&self, function: &Key) {
+        let mut table = self.table.lock();
+        table.arrivals.remove(function);
+        table.news.entry(function.clone()).or_default();
+        table.unsaved.insert(function.clone());
+    }
+
+    /// Gives those that were taken in to the workers, since the saved state names their revisions now.
+    pub(super) fn release_arrivals(&self) -> Vec<Key> {
+        let table = &mut *self.table.lock();
+        table.unvisited.extend(table.unsaved.iter().cloned());
+        table.unsaved.drain().collect()
     }
 
     /// Says that a worker has tried the Function, whatever came of it.
     pub(crate) fn visited(&self, function: &ObjectRef) {
-        self.0.lock().unvisited.remove(function);
+        self.table.lock().unvisited.remove(function);
     }
 
     pub(super) fn has_visited_all(&self) -> bool {
-        self.0.lock().unvisited.is_empty()
+        let table = self.table.lock();
+        table.unvisited.is_empty() && table.arrivals.is_empty() && table.unsaved.is_empty()
     }
 
     /// For a Function that is known to be gone.
     pub(crate) fn forget(&self, function: &ObjectRef) {
-        self.0.lock().assigned.remove(function);
+        self.table.lock().assigned.remove(function);
     }
 
     pub(crate) fn revisions(&self) -> Vec<Arc<Revision>> {
-        self.0.lock().defaults.iter().flat_map(|defaults| defaults.loaded.clone()).collect()
+        self.table.lock().defaults.iter().flat_map(|defaults| defaults.loaded.clone()).collect()
     }
 
     pub(crate) fn clear(&self) {
-        *self.0.lock() = Table::default();
+        *self.table.lock() = Table::default();
     }
 }

@@ -11,14 +11,11 @@ use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{
     Likeness, Outcome,
-    rollout::{Aim, Placement, Verdict},
+    rollout::{Aim, Placement, Rollout, Verdict},
     untouched,
 };
 
-use super::{
-    placement::{Assignment, Placements},
-    revision::Revision,
-};
+use super::{assignment::Assignment, placement::Placements, revision::Revision};
 use crate::{
     answers::{Looked, Version},
     forecaster::{Forecaster, Reading},
@@ -60,15 +57,17 @@ pub(super) struct Comparison {
     /// The last good one, if the goal is on trial against one.
     good: Option<Basis>,
     is_trial: bool,
-    is_promoted: bool,
+    /// A Function may stop the goal.
+    has_veto: bool,
 }
 
 impl Comparison {
     /// `None` if the goal cannot be found.
-    pub(super) fn of(aim: &Aim, is_promoted: bool, find: impl Fn(&Placement) -> Option<Basis>) -> Option<Self> {
+    pub(super) fn of(aim: &Aim, rollout: &Rollout, find: impl Fn(&Placement) -> Option<Basis>) -> Option<Self> {
         let is_trial = aim.good.as_ref() != Some(&aim.goal);
         let good = aim.good.as_ref().filter(|_| is_trial).and_then(&find);
-        Some(Self { goal: find(&aim.goal)?, good, is_trial, is_promoted })
+        let has_veto = is_trial && !rollout.is_promoted() || rollout.is_joining();
+        Some(Self { goal: find(&aim.goal)?, good, is_trial, has_veto })
     }
 }
 
@@ -94,7 +93,7 @@ impl Preflight {
     /// `None` if the Function is not in the cache.
     pub(super) async fn case(&self, key: &Key) -> Option<Case> {
         let function = Function::read(&self.watches, key).await?;
-        let assignment = self.placements.assignment(key, function.object.uid())?;
+        let assignment = self.placements.assignment(key, &function.object)?;
         Some(Case { function, assignment })
     }
 
@@ -167,7 +166,7 @@ impl Preflight {
         };
         // A suspended Function blocks nothing, even where a refusal would take the place of its suspension.
         let is_suspended = matches!(why_untouched(&function.object, &new, true), Some(Outcome::Suspended(_)));
-        let may_veto = comparison.is_trial && !comparison.is_promoted && !is_suspended && !new.is_refused();
+        let may_veto = comparison.has_veto && !is_suspended && !new.is_refused();
         if may_veto && let Some(cause) = self.harm(case, goal, &new, old.as_ref()).await? {
             return Ok(Verdict::Breaks(cause));
         }

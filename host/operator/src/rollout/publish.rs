@@ -36,6 +36,10 @@ impl Publisher {
         &self.config_map
     }
 
+    pub(super) fn has_saved(&self) -> bool {
+        self.saved.is_some()
+    }
+
     pub(super) fn is_behind(&self) -> bool {
         self.trouble.has_begun()
     }
@@ -71,8 +75,9 @@ impl Publisher {
         state: &mut State,
         loaded: &HashMap<Placement, Arc<Revision>>,
     ) -> Result<(), ApiError> {
-        let in_use: Vec<_> = state.stable.iter().chain(&state.in_use).cloned().collect();
-        let listed = state.history.entries().iter().map(|entry| entry.revision.clone());
+        let in_use: Vec<_> = state.placements().into_iter().cloned().collect();
+        let entries = state.by_stage().flat_map(|(_, stage)| stage.history.entries());
+        let listed = entries.map(|entry| entry.revision.clone());
         let named: Vec<_> = in_use.iter().cloned().chain(listed).collect();
         if context.signals.take_blob_deletion() {
             self.checked_revisions = None;
@@ -80,7 +85,7 @@ impl Publisher {
         let mut unneeded = Vec::new();
         if self.checked_revisions.as_ref() != Some(&named) {
             let revisions: Vec<_> = in_use.iter().filter_map(|id| loaded.get(id)).collect();
-            unneeded = context.store.save_revisions(&revisions, &mut state.history).await?;
+            unneeded = context.store.save_revisions(&revisions, state).await?;
         }
         if self.saved.as_ref() != Some(state) || self.is_outdated(context) {
             self.save_state(context, state).await?;

@@ -1,12 +1,15 @@
 //! A new leader's start: it loads the saved revisions, and finds out which one each Function is on.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Object, Reason, printable};
 use fnsmith_plan::{
-    Event, Likeness,
-    rollout::{Mark, Placement, Rollout, State},
+    Event,
+    rollout::{Placement, State},
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
@@ -14,15 +17,19 @@ use jiff::Timestamp;
 use super::{
     context::{AT_ONCE, Context},
     controller::Controller,
-    lookups::{Doubts, Lookups},
+    lookups::{Children, Doubts, Lookups},
     machine::Machine,
     not_yet::NotYet,
-    placement::Assignment,
+    placing::{Candidates, Placed, place},
     publish::Publisher,
     revision::Revision,
+    siblings::Siblings,
+    stages::{stage_of, watch_namespaces},
     store::LoadError,
 };
 use crate::{function::Function, plugins::Latest, queue::Key};
+
+type Loaded = HashMap<Placement, Arc<Revision>>;
 
 /// Unless it `waits_for_registries`, it starts without a revision that needs one.
 pub(super) async fn recover(
@@ -44,47 +51,43 @@ pub(super) async fn recover(
             return Err(NotYet::Unreadable(message));
         }
     };
-    context.watches.rollouts().settled().await;
-    context.watches.blobs().settled().await;
-    let now = Timestamp::now();
-    let mut state = saved.clone().unwrap_or_else(State::new);
-    let mut rollout = state.rollout(now);
-    let mut loaded = load_all(&context, &latest, &mut state, &mut rollout, waits_for_registries).await?;
-    loaded.extend(latest.revision.id.clone().map(|id| (id, latest.revision.clone())));
-
+    let watches = &context.watches;
+    for watch in [watches.rollouts(), watches.blobs(), watches.stages(), watches.accepted()] {
+        watch.settled().await;
+    }
     context.placements.clear();
-    let (lookups, doubts) = Lookups::recover(&context).await?;
+    let mut siblings = Siblings::default();
+    siblings.refresh(&context).await;
+    let now = Timestamp::now();
+    let mut state = saved.clone().unwrap_or_else(|| first_state(&context, &siblings, now));
+    let mut loaded = load_all(&context, &latest, &mut state, waits_for_registries).await?;
+    loaded.extend(latest.revision.id.clone().map(|id| (id, latest.revision.clone())));
+    // Each Function that needs the right says so itself, and an edit of the stages may end that need.
+    let _ = watch_namespaces(&context, &state.stage_list).await;
+
+    let (lookups, doubts) = Lookups::recover(&context, &siblings.in_use()).await?;
     // Without its old version, an object that was held back would reach all its readers at once.
-    for lost in state.lookups.iter().filter(|listed| !lookups.has(&listed.object)) {
+    for lost in state.lookups.clone().iter().filter(|listed| !lookups.has(&listed.object)) {
         tracing::error!("the saved rollout of {} is lost", printable(&lost.object.to_string()));
-        state.unplaced = true;
+        state.for_each_stage(|stage| stage.unplaced = true);
     }
-    let Found { frozen, are_alike } = place_all(&context, &latest, &state, &rollout, &loaded, &doubts).await?;
-    state.unplaced = frozen > 0;
-    if frozen > 0 {
-        tracing::error!(
-            functions = frozen,
-            "no saved revision has these Functions' children, so they are updated in waves"
-        );
-        // Going back to these would give every Function the very built-ins that have failed.
-        loaded.iter().filter(|(_, revision)| revision.has_other_builtins).for_each(|(id, _)| rollout.lose(id));
-        rollout.expect_strays();
-    }
-    if let Some(id) = latest.revision.id.as_ref().filter(|_| are_alike) {
-        rollout.start_on(id);
+    if let Some(placed) = place_all(&context, &latest, &state, &loaded, &doubts).await? {
+        take_findings(&mut state, &placed, &loaded, latest.revision.id.as_ref(), now);
     }
 
     let takeovers = state.takeovers(now);
     let controller = Controller {
         publisher: Publisher::new(saved, config_map),
         recalls_takeovers: !takeovers.is_resting(),
-        revisions: Machine { rollout, fleet: None },
+        revisions: Default::default(),
         takeovers: Machine { rollout: takeovers, fleet: None },
         announcer: Default::default(),
         pod_deletions: Default::default(),
+        unloaded: Default::default(),
         sighted_since: Timestamp::UNIX_EPOCH,
-        checker: Default::default(),
+        looks_at_all: false,
         lookups,
+        siblings,
         context,
         latest,
         state,
@@ -96,129 +99,106 @@ pub(super) async fn recover(
     Ok(controller)
 }
 
+/// A shard that is new goes on from where the installation stands, so that it knows what has halted.
+fn first_state(context: &Context, siblings: &Siblings, now: Timestamp) -> State {
+    let Some(predecessor) = siblings.predecessor(context) else { return State::new() };
+    let mut state = State::following(predecessor, now);
+    // It may only have lost its own state, and have Functions on what that named.
+    state.for_each_stage(|stage| stage.unplaced = true);
+    state
+}
+
 /// The revisions that Functions may be on. The rollout goes on without the others, and the history forgets those
 /// that are lost for good.
 async fn load_all(
     context: &Context,
     latest: &Latest,
     state: &mut State,
-    rollout: &mut Rollout,
     waits_for_registries: bool,
-) -> Result<HashMap<Placement, Arc<Revision>>, NotYet> {
+) -> Result<Loaded, NotYet> {
     let mut loaded = HashMap::new();
-    for id in state.stable.iter().chain(&state.in_use) {
-        match context.store.load(id, &latest.revision).await {
+    for id in Vec::from_iter(state.placements().into_iter().cloned()) {
+        match context.store.load(&id, &latest.revision).await {
             Ok(revision) => {
                 // They may render otherwise. A Function that they change then waits for its wave.
-                state.unplaced |= revision.has_other_builtins;
-                loaded.insert(id.clone(), revision);
+                state.for_each_stage(|stage| stage.unplaced |= revision.has_other_builtins);
+                loaded.insert(id, revision);
             }
-            Err(LoadError::Later(why)) => return Err(NotYet::Unloaded(id.clone(), why)),
-            Err(LoadError::NotPulled(why)) if waits_for_registries => return Err(NotYet::Unloaded(id.clone(), why)),
+            Err(LoadError::Later(why)) => return Err(NotYet::Unloaded(id, why)),
+            Err(LoadError::NotPulled(why)) if waits_for_registries => return Err(NotYet::Unloaded(id, why)),
             Err(LoadError::NotPulled(why) | LoadError::Untrusted(why)) => {
                 tracing::error!(revision = %id, "a saved revision cannot run, and is only kept in the history: {}", printable(&why));
-                rollout.lose(id);
-                state.unplaced = true;
+                state.lose(&id, Timestamp::now());
             }
             Err(LoadError::Lost(why)) => {
                 tracing::error!(revision = %id, "a saved revision is lost: {}", printable(&why));
-                rollout.lose(id);
-                state.history.retain(|entry| entry.revision != *id);
-                state.unplaced = true;
+                state.lose(&id, Timestamp::now());
+                state.for_each_stage(|stage| stage.history.retain(|entry| entry.revision != id));
             }
         }
     }
     Ok(loaded)
 }
 
-/// How the Functions' children compare with the revisions that are known.
-struct Found {
-    /// How many have those of none.
-    frozen: usize,
-    /// Each has just those of one, and nothing that is still to be pruned.
-    are_alike: bool,
-}
-
-/// Assigns each Function the revision and the versions of looked-up objects that its children have.
+/// Assigns each Function that has children what they were written from. `None` if all must be on one revision.
 async fn place_all(
     context: &Context,
     latest: &Latest,
     state: &State,
-    rollout: &Rollout,
-    loaded: &HashMap<Placement, Arc<Revision>>,
+    loaded: &Loaded,
     doubts: &Doubts,
-) -> Result<Found, NotYet> {
-    let base = rollout.base().and_then(|base| loaded.get(base));
-    let is_in_doubt = base.is_none() || state.unplaced;
-    if !is_in_doubt && state.in_use.is_empty() && doubts.is_empty() {
-        return Ok(Found { frozen: 0, are_alike: false });
+) -> Result<Option<Vec<Placed>>, NotYet> {
+    let has_choice = |(_, stage): (_, &State)| stage.is_in_doubt() || !stage.in_use.is_empty();
+    if !state.by_stage().any(has_choice) && state.placements().len() == 1 && doubts.is_empty() {
+        return Ok(None);
     }
     if let Some(lack) = context.blindness() {
         return Err(NotYet::Blind(lack));
     }
-    let first = base.unwrap_or(&latest.revision);
-    let present = latest.revision.id.iter().filter(|_| is_in_doubt);
-    let others = state.stable.iter().chain(&state.in_use).chain(present).filter(|id| Some(*id) != first.id.as_ref());
-    let revisions: Vec<_> = [first].into_iter().chain(others.filter_map(|id| loaded.get(id))).collect();
-    let place = |key: Key| place(context, key, rollout, &revisions, doubts, is_in_doubt);
-    let placed = stream::iter(context.watches.functions()).map(place).buffer_unordered(AT_ONCE);
-    let all: Vec<Found> = placed.try_collect().await?;
-    let found =
-        Found { frozen: all.iter().map(|one| one.frozen).sum(), are_alike: all.iter().all(|one| one.are_alike) };
-    context.blindness().map_or(Ok(found), |lack| Err(NotYet::Blind(lack)))
+    let place_one = |key: Key| async move {
+        let Some(function) = Function::read(&context.watches, &key).await else { return Ok(None) };
+        let children = context.watches.children_of(function.object.uid());
+        if children.is_empty() {
+            return Ok(None);
+        }
+        let stage = stage_of(context, &key, &state.stage_list);
+        let candidates = Candidates::of(state, &stage, loaded, &latest.revision, doubts);
+        place(context, &function, Children::Own(&children), stage, &candidates).await.map(Some)
+    };
+    let placed = stream::iter(context.watches.functions()).map(place_one).buffer_unordered(AT_ONCE);
+    let all: Result<Vec<_>, ApiError> = placed.try_collect().await;
+    let all = all?.into_iter().flatten().collect();
+    context.blindness().map_or(Ok(Some(all)), |lack| Err(NotYet::Blind(lack)))
 }
 
-/// A Function's revision is the one that renders what its children were last given. If none does, it has been edited
-/// meanwhile and gets the first, unless `is_in_doubt`. It is then frozen.
-async fn place(
-    context: &Context,
-    key: Key,
-    rollout: &Rollout,
-    revisions: &[&Arc<Revision>],
-    doubts: &Doubts,
-    is_in_doubt: bool,
-) -> Result<Found, ApiError> {
-    let nothing = Found { frozen: 0, are_alike: true };
-    let Some(function) = Function::read(&context.watches, &key).await else { return Ok(nothing) };
-    let children = context.watches.children_of(function.object.uid());
-    if children.is_empty() {
-        return Ok(nothing);
+/// Tells each stage how its Functions' children compare with the revisions that are known.
+fn take_findings(state: &mut State, placed: &[Placed], loaded: &Loaded, latest: Option<&Placement>, now: Timestamp) {
+    let frozen = placed.iter().filter(|one| one.assignment.is_frozen).count();
+    if frozen > 0 {
+        tracing::error!(
+            functions = frozen,
+            "no saved revision has these Functions' children, so they are updated in waves"
+        );
     }
-    let mark = Mark::of(&children);
-    let moved = rollout.unmarked_move(&key, mark.as_ref());
-    let marked = mark.map(|mark| mark.to);
-    let (mut same, mut with_more, mut is_unknown) = (Vec::new(), None, false);
-    let mut versions = HashMap::new();
-    for &revision in revisions {
-        let compared =
-            doubts.likeness(context, &function, revision, marked.as_ref()).await.map(|(likeness, choices)| {
-                versions.insert(&revision.id, choices);
-                likeness
-            });
-        match compared {
-            Ok(Likeness::Same) => same.push(revision),
-            // What a move drops is pruned only later. Without its mark, those children may be another revision's.
-            Ok(Likeness::HasMore) if revision.id == marked => with_more = Some(revision),
-            Ok(Likeness::HasMore | Likeness::Differs) => {}
-            // The other Functions must not wait for a kind that only this one needs, so its mark has to do.
-            Err(ApiError::Unwatched(_)) if context.lacks_only_add_ons() => {
-                is_unknown = true;
-                with_more = with_more.or((revision.id == marked).then_some(revision));
+    for name in state.stage_list.names() {
+        let own: Vec<_> = placed.iter().filter(|one| one.assignment.stage == name).collect();
+        let stage = state.stage_mut(&name);
+        let has_frozen = own.iter().any(|one| one.assignment.is_frozen);
+        stage.unplaced = has_frozen;
+        stage.change_rollout(now, |rollout| {
+            if has_frozen {
+                // Going back to these would give every Function the very built-ins that have failed.
+                loaded.iter().filter(|(_, revision)| revision.has_other_builtins).for_each(|(id, _)| rollout.lose(id));
+                rollout.expect_strays();
             }
-            Err(error) => return Err(error),
+            // Another stage's Functions may have found their own revision.
+            let is_alike = |one: &&Placed| one.is_alike && one.assignment.placement() == latest;
+            if let Some(latest) = latest.filter(|_| own.iter().all(is_alike)) {
+                rollout.start_on(latest);
+            }
+        });
+        for placement in own.iter().map(|one| one.assignment.placement()).collect::<HashSet<_>>() {
+            stage.expect_newcomer(placement, now);
         }
     }
-    let named = |id: &Placement| same.iter().find(|revision| revision.id.as_ref() == Some(id));
-    let same = moved.into_iter().chain(&marked).find_map(named).or(same.first()).copied();
-    let (revision, likeness) = match (same, with_more) {
-        (Some(revision), _) => (revision, Likeness::Same),
-        (None, Some(revision)) => (revision, Likeness::HasMore),
-        (None, None) => (revisions[0], Likeness::Differs),
-    };
-    let is_frozen = (is_in_doubt || is_unknown) && likeness == Likeness::Differs;
-    for (object, version) in versions.remove(&revision.id).unwrap_or_default() {
-        context.answers.pin(&object, &key, version, None);
-    }
-    context.placements.assign(key, function.object.uid(), Assignment { is_frozen, ..Assignment::to(revision.clone()) });
-    Ok(Found { frozen: is_frozen.into(), are_alike: likeness == Likeness::Same })
 }

@@ -5,7 +5,7 @@
 mod restore;
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
 };
 
@@ -14,11 +14,11 @@ use fnsmith_cluster::{
     Api, ApiError, Collection, Filter, Reply,
     saved::{BlobError, fetch_blob, part_count},
 };
-use fnsmith_object::Object;
+use fnsmith_object::{Object, sha256};
 use fnsmith_pipeline::{Host, ModuleBytes, gzip_quickly};
 use fnsmith_plan::{
-    PUBLISHED_KEY,
-    rollout::{BLOB_LABEL, History, STATE_KEY, STATE_LABEL, State},
+    Instance, PUBLISHED_KEY,
+    rollout::{BLOB_LABEL, LOOKUP_LABEL, Placement, STATE_KEY, STATE_LABEL, State},
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -29,6 +29,7 @@ use crate::{
     config::Config,
     kinds::Kinds,
     modules::Modules,
+    watches::Watches,
     writer::{Operation, Writer},
 };
 
@@ -48,6 +49,19 @@ pub(super) enum LoadError {
     Untrusted(String),
 }
 
+impl LoadError {
+    pub(super) fn cause(&self) -> &str {
+        let (Self::Lost(why) | Self::Later(why) | Self::NotPulled(why) | Self::Untrusted(why)) = self;
+        why
+    }
+}
+
+/// The digests of the blobs that the stages' histories need.
+fn in_history(state: &State) -> BTreeSet<String> {
+    let entries = state.by_stage().flat_map(|(_, stage)| stage.history.entries());
+    entries.flat_map(|entry| entry.blobs.keys()).cloned().collect()
+}
+
 pub(crate) struct Store {
     api: Api,
     writer: Writer,
@@ -55,6 +69,7 @@ pub(crate) struct Store {
     host: Arc<Host>,
     modules: Modules,
     kinds: Arc<Kinds>,
+    watches: Arc<Watches>,
     /// The operator's settings, as they are saved beside the state.
     pub(super) published: String,
     /// The modules that were found to pack to more than [`MAX_PULLED_PACKED`], so that they are not packed again.
@@ -62,10 +77,10 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub(crate) fn new(writer: Writer, modules: Modules, kinds: Arc<Kinds>) -> Self {
+    pub(crate) fn new(writer: Writer, modules: Modules, kinds: Arc<Kinds>, watches: Arc<Watches>) -> Self {
         let Modules { api, config, host } = modules.clone();
         let published = format!("{:#}\n", json!(config.published()));
-        Self { api, writer, config, host, modules, kinds, published, too_large: Mutex::default() }
+        Self { api, writer, config, host, modules, kinds, watches, published, too_large: Mutex::default() }
     }
 
     pub(super) async fn fetch_state(&self) -> Result<Option<Value>, ApiError> {
@@ -82,17 +97,14 @@ impl Store {
         self.writer.write(Operation::Rollout, self.config_maps().apply(&config_map)).await
     }
 
-    /// Saves what is missing of `revisions`, and takes those out of `history` that have lost a blob. It gives the
-    /// names of the ConfigMaps that neither needs.
+    /// Saves what is missing of `revisions`, and takes those out of the histories that have lost a blob. It gives
+    /// the names of the ConfigMaps that neither needs.
     pub(super) async fn save_revisions(
         &self,
         revisions: &[&Arc<Revision>],
-        history: &mut History,
+        state: &mut State,
     ) -> Result<Vec<String>, ApiError> {
-        let selector = format!("{BLOB_LABEL}={}", self.label());
-        let listed =
-            self.api.list(&self.config_maps(), Filter { only_metadata: true, ..Filter::labels(&selector) }).await?;
-        let present: HashSet<_> = listed.iter().map(|part| part.name().to_owned()).collect();
+        let present = self.names(BLOB_LABEL, &self.config.instance).await?;
         let blobs: BTreeMap<_, _> = revisions.iter().flat_map(|revision| &revision.blobs).collect();
         for (digest, bytes) in &blobs {
             let mut users = revisions.iter().filter(|revision| revision.blobs.contains_key(*digest));
@@ -107,12 +119,62 @@ impl Store {
             }
         }
         let mut needed: HashSet<_> = blobs.keys().map(|digest| self.prefix(digest)).collect();
-        let is_saved =
-            |digest: &String| needed.contains(&self.prefix(digest)) || present.contains(&self.part_name(digest, 0));
-        history.retain(|entry| entry.blobs.keys().all(is_saved));
-        needed.extend(history.entries().iter().flat_map(|entry| entry.blobs.keys()).map(|digest| self.prefix(digest)));
+        let mut lost = HashSet::new();
+        for digest in in_history(state) {
+            let is_saved = needed.contains(&self.prefix(&digest)) || present.contains(&self.part_name(&digest, 0));
+            if !is_saved && !self.copy_from_sibling(&digest).await? {
+                lost.insert(digest);
+            }
+        }
+        state.for_each_stage(|stage| stage.history.retain(|entry| !entry.blobs.keys().any(|one| lost.contains(one))));
+        needed.extend(in_history(state).iter().map(|digest| self.prefix(digest)));
         let is_needed = |name: &String| needed.contains(name.trim_end_matches(|c: char| c.is_ascii_digit()));
         Ok(present.into_iter().filter(|name| !is_needed(name)).collect())
+    }
+
+    /// The ConfigMaps that have `label` with the name of `instance`.
+    async fn names(&self, label: &str, instance: &Instance) -> Result<HashSet<String>, ApiError> {
+        let selector = format!("{label}={}", instance.label());
+        let filter = Filter { only_metadata: true, ..Filter::labels(&selector) };
+        Ok(self.api.list(&self.config_maps(), filter).await?.iter().map(|found| found.name().to_owned()).collect())
+    }
+
+    /// A history that has come from another shard must outlast that one's blobs. Says whether some shard had it.
+    async fn copy_from_sibling(&self, digest: &str) -> Result<bool, ApiError> {
+        let Some(bytes) = self.blob_of_sibling(digest).await? else { return Ok(false) };
+        self.put_blob(digest, bytes, false).await.map(|()| true)
+    }
+
+    async fn blob_of_sibling(&self, digest: &str) -> Result<Option<ModuleBytes>, ApiError> {
+        for (sibling, _) in self.watches.siblings() {
+            match fetch_blob(&self.api, &self.config.namespace, &sibling, digest, &self.host).await {
+                Ok(bytes) => return Ok(Some(Arc::new(bytes.into()))),
+                Err(BlobError::Api(error)) => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Deletes all that a shard has saved of its rollouts. Its state goes last, so that a next try finds the rest.
+    pub(super) async fn delete_all_of(&self, shard: &Instance) -> Result<(), ApiError> {
+        for label in [LOOKUP_LABEL, BLOB_LABEL] {
+            for name in self.names(label, shard).await? {
+                self.delete(&name).await?;
+            }
+        }
+        self.delete(&shard.rollout_name()).await
+    }
+
+    /// The revision whose name starts with `pin`, if this shard has a blob of such a name.
+    pub(super) async fn find_revision(&self, pin: &str) -> Option<Placement> {
+        let instance = &self.config.instance;
+        let start = self.prefix(pin);
+        let parts = self.watches.blobs().all();
+        let part = parts.iter().find(|part| part.name.starts_with(start.trim_end_matches('-')))?;
+        let digest = part.name.rsplit('-').nth(1)?;
+        let manifest = fetch_blob(&self.api, &self.config.namespace, instance, digest, &self.host).await.ok()?;
+        Some(Placement::new(&sha256(&manifest))).filter(|id| id.name().starts_with(pin))
     }
 
     async fn is_whole(&self, digest: &str, size: usize, present: &HashSet<String>) -> Result<bool, ApiError> {
@@ -179,7 +241,10 @@ impl Store {
         match fetch_blob(&self.api, &self.config.namespace, &self.config.instance, digest, &self.host).await {
             Ok(bytes) => Ok(Arc::new(bytes.into())),
             Err(BlobError::Api(error)) => Err(LoadError::Later(error.to_string())),
-            Err(lost) => Err(LoadError::Lost(lost.to_string())),
+            Err(lost) => match self.blob_of_sibling(digest).await {
+                Ok(found) => found.ok_or_else(|| LoadError::Lost(lost.to_string())),
+                Err(error) => Err(LoadError::Later(error.to_string())),
+            },
         }
     }
 

@@ -1,12 +1,11 @@
 //! One Function with its children, as a rollout sees them.
 
-use fnsmith_object::{LocalHash, Object};
+use fnsmith_object::LocalHash;
 use fnsmith_plan::rollout::{PodOwner, Sighting, showing_health};
 use serde_json::Value;
 
 #[derive(Clone)]
 pub(super) struct View {
-    pub(super) uid: String,
     pub(super) sighting: Sighting,
     pub(super) workloads: Vec<PodOwner>,
 }
@@ -14,7 +13,6 @@ pub(super) struct View {
 impl View {
     pub(super) fn new(function: &Value, content: LocalHash, children: &[Value]) -> Self {
         Self {
-            uid: function.uid().into(),
             sighting: Sighting::new(function, content, children),
             workloads: showing_health(children).map(PodOwner::of).collect(),
         }
@@ -23,6 +21,6 @@ impl View {
     /// See [`Sighting::with_parts`].
     pub(super) fn with_parts(self, parts: &[Value], children: &[Value]) -> Self {
         let workloads = showing_health(children).map(PodOwner::of).collect();
-        Self { uid: self.uid, sighting: self.sighting.with_parts(parts, children), workloads }
+        Self { sighting: self.sighting.with_parts(parts, children), workloads }
     }
 }

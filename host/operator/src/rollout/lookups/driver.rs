@@ -1,6 +1,8 @@
-//! The turns of one looked-up object's machine: gather the facts, take a step, save, and act.
+//! The turns of one looked-up object's machines: gather the facts, take a step, save, and act.
 
 mod act;
+mod gather;
+mod shards;
 
 use std::{
     collections::{HashMap, HashSet},
@@ -9,26 +11,25 @@ use std::{
 };
 
 use fnsmith_cluster::{ApiError, cache::WatchState};
-use fnsmith_plan::rollout::{
-    Command, Facts, LookupRollout, Note, Placement, Request, Rollout, State, Step, Subject, Wanted, step,
-};
+use fnsmith_plan::rollout::{Asking, Facts, LookupRollout, Note, Phase, Placement, StageStep, State, Subject};
 use jiff::Timestamp;
 
+use self::shards::Others;
+pub(super) use self::shards::is_held;
 use super::{
     Shared,
     equivalence::Equivalence,
     record::{Loaded, Record, Versions},
 };
 use crate::{
-    answers::{Looked, Version},
+    answers::{Looked, Standing, Version},
     queue::Key,
     revision_key::KeyState,
     rollout::{
-        check::Checker,
         context::Context,
-        machine::{Machine, SLOW_TICK, read_pods, tick},
+        machine::{SLOW_TICK, tick},
+        machines::{Machines, is_on_the_move},
         pod_deletions::PodDeletions,
-        preflight::Basis,
     },
 };
 
@@ -37,11 +38,11 @@ const KEPT_UNREAD: Duration = Duration::from_secs(3600);
 
 pub(super) struct Driver {
     pub(super) object: Looked,
-    machine: Machine,
+    machines: Machines,
     pub(super) saved: LookupRollout,
     pub(super) record: Record,
     versions: Versions,
-    checker: Checker,
+    others: Others,
     equivalence: Equivalence,
     pod_deletions: PodDeletions,
     /// The Functions that a withdrawn version has only restarted. Nothing can take that back, so the machine
@@ -54,10 +55,8 @@ pub(super) struct Driver {
 
 impl Driver {
     pub(super) fn new(object: &Looked, base: Arc<Version>, context: &Context) -> Self {
-        let mut rollout = Rollout::new(Timestamp::now());
-        rollout.start_on(&base.id);
         let mut state = State::new();
-        state.record(&Step::staying(&rollout), None);
+        state.change_rollout(Timestamp::now(), |rollout| rollout.start_on(&base.id));
         let saved = LookupRollout { object: (**object).clone(), state };
         Self::of(Loaded {
             rollout: saved,
@@ -69,11 +68,11 @@ impl Driver {
     fn of(Loaded { rollout: saved, versions, record }: Loaded) -> Self {
         Self {
             object: saved.object.clone().into(),
-            machine: Machine { rollout: saved.state.rollout(Timestamp::now()), fleet: None },
+            machines: Machines::default(),
             saved,
             record,
             versions,
-            checker: Checker::default(),
+            others: Others::default(),
             equivalence: Equivalence::default(),
             pod_deletions: PodDeletions::default(),
             restarted: HashSet::new(),
@@ -84,13 +83,7 @@ impl Driver {
 
     pub(super) async fn restore(loaded: Loaded, context: &Context) -> Result<Self, ApiError> {
         let mut driver = Self::of(loaded);
-        if let Some(lost) = driver.machine.rollout.base().filter(|base| !driver.versions.contains_key(base)).cloned() {
-            driver.machine.rollout.lose(&lost);
-        }
-        if let Some(base) = driver.base() {
-            context.answers.take_charge(&driver.object, base);
-        }
-        driver.tell_workers(context);
+        driver.take_charge(context);
         if !driver.object.is_secret() || context.watches.config.secret_access {
             if driver.object.is_secret() {
                 context.preflight.renderer.key.load().await?;
@@ -101,19 +94,41 @@ impl Driver {
         Ok(driver)
     }
 
-    fn base(&self) -> Option<Arc<Version>> {
-        self.versions.get(self.machine.rollout.base()?).cloned()
+    fn take_charge(&mut self, context: &Context) {
+        self.forget_lost_versions();
+        if let Some(base) = self.base_of(&self.saved.state) {
+            context.answers.take_charge(&self.object, base);
+        }
+        self.tell_workers(context);
+    }
+
+    /// A record has room for only so many. A trial of one that is missing begins again when it is the live one.
+    fn forget_lost_versions(&mut self) {
+        let state = &mut self.saved.state;
+        let named = state.placements().into_iter().chain(state.coming());
+        for lost in Vec::from_iter(named.filter(|id| !self.versions.contains_key(id)).cloned()) {
+            state.lose(&lost, Timestamp::now());
+        }
+    }
+
+    fn base_of(&self, stage: &State) -> Option<Arc<Version>> {
+        self.versions.get(stage.rollout(Timestamp::now()).base()?).cloned()
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.saved.state.is_at_rest(Timestamp::now())
     }
 
     /// Those that some Function's children may have been rendered with, the base first.
     pub(super) fn possible_versions(&self) -> Vec<Arc<Version>> {
         let mut versions: Vec<_> = self.versions.values().cloned().collect();
-        versions.sort_by_key(|version| (Some(&version.id) != self.machine.rollout.base(), version.id.clone()));
+        let base = self.base_of(&self.saved.state).map(|base| base.id.clone());
+        versions.sort_by_key(|version| (Some(&version.id) != base.as_ref(), version.id.clone()));
         versions
     }
 
     pub(super) fn is_active(&self) -> bool {
-        !self.machine.rollout.is_resting() && self.unread_since.is_none()
+        !self.is_at_rest() && self.unread_since.is_none()
     }
 
     pub(super) fn pause(&self) -> Option<Duration> {
@@ -121,13 +136,13 @@ impl Driver {
     }
 
     pub(super) fn busy(&self) -> Vec<Key> {
-        self.machine.busy()
+        self.machines.busy()
     }
 
     /// Those of its Functions that another machine is trying something on.
     pub(super) fn reserved_among(&self, busy: &HashMap<Key, Option<Looked>>) -> HashSet<Key> {
-        let Some(fleet) = &self.machine.fleet else { return HashSet::new() };
-        let others = busy.iter().filter(|(key, object)| object.as_ref() != Some(&self.object) && fleet.has(key));
+        let others =
+            busy.iter().filter(|(key, object)| object.as_ref() != Some(&self.object) && self.machines.has(key));
         others.map(|(key, _)| key.clone()).collect()
     }
 
@@ -148,12 +163,10 @@ impl Driver {
         }
     }
 
-    /// Says whether the object still needs a machine.
+    /// Says whether the object still needs its machines.
     pub(super) async fn turn(&mut self, context: &Arc<Context>, shared: &Shared<'_>, reserved: HashSet<Key>) -> bool {
         let knows_readers = context.placements.has_visited_all();
-        let Some(readers) = context.answers.standing(&self.object).map(|standing| standing.readers) else {
-            return false;
-        };
+        let Some(Standing { readers, is_shared, .. }) = context.answers.standing(&self.object) else { return false };
         self.pause = Some(SLOW_TICK);
         if readers > 0 {
             self.refresh(context);
@@ -161,41 +174,26 @@ impl Driver {
         self.unread_since = (readers == 0 && knows_readers).then(|| self.unread_since.unwrap_or_else(Instant::now));
         let live = context.answers.standing(&self.object).and_then(|standing| standing.live);
         let is_unstaged = context.watches.config.pace.is_none() || live.as_ref().is_some_and(|live| !live.is_staged);
-        let is_unshared = knows_readers && readers < 2 && self.machine.rollout.is_resting();
-        if is_unstaged || is_unshared || self.unread_since.is_some_and(|since| since.elapsed() > KEPT_UNREAD) {
+        let is_unshared = knows_readers && !is_shared && self.is_at_rest();
+        let is_stale = |since: Instant| since.elapsed() > KEPT_UNREAD || self.was_only_borrowed(shared);
+        if is_unstaged || is_unshared || self.unread_since.is_some_and(is_stale) {
             return !self.give_up(context).await;
         }
         let Some(live) = live.filter(|_| self.unread_since.is_none()) else { return true };
 
         let unvisited = (!knows_readers).then_some("every Function to be looked at once");
         let blindness = shared.blindness.or(unvisited);
-        let wanted = self.wanted(context, &live.version, blindness.is_some()).await;
-        let mut unanswered = None;
+        let present = self.present(context, &live.version, blindness.is_some()).await;
+        let mut unanswered = self.hear_others(context, shared).await.err();
+        self.follow_stages(context, shared, &present);
         if blindness.is_none() {
-            unanswered = self.gather(context, &wanted, shared.sighted_since, reserved).await.err();
+            unanswered = unanswered.or(self.gather(context, &present, shared.sighted_since, &reserved).await.err());
         }
-        let facts = Facts {
-            subject: Subject::Lookup,
-            wanted: Some(Wanted { placement: wanted, is_trusted: false, is_retreat: false }),
-            request: self.request(shared),
-            fleet: self.machine.fleet.as_ref(),
-            blindness,
-            sighted_since: shared.sighted_since,
-            pace: context.watches.config.pace,
-            must_yield: false,
-            may_recover: false,
-            may_delete_pods: !self.pod_deletions.are_forbidden(),
-        };
-        let step = step(&self.machine.rollout, &facts, Timestamp::now());
-        let mut next = self.saved.clone();
-        next.state.record(&step, facts.fleet);
-        if let Some(error) = &unanswered {
-            next.state.waits_for = format!("the API server, which has answered: {}", Note::text(&error.to_string()));
-        }
-        let is_on_the_move =
-            step.rollout != self.machine.rollout || self.checker.has_more || self.equivalence.has_more();
-        if self.save_and_act(context, next, step).await && unanswered.is_none() {
-            self.pause = match self.machine.rollout.is_resting() {
+        let (asked, steps) = self.decide(context, shared, &present, blindness);
+        let has_more = self.machines.take_has_more() || self.equivalence.has_more();
+        let is_on_the_move = is_on_the_move(&steps, &asked) || has_more;
+        if self.save_and_act(context, asked, steps, unanswered.as_ref()).await && unanswered.is_none() {
+            self.pause = match self.is_at_rest() {
                 _ if is_on_the_move => Some(Duration::ZERO),
                 true if knows_readers && !self.record.is_behind() => None,
                 true => Some(SLOW_TICK),
@@ -205,11 +203,68 @@ impl Driver {
         true
     }
 
-    /// The `live` version, unless it is, or may be, only another name for the one on trial.
-    async fn wanted(&mut self, context: &Context, live: &Arc<Version>, is_blind: bool) -> Placement {
-        let rollout = &self.machine.rollout;
-        let tried = rollout.candidate().and_then(|candidate| self.versions.get(candidate));
-        let tried = tried.filter(|tried| tried.id != live.id && rollout.good() != Some(&live.id));
+    /// Gives the state with what people have asked for, and the step of each stage from there.
+    fn decide(
+        &self,
+        context: &Context,
+        shared: &Shared<'_>,
+        present: &Placement,
+        blindness: Option<&str>,
+    ) -> (State, Vec<StageStep>) {
+        let (mut state, now) = (self.saved.state.clone(), Timestamp::now());
+        let order = shared.order.and_then(|order| order.for_lookup(&state));
+        order.iter().for_each(|order| state.take_order(order));
+        // A pause of a stage holds for every machine in it.
+        for name in state.stage_list.names() {
+            let (stage, is_paused) = (state.stage_mut(&name), shared.paused.contains(&name));
+            if stage.paused != is_paused && !stage.rollout(now).is_resting() {
+                stage.change_rollout(now, |rollout| rollout.set_paused(is_paused, now));
+            }
+        }
+        let siblings = self.others.siblings(shared);
+        let asking = Asking { subject: Subject::Lookup, present: Some(present), siblings: &siblings, now };
+        let wanted = state.wanted_by_stage(&asking);
+        let mut stages = self.machines.facts(&state, wanted);
+        let is_read_elsewhere = !shared.stages.is_empty() && !siblings.is_empty();
+        let readers = context.answers.standing(&self.object).map_or(0, |standing| standing.readers);
+        for stage in &mut stages {
+            let has_all_readers =
+                state.stages.is_empty() || stage.fleet.is_some_and(|fleet| fleet.count_all() >= readers);
+            stage.is_alone = has_all_readers && !is_read_elsewhere;
+        }
+        let facts = Facts {
+            blindness,
+            sighted_since: shared.sighted_since,
+            hold: shared.hold.or(self.others.is_outdated.then_some("the other shards' rollouts to be read")),
+            may_delete_pods: !self.pod_deletions.are_forbidden(),
+            ..Facts::new(Subject::Lookup, context.watches.config.pace)
+        };
+        let steps = state.step_stages(stages, order.as_ref(), &facts, now);
+        (state, steps)
+    }
+
+    /// The state after these steps.
+    fn describe(&self, mut state: State, steps: &[StageStep], unanswered: Option<&ApiError>) -> LookupRollout {
+        for one in steps {
+            state.record_stage(one, self.machines.fleet(&one.name), Timestamp::now());
+        }
+        if let Some(error) = unanswered {
+            let waits_for = format!("the API server, which has answered: {}", Note::text(&error.to_string()));
+            state.for_each_stage(|stage| {
+                if !matches!(stage.phase, Phase::Complete | Phase::Waiting) {
+                    stage.waits_for.clone_from(&waits_for);
+                }
+            });
+        }
+        LookupRollout { object: self.saved.object.clone(), state }
+    }
+
+    /// The `live` version, unless it is, or may be, only another name for one that is on trial.
+    async fn present(&mut self, context: &Context, live: &Arc<Version>, is_blind: bool) -> Placement {
+        let stages = self.saved.state.by_stage().map(|(_, stage)| stage);
+        let is_good = stages.clone().next().is_some_and(|first| first.stable.as_ref() == Some(&live.id));
+        let tried = stages.filter_map(|stage| self.versions.get(stage.candidate.as_ref()?)).next();
+        let tried = tried.filter(|tried| tried.id != live.id && !is_good);
         if tried.is_none() || is_blind {
             self.equivalence = Equivalence::default();
         }
@@ -229,59 +284,5 @@ impl Driver {
         }
         context.queue.push_all(context.answers.release(&self.object));
         true
-    }
-
-    /// A pause holds for every machine. Any other command names the version that it is for.
-    fn request(&self, shared: &Shared<'_>) -> Option<Request> {
-        let commanded = shared.command.and_then(|text| self.saved.state.clone().take_command(text));
-        let is_own =
-            |request: &Request| request.is_current && ![Command::Pause, Command::Undo].contains(&request.command);
-        let follows = (shared.is_paused != self.machine.rollout.is_paused() && !self.machine.rollout.is_resting())
-            .then_some(if shared.is_paused { Command::Pause } else { Command::Resume });
-        commanded.filter(is_own).or(follows.map(|command| Request { command, is_current: false }))
-    }
-
-    async fn gather(
-        &mut self,
-        context: &Arc<Context>,
-        wanted: &Placement,
-        sighted_since: Timestamp,
-        reserved: HashSet<Key>,
-    ) -> Result<(), ApiError> {
-        let mut news = context.answers.take_news(&self.object);
-        let is_new = self.machine.take_aim(context);
-        // After a revert, the step that ends the halt must see them. Or else it would rest, and they all restart at once.
-        let stays_withdrawn = self.machine.rollout.is_withdrawn() && self.machine.rollout.candidate() == Some(wanted);
-        let unseen = match (is_new, stays_withdrawn) {
-            (true, _) => context.answers.readers(&self.object),
-            (false, true) => Vec::new(),
-            (false, false) => self.restarted.drain().collect(),
-        };
-        for function in unseen {
-            news.entry(function).or_default();
-        }
-        let Some(fleet) = &mut self.machine.fleet else { return Ok(()) };
-        fleet.set_sighted_since(sighted_since);
-        for (function, delivery) in news.into_iter().filter(|(function, _)| !self.restarted.contains(function)) {
-            let now = Timestamp::now();
-            if let Some((placement, delivery)) = delivery {
-                fleet.delivered(&function, &placement, delivery, now);
-            }
-            match (context.answers.version_for(&self.object, &function), context.view(&function)) {
-                (Some(version), Some(view)) => {
-                    let sighting = fleet.aim().without_earlier_trial(view.sighting);
-                    fleet.see(&function, Some(&version.id), sighting, now);
-                }
-                // The watch may have failed since the turn began.
-                (Some(_), None) if !context.watches.knows_functions(&function) => context.placements.touch(&function),
-                _ => fleet.forget(&function),
-            }
-        }
-        fleet.reserve(reserved);
-
-        let basis = |id: &_| Some(Basis::Answer(self.object.clone(), self.versions.get(id)?.clone()));
-        let comparison = self.machine.comparison(basis);
-        let checked = self.checker.check(context, &mut self.machine, comparison).await;
-        checked.and(read_pods(context, &mut self.machine, |key| context.view(key)).await)
     }
 }

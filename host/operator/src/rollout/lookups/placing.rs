@@ -1,9 +1,11 @@
-//! Finds out for a new leader which version of each looked-up object a Function's children were rendered with.
+//! Finds out which version of each looked-up object a Function's children were rendered with.
 
 use std::{collections::HashMap, sync::Arc};
 
 use fnsmith_cluster::ApiError;
+use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{Likeness, rollout::Placement};
+use serde_json::Value;
 
 use crate::{
     answers::{Looked, Version},
@@ -14,6 +16,14 @@ use crate::{
 
 /// Each costs a render. So many allow for five rollouts that one Function is in at once.
 const MOST_TRIES: usize = 32;
+
+/// A Function's children.
+#[derive(Clone, Copy)]
+pub(in crate::rollout) enum Children<'a> {
+    Own(&'a [Value]),
+    /// Another shard has written them, so the caches do not have them.
+    Foreign(&'a [Value]),
+}
 
 /// The objects of which Functions may have several versions, each with those versions, its base first.
 #[derive(Default)]
@@ -36,22 +46,28 @@ impl Doubts {
         &self,
         context: &Context,
         function: &Function,
+        children: Children<'_>,
         revision: &Revision,
         marked: Option<&Placement>,
     ) -> Result<(Likeness, Choices), ApiError> {
         let preflight = &context.preflight;
         let render = |choices: Choices| preflight.renderer.render_with(&revision.pipeline, function, choices);
+        let compare = async |rendered: Rendered| match children {
+            Children::Own(_) => preflight.forecaster.likeness(function, &rendered).await,
+            Children::Foreign(_) if rendered.is_refused() => Ok(Likeness::Differs),
+            Children::Foreign(children) => Ok(Likeness::of(&function.object, &rendered.resources, children)),
+        };
         let on_bases = render(Vec::new()).await?;
         let read = on_bases.used.iter().filter_map(|used| self.0.get_key_value(&used.object));
         let tries = combinations(read, marked);
         if tries.is_empty() {
-            return Ok((preflight.forecaster.likeness(function, &on_bases.held().rendered).await?, Vec::new()));
+            return Ok((compare(on_bases.held().rendered).await?, Vec::new()));
         }
         let mut best = (Likeness::Differs, Vec::new());
         for choices in tries {
             let rendered = render(choices.clone()).await?.held().rendered;
             let is_marked = choices.iter().any(|(_, version)| Some(&version.id) == marked);
-            match preflight.forecaster.likeness(function, &rendered).await? {
+            match compare(rendered).await? {
                 Likeness::Same => return Ok((Likeness::Same, choices)),
                 // What a move drops is pruned only later.
                 Likeness::HasMore if is_marked => return Ok((Likeness::Same, choices)),

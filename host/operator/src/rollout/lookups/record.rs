@@ -14,7 +14,7 @@ use fnsmith_cluster::{
 use fnsmith_object::{Object, ObjectRef, Reason, printable, sha256};
 use fnsmith_pipeline::gzip_quickly;
 use fnsmith_plan::{
-    Event,
+    Event, Instance,
     rollout::{LOOKUP_KEY, LOOKUP_LABEL, LookupRollout, Placement},
     server::Trouble,
 };
@@ -54,9 +54,38 @@ fn config_maps(context: &Context) -> Collection {
     Collection::config_maps(&context.watches.config.namespace)
 }
 
+fn name(instance: &Instance, object: &ObjectRef) -> String {
+    let digest = sha256(format!("{} {object}", object.api_version).as_bytes());
+    format!("{instance}-lookup-{}", &digest[..20])
+}
+
+async fn list(context: &Context, instance: &Instance) -> Result<Vec<Value>, ApiError> {
+    let selector = format!("{LOOKUP_LABEL}={}", instance.label());
+    context.writer.api.patient().list(&config_maps(context), Filter::labels(&selector)).await
+}
+
+/// Those of another shard that can be read.
+pub(super) async fn load_all_of(context: &Context, sibling: &Instance) -> Result<Vec<Loaded>, ApiError> {
+    Ok(list(context, sibling).await?.iter().filter_map(|config_map| read(config_map).ok()).collect())
+}
+
+/// The resourceVersion of another shard's record of the object, if it has one.
+pub(super) fn version_at(context: &Context, sibling: &Instance, object: &ObjectRef) -> Option<u64> {
+    Some(context.watches.records().get(&context.watches.config.namespace, &name(sibling, object))?.version)
+}
+
+/// `None` if that shard has none that can be read.
+pub(super) async fn load_from(
+    context: &Context,
+    sibling: &Instance,
+    object: &ObjectRef,
+) -> Result<Option<Loaded>, ApiError> {
+    let config_map = context.writer.api.fetch(config_maps(context).get(&name(sibling, object))).await?;
+    Ok(config_map.and_then(|config_map| read(&config_map).ok()))
+}
+
 pub(super) async fn load_all(context: &Context) -> Result<Vec<Loaded>, NotYet> {
-    let selector = format!("{LOOKUP_LABEL}={}", context.store.label());
-    let listed = context.writer.api.patient().list(&config_maps(context), Filter::labels(&selector)).await?;
+    let listed = list(context, &context.watches.config.instance).await?;
     context.watches.records().settled().await;
     let mut all = Vec::new();
     for config_map in listed {
@@ -105,12 +134,15 @@ fn as_subject(config_map: &Value) -> Value {
 
 impl Record {
     pub(super) fn new(object: &ObjectRef, context: &Context) -> Self {
-        let digest = sha256(format!("{} {object}", object.api_version).as_bytes());
-        Self::named(format!("{}-lookup-{}", context.watches.config.instance, &digest[..20]))
+        Self::named(name(&context.watches.config.instance, object))
     }
 
     fn named(name: String) -> Self {
         Self { name, saved: None, config_map: Value::Null, refused_at: None, trouble: Trouble::default() }
+    }
+
+    pub(super) fn is_saved(&self) -> bool {
+        self.saved.is_some()
     }
 
     /// Whether the last save has failed.

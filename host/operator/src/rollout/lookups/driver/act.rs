@@ -1,78 +1,93 @@
-//! Saves a step of a looked-up object's machine, and then carries it out.
+//! Saves a step of a looked-up object's machines, and then carries it out.
 
 use std::{collections::HashSet, sync::Arc};
 
+use fnsmith_cluster::ApiError;
 use fnsmith_plan::{
     reload,
-    rollout::{Effect, LookupRollout, Mark, Note, Step},
+    rollout::{Effect, Mark, Note, StageStep, State},
 };
 
 use super::Driver;
 use crate::{
-    answers::Version,
+    answers::{StageVersions, Version},
     queue::Key,
     rollout::{announce::announce_lookup, context::Context, machine::priority_of},
 };
 
 impl Driver {
-    /// Says whether the state was saved.
-    pub(super) async fn save_and_act(&mut self, context: &Context, next: LookupRollout, step: Step) -> bool {
+    /// `asked` is the state that the steps were made from. Says whether the next one was saved.
+    pub(super) async fn save_and_act(
+        &mut self,
+        context: &Context,
+        asked: State,
+        mut steps: Vec<StageStep>,
+        unanswered: Option<&ApiError>,
+    ) -> bool {
+        let mut next = self.describe(asked.clone(), &steps, unanswered);
         let pinned = context.answers.pinned(&self.object);
         let state = &next.state;
-        let mut named: Vec<_> =
-            state.stable.iter().chain(step.rollout.base()).chain(&state.candidate).chain(&state.in_use).collect();
-        named.extend(&pinned);
+        let mut named: Vec<_> = state.stable.iter().chain(state.placements()).chain(state.coming()).cloned().collect();
+        named.extend(pinned);
         let mut seen = HashSet::new();
-        named.retain(|id| seen.insert(*id));
+        named.retain(|id| seen.insert(id.clone()));
         let versions: Vec<_> = named.iter().filter_map(|id| self.versions.get(id)).map(|version| &**version).collect();
 
         let saved = self.record.save(context, &next, &versions).await;
-        if let Err(error) = &saved
-            && !step.rollout.is_retreating()
-        {
-            self.saved.state.waits_for =
-                format!("its state to be saved; check RBAC and quota: {}", Note::text(&error.to_string()));
-            return false;
+        if let Err(error) = &saved {
+            // Only the way back is safe without a save.
+            steps.retain(|one| one.step.rollout.is_retreating());
+            if steps.is_empty() {
+                self.saved.state.waits_for =
+                    format!("its state to be saved; check RBAC and quota: {}", Note::text(&error.to_string()));
+                return false;
+            }
+            next = self.describe(asked, &steps, unanswered);
+        } else {
+            self.versions.retain(|id, _| seen.contains(id));
         }
-        self.versions.retain(|id, _| seen.contains(id));
         let earlier = std::mem::replace(&mut self.saved, next);
-        self.act(context, step).await;
+        self.act(context, steps).await;
         announce_lookup(context, &earlier, &self.saved, &self.record.config_map).await;
         saved.is_ok()
     }
 
-    async fn act(&mut self, context: &Context, step: Step) {
-        let was_resting = self.machine.rollout.is_resting();
-        self.machine.rollout = step.rollout;
+    async fn act(&mut self, context: &Context, steps: Vec<StageStep>) {
         self.tell_workers(context);
-        for effect in step.effects {
-            match effect {
-                Effect::Move(function, mark) => self.move_function(context, function, mark).await,
-                Effect::DeletePod(function, pod) => self.pod_deletions.delete(context, &function, pod).await,
+        let has_proof = steps.iter().any(|one| one.step.proof.is_some());
+        for StageStep { name, step, .. } in steps {
+            for effect in step.effects {
+                match effect {
+                    Effect::Move(function, mark) => self.move_function(context, &name, function, mark).await,
+                    Effect::DeletePod(function, pod) => self.pod_deletions.delete(context, &function, pod).await,
+                }
             }
         }
-        if let Some(base) = self.base().filter(|_| self.machine.rollout.is_resting() && !was_resting) {
-            self.machine.fleet = None;
+        self.machines.follow(&self.saved.state);
+        if let Some(base) = self.base_of(&self.saved.state).filter(|_| self.is_at_rest()) {
             self.restarted.clear();
             context.queue.push_all(context.answers.rest(&self.object, base));
         }
-        if step.proof.is_some() {
+        if has_proof {
             // Claims that the version has dropped may go now.
             context.queue.push_all(context.answers.readers(&self.object));
         }
     }
 
     pub(super) fn tell_workers(&self, context: &Context) {
-        let rollout = &self.machine.rollout;
-        if let Some((base, good)) = self.base().zip(rollout.good()).filter(|_| !rollout.is_resting()) {
-            context.answers.set_base(&self.object, base, good);
+        let versions = |(name, stage): (&str, &State)| {
+            Some((name.into(), StageVersions { base: self.base_of(stage)?, good: stage.stable.clone()? }))
+        };
+        if !self.is_at_rest() {
+            context.answers.set_stages(&self.object, self.saved.state.by_stage().filter_map(versions).collect());
         }
     }
 
-    async fn move_function(&mut self, context: &Context, function: Key, mark: Mark) {
+    async fn move_function(&mut self, context: &Context, stage: &str, function: Key, mark: Mark) {
         let Some(version) = self.versions.get(&mark.to).cloned() else { return };
-        let stays = self.machine.rollout.is_withdrawn() && self.was_only_restarted(context, &function, &version).await;
-        let Some(fleet) = &mut self.machine.fleet else { return };
+        let is_withdrawn = self.saved.state.stage(stage).rollout(mark.at).is_withdrawn();
+        let stays = is_withdrawn && self.was_only_restarted(context, &function, &version).await;
+        let Some(fleet) = self.machines.fleet_mut(stage) else { return };
         if stays {
             fleet.forget(&function);
             self.restarted.insert(function);
