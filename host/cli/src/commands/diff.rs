@@ -16,6 +16,7 @@ mod proposal;
 mod report;
 mod scope;
 mod sections;
+mod stages;
 mod subject;
 mod tally;
 mod together;
@@ -31,6 +32,7 @@ use self::{
     proposal::{ProposedObjects, ProposedPlugins},
     report::{Found, Report},
     scope::Scope,
+    stages::ProposedStages,
     tally::Tally,
 };
 use crate::{
@@ -135,11 +137,12 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
     let placements =
         Placements::read(&site, &plugins.present, site.lookups().or_else(files.lookups()), StandIn::AtRest);
     let objects = ProposedObjects::new(&files, &placements.lookups);
+    let stages = ProposedStages::read(&site.installation, &manifests, &placements, &plugins.present)?;
 
     let (namespace, selector) = (args.namespace.as_deref().unwrap_or_default(), args.selector.as_deref());
     let mut scope =
         Scope { site: &site, plugins: &plugins, objects: &objects, namespace, selector, warnings: Vec::new() };
-    let is_about_fleet = (files.functions.is_empty() || args.prune) && reporter.exit == Exit::Done;
+    let is_about_fleet = (files.functions.is_empty() || args.prune || stages.differ) && reporter.exit == Exit::Done;
     let subjects = if is_about_fleet { scope.whole_fleet(&files)? } else { scope.files_and_readers(&files)? };
     let functions = subjects.iter().map(|subject| &subject.function);
     let children = Children::list(&site, functions.clone())?;
@@ -152,6 +155,7 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
         placements: &placements,
         plugins: &plugins,
         objects: &objects,
+        stages: &stages,
         // Before a takeover, no Function is refused yet.
         has_change: is_change && !site.installation.operators().is_empty(),
         serves_all: args.unserved,
@@ -171,7 +175,7 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
     for message in warnings.concat().into_iter().map(Message::from).chain(caveats) {
         reporter.report(&message, Exit::Unusable);
     }
-    Ok(Some(Found { outlooks, deleted_plugins: plugins.deleted.clone() }))
+    Ok(Some(Found { stages: stages.outlooks(&outlooks), outlooks, deleted_plugins: plugins.deleted.clone() }))
 }
 
 /// `None` if the plugins cannot be used. Any other file that cannot be read fails the diff, but the rest is shown.

@@ -8,6 +8,7 @@ mod misplaced;
 mod nodes;
 mod pods;
 mod report;
+mod rollouts;
 mod subject;
 
 use std::sync::Arc;
@@ -60,7 +61,7 @@ const CHECKS: [(&str, Check); 15] = [
     ("rbac", access::check),
     ("plugins", installation::plugins),
     ("misplaced", misplaced::check),
-    ("rollout", installation::rollout),
+    ("rollout", rollouts::check),
     ("rivals", leftovers::rivals),
     ("webhooks", leftovers::webhooks),
     ("finalizers", leftovers::finalizers),

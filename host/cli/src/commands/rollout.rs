@@ -31,7 +31,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// Roll a blocked revision out all the same, or give a halted one to every Function
+    /// Roll a blocked revision out all the same, give a halted one to every Function, or end the wait of a --stage
     Promote {
         /// Skip the waves, and update every Function at once
         #[arg(long)]

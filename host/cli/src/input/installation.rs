@@ -27,6 +27,8 @@ pub(crate) struct Installation {
     pub(crate) config_maps: Vec<Value>,
     /// Of `config_maps`, as a rollout state has it.
     pub(crate) fingerprint: String,
+    /// The ConfigMap that sets out the stages.
+    pub(crate) stages: Option<Value>,
     /// Those that run come first.
     operators: Vec<Operator>,
     /// The names of the Leases that are held.
@@ -64,6 +66,7 @@ impl Installation {
             namespace: namespace.into(),
             fingerprint: fingerprint(&config_maps),
             config_maps,
+            stages: remote.wait(rollouts::stages_config_map(&remote.api, namespace))?,
             operators,
             running,
             defaults: Published::default(),

@@ -9,7 +9,7 @@ use fnsmith_cluster::ApiError;
 use fnsmith_pipeline::{Pipeline, Rendered};
 use fnsmith_plan::{
     Likeness,
-    rollout::{Mark, Placement, State},
+    rollout::{Mark, Placement, StageName, State},
 };
 use fnsmith_sdk::Diagnostic;
 use jiff::Timestamp;
@@ -48,17 +48,20 @@ pub(crate) struct Placed {
     pub(crate) rendered: Rendered,
 }
 
-/// What one operator's Functions may be on.
+/// What the Functions of one stage may be on.
 struct Candidates {
     /// That for new Functions comes first. There is always one.
     revisions: Vec<Revision>,
     held: Vec<HeldObject>,
+    /// No rollout of revisions is under way in it.
+    is_resting: bool,
 }
 
 pub(crate) struct Placements<'a> {
     site: &'a Site,
     pub(crate) lookups: Arc<RemoteLookups>,
-    by_instance: HashMap<String, Candidates>,
+    /// By the name of an operator and one of its stages.
+    by_stage: HashMap<(String, StageName), Candidates>,
     /// For a Function whose operator has saved nothing.
     unsaved: Candidates,
     /// One for each saved thing that cannot be read.
@@ -68,30 +71,35 @@ pub(crate) struct Placements<'a> {
 impl<'a> Placements<'a> {
     /// `present` is made from the plugin ConfigMaps.
     pub(crate) fn read(site: &'a Site, present: &Arc<Pipeline>, lookups: RemoteLookups, stand_in: StandIn) -> Self {
-        let unsaved =
-            Candidates { revisions: vec![Revision { id: None, pipeline: present.clone() }], held: Vec::new() };
-        let mut all =
-            Self { site, lookups: lookups.into(), by_instance: HashMap::new(), unsaved, warnings: Vec::new() };
+        let unsaved = Candidates {
+            revisions: vec![Revision { id: None, pipeline: present.clone() }],
+            held: Vec::new(),
+            is_resting: true,
+        };
+        let mut all = Self { site, lookups: lookups.into(), by_stage: HashMap::new(), unsaved, warnings: Vec::new() };
         for operator in site.installation.operators() {
             let Some(state) = &operator.state else { continue };
-            let revisions = all.revisions(operator, state, stand_in);
-            let candidates = Candidates { revisions, held: all.held(operator, state) };
-            all.by_instance.insert(operator.instance.name().into(), candidates);
+            let stages = state.stage_list.names();
+            let (revisions, held) = (all.revisions(operator, state, stand_in), all.held(operator, state, &stages));
+            for (stage, held) in stages.into_iter().zip(held) {
+                let machine = state.stage(&stage).rollout(Timestamp::now());
+                let mut revisions = revisions.clone();
+                revisions.sort_by_key(|revision| revision.id.as_ref() != machine.base());
+                let candidates = Candidates { revisions, held, is_resting: machine.is_resting() };
+                all.by_stage.insert((operator.instance.name().into(), stage), candidates);
+            }
         }
         all
     }
 
+    /// Those of all its stages.
     fn revisions(&mut self, operator: &Operator, state: &State, stand_in: StandIn) -> Vec<Revision> {
         let present = self.unsaved.revisions[0].clone();
         if stand_in == StandIn::AtRest && state.rests_on(&self.site.installation.fingerprint) {
             return vec![Revision { id: state.stable.clone(), ..present }];
         }
-        let machine = state.rollout(Timestamp::now());
         let mut revisions: Vec<Revision> = Vec::new();
-        for id in machine.base().into_iter().chain(&state.stable).chain(&state.in_use) {
-            if revisions.iter().any(|known| known.id.as_ref() == Some(id)) {
-                continue;
-            }
+        for id in state.placements() {
             match saved::revision(self.site, &operator.instance, id, &present.pipeline) {
                 Ok(pipeline) => revisions.push(Revision { id: Some(id.clone()), pipeline: pipeline.into() }),
                 Err(error) => self.warn(format!("the saved revision {id} cannot be read: {error:#}")),
@@ -100,14 +108,26 @@ impl<'a> Placements<'a> {
         if revisions.is_empty() { vec![present] } else { revisions }
     }
 
-    fn held(&mut self, operator: &Operator, state: &State) -> Vec<HeldObject> {
+    /// Those of each of `stages`.
+    fn held(&mut self, operator: &Operator, state: &State, stages: &[StageName]) -> Vec<Vec<HeldObject>> {
+        let none = || stages.iter().map(|_| Vec::new()).collect();
         if state.lookups.is_empty() {
-            return Vec::new();
+            return none();
         }
-        saved::held_objects(self.site, &operator.instance).unwrap_or_else(|error| {
+        saved::held_objects(self.site, &operator.instance, stages).unwrap_or_else(|error| {
             self.warn(format!("the saved versions of looked-up objects cannot be read: {error:#}"));
-            Vec::new()
+            none()
         })
+    }
+
+    /// A revision that `operator` has saved, whether or not a Function is on it.
+    pub(crate) fn saved(&self, operator: &Operator, id: &Placement) -> anyhow::Result<Arc<Pipeline>> {
+        let own = self.by_stage.iter().filter(|((instance, _), _)| instance == operator.instance.name());
+        let mut known = own.flat_map(|(_, candidates)| &candidates.revisions);
+        match known.find(|revision| revision.id.as_ref() == Some(id)) {
+            Some(revision) => Ok(revision.pipeline.clone()),
+            None => Ok(saved::revision(self.site, &operator.instance, id, &self.unsaved.revisions[0].pipeline)?.into()),
+        }
     }
 
     fn warn(&mut self, cause: String) {
@@ -121,7 +141,7 @@ impl<'a> Placements<'a> {
         functions: impl Iterator<Item = &'f Value> + Clone,
     ) -> Result<Children, ApiError> {
         let has_choice = |candidates: &Candidates| candidates.revisions.len() > 1 || !candidates.held.is_empty();
-        if self.by_instance.values().any(has_choice) {
+        if self.by_stage.values().any(has_choice) {
             Children::list(self.site, functions)
         } else {
             Ok(Children::default())
@@ -129,8 +149,11 @@ impl<'a> Placements<'a> {
     }
 
     fn candidates(&self, function: &Value) -> &Candidates {
-        let operator = self.site.installation.operator_of(function);
-        operator.and_then(|operator| self.by_instance.get(operator.instance.name())).unwrap_or(&self.unsaved)
+        let saved = |operator: &Operator| {
+            let stage = self.lookups.stage_of(function, &operator.state.as_ref()?.stage_list);
+            self.by_stage.get(&(operator.instance.name().into(), stage))
+        };
+        self.site.installation.operator_of(function).and_then(saved).unwrap_or(&self.unsaved)
     }
 
     pub(crate) fn held_objects(&self, function: &Value) -> &[HeldObject] {
@@ -139,7 +162,7 @@ impl<'a> Placements<'a> {
 
     /// If no render fits its children, as after an edit, it is on what new Functions get.
     pub(crate) fn place(&self, function: &Value, children: &[Value]) -> Placed {
-        let Candidates { revisions, held } = self.candidates(function);
+        let Candidates { revisions, held, is_resting } = self.candidates(function);
         let render = |revision: &Revision, pins: Pins| {
             let rendered = self.site.render(&revision.pipeline, function, &self.lookups, &pins);
             Placed { revision: revision.clone(), pins, rendered }
@@ -151,7 +174,8 @@ impl<'a> Placements<'a> {
         }
         let marked = Mark::of(children).map(|mark| mark.to);
         let mut by_likelihood: Vec<_> = revisions.iter().collect();
-        by_likelihood.sort_by_key(|revision| revision.id != marked);
+        // A move that changes no child leaves no mark, so at rest a mark may be out of date.
+        by_likelihood.sort_by_key(|revision| !is_resting && revision.id != marked);
         let mut with_more = None;
         for revision in by_likelihood {
             let asked = render(revision, first.pins.clone()).rendered.lookups;

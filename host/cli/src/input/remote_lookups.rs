@@ -7,9 +7,11 @@ use std::{
 
 use fnsmith_builtins::CATALOGUE;
 use fnsmith_cluster::{ApiError, RevisionKey};
-use fnsmith_object::ObjectRef;
+use fnsmith_object::{Object, ObjectRef};
 use fnsmith_pipeline::{Rendered, Resolver};
+use fnsmith_plan::rollout::{StageName, Stages};
 use fnsmith_sandbox::Answer;
+use serde_json::{Value, json};
 
 use super::{
     lookups::{Known, Lookups},
@@ -96,6 +98,17 @@ impl RemoteLookups {
             RevisionKey::read(&self.remote.wait(self.remote.api.fetch(request)).ok()??)
         };
         self.key.get_or_init(fetch).as_ref()
+    }
+
+    /// A Namespace that the user may not read has no labels here, and is among the [denials](Self::denials).
+    pub(crate) fn stage_of(&self, function: &Value, stages: &Stages) -> StageName {
+        let namespace = stages.reads_namespaces().then(|| self.resolve(&ObjectRef::namespace(function.namespace())));
+        let mut labels = json!({"kubernetes.io/metadata.name": function.namespace()});
+        if let Some(Answer::Found(json)) = namespace {
+            let namespace: Value = serde_json::from_str(&json).unwrap_or_default();
+            namespace.labels().as_object().into_iter().flatten().for_each(|(key, value)| labels[key] = value.clone());
+        }
+        stages.of(function, &labels)
     }
 
     pub(crate) fn has_fetched(&self, object: &ObjectRef) -> bool {

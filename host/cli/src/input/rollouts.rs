@@ -5,8 +5,9 @@ use fnsmith_cluster::{Api, ApiError, Collection, Filter, LeaseRecord};
 use fnsmith_object::Object;
 use fnsmith_plan::{
     Instance,
-    rollout::{STATE_SELECTOR, State},
+    rollout::{STAGES_CONFIG_MAP, STATE_SELECTOR, State},
 };
+use serde_json::Value;
 
 /// One operator's rollout.
 pub(crate) struct Rollout {
@@ -21,6 +22,13 @@ pub(crate) async fn running(api: &Api, namespace: &str) -> Result<Vec<String>, A
         listed => listed?,
     };
     Ok(leases.iter().filter(|lease| LeaseRecord(lease).is_held()).map(|lease| lease.name().into()).collect())
+}
+
+/// Whoever may list the plugins may read it.
+pub(crate) async fn stages_config_map(api: &Api, namespace: &str) -> Result<Option<Value>, ApiError> {
+    let by_name = format!("metadata.name={STAGES_CONFIG_MAP}");
+    let filter = Filter { fields: Some(&by_name), ..Filter::default() };
+    Ok(api.list(&Collection::config_maps(namespace), filter).await?.pop())
 }
 
 /// Those of the operators that run. One that stopped leaves its state behind, which counts only if none runs.

@@ -11,7 +11,7 @@ use fnsmith_object::{Object, ObjectRef, sha256};
 use fnsmith_pipeline::{ModuleBytes, ModuleName, Pipeline, Supplied};
 use fnsmith_plan::{
     Instance,
-    rollout::{LOOKUP_LABEL, Phase, Placement},
+    rollout::{LOOKUP_LABEL, Phase, Placement, StageName},
 };
 use fnsmith_registry::Puller;
 use fnsmith_sandbox::Answer;
@@ -20,7 +20,7 @@ use jiff::Timestamp;
 use super::site::Site;
 use crate::options::cache_dir;
 
-/// A looked-up object whose rollout is not at rest.
+/// A looked-up object whose rollout is not at rest, as one stage has it.
 pub(crate) struct HeldObject {
     pub(crate) object: ObjectRef,
     /// Its live version goes to no Function until somebody acts.
@@ -59,22 +59,30 @@ fn module(site: &Site, instance: &Instance, step: &SavedStep, known: &Pipeline) 
     }
 }
 
-pub(super) fn held_objects(site: &Site, instance: &Instance) -> anyhow::Result<Vec<HeldObject>> {
+/// Those of each of `stages`.
+pub(super) fn held_objects(
+    site: &Site,
+    instance: &Instance,
+    stages: &[StageName],
+) -> anyhow::Result<Vec<Vec<HeldObject>>> {
     let Site { remote, installation, .. } = site;
     let (config_maps, selector) =
         (Collection::config_maps(&installation.namespace), format!("{LOOKUP_LABEL}={}", instance.label()));
-    let mut held = Vec::new();
+    let mut held: Vec<_> = stages.iter().map(|_| Vec::new()).collect();
     for config_map in remote.wait(remote.api.list(&config_maps, Filter::labels(&selector)))? {
         let unreadable = |why| anyhow::anyhow!("the ConfigMap {} is unreadable: {why}", config_map.name());
         let (rollout, answers) = read_lookup(&config_map).map_err(unreadable)?;
-        if rollout.state.phase == Phase::Complete {
+        if rollout.phase() == Phase::Complete {
             continue;
         }
-        let machine = rollout.state.rollout(Timestamp::now());
-        let mut versions: Vec<_> =
-            answers.into_iter().map(|(id, saved)| (id, saved.answer.map_or(Answer::Absent, Answer::Found))).collect();
-        versions.sort_by_key(|(id, _)| (Some(id) != machine.base(), id.clone()));
-        held.push(HeldObject { is_withdrawn: rollout.state.is_withdrawn(), object: rollout.object, versions });
+        let answers = answers.into_iter().map(|(id, saved)| (id, saved.answer.map_or(Answer::Absent, Answer::Found)));
+        let mut versions: Vec<_> = answers.collect();
+        for (stage, held) in stages.iter().zip(&mut held) {
+            let machine = rollout.state.stage(stage).rollout(Timestamp::now());
+            versions.sort_by_key(|(id, _)| (Some(id) != machine.base(), id.clone()));
+            let is_withdrawn = rollout.state.is_withdrawn_up_to(stage);
+            held.push(HeldObject { is_withdrawn, object: rollout.object.clone(), versions: versions.clone() });
+        }
     }
     Ok(held)
 }

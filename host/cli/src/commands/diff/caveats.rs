@@ -1,6 +1,6 @@
 //! Warnings about what a diff does not show, or shows before the operator would do it.
 
-use fnsmith_plan::rollout::{LookupRollout, Phase, State};
+use fnsmith_plan::rollout::{LookupRollout, Phase, REST, State};
 use fnsmith_sdk::Diagnostic;
 
 use super::{
@@ -30,10 +30,18 @@ pub(super) fn all(
 fn of_rollouts(installation: &Installation, plugins: &ProposedPlugins, objects: &ProposedObjects) -> Vec<Diagnostic> {
     let mut causes = Vec::new();
     for state in installation.states() {
-        causes.extend(of_revision(state, plugins.differ() || state.observed != installation.fingerprint));
+        let is_outdated = plugins.differ() || state.observed != installation.fingerprint;
+        for (name, stage) in state.by_stage() {
+            let place = if state.stages.is_empty() { String::new() } else { format!("in the stage {name}, ") };
+            let is_outdated = is_outdated && state.stage_list.pin(name).is_none();
+            causes.extend(of_revision(stage, is_outdated).map(|cause| place + &cause));
+        }
+        if !state.stages_fault.is_empty() {
+            causes.push(format!("no rollout goes on until the stages are corrected: {}", state.stages_fault));
+        }
         let is_read = |change: &&LookupRollout| objects.lookups.has_fetched(&change.object);
-        let held = state.lookups.iter().filter(|change| change.state.phase != Phase::Complete);
-        for change in held.filter(|change| change.state.is_withdrawn() || is_read(change)) {
+        let held = state.lookups.iter().filter(|change| change.phase() != Phase::Complete);
+        for change in held.filter(|change| change.state.is_withdrawn_up_to(REST) || is_read(change)) {
             if !objects.releases(&change.object) {
                 causes.push(of_lookup(change));
             }
@@ -63,8 +71,8 @@ fn of_revision(state: &State, is_outdated: bool) -> Option<String> {
 }
 
 fn of_lookup(change: &LookupRollout) -> String {
-    let (name, phase) = (change.name(), change.state.phase);
-    match change.state.is_withdrawn() {
+    let (name, phase) = (change.name(), change.phase());
+    match change.state.is_withdrawn_up_to(REST) {
         true => format!("the change to {name} is `{phase}`, so each Function is shown with the version that it has"),
         false => {
             format!("this shows {name} as it is, but Functions get that only by its rollout, whose phase is `{phase}`")

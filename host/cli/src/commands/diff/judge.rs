@@ -7,7 +7,7 @@ use fnsmith_object::{Cause, Object, ObjectRef, Reason};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{
     DriftMode,
-    rollout::{Phase, State},
+    rollout::{Phase, StageName, State},
     untouched,
 };
 use serde_json::Value;
@@ -16,6 +16,7 @@ use super::{
     forecaster::{Forecaster, all_created},
     outlook::{Changes, FunctionOutlook, Outlook, PodCheck, Refusal},
     proposal::{ProposedObjects, ProposedPlugins},
+    stages::ProposedStages,
     subject::Subject,
     together::{self, Judged},
 };
@@ -32,6 +33,7 @@ pub(super) struct Judge<'a> {
     pub(super) placements: &'a Placements<'a>,
     pub(super) plugins: &'a ProposedPlugins,
     pub(super) objects: &'a ProposedObjects,
+    pub(super) stages: &'a ProposedStages,
     /// Some change was given, so a refusal that is none of its doing does not count against it.
     pub(super) has_change: bool,
     /// Functions that no operator serves are judged as if one did.
@@ -73,6 +75,16 @@ impl Judge<'_> {
     }
 
     fn one(&self, subject: &Subject) -> anyhow::Result<Judged> {
+        let mut judged = self.judge(subject)?;
+        judged.result.stage = (!self.stages.stages.is_empty()).then(|| self.stage_of(&subject.function));
+        Ok(judged)
+    }
+
+    fn stage_of(&self, function: &Value) -> StageName {
+        self.objects.lookups.stage_of(function, &self.stages.stages)
+    }
+
+    fn judge(&self, subject: &Subject) -> anyhow::Result<Judged> {
         let installation = &self.forecaster.site.installation;
         let plain = |outlook| {
             let result = FunctionOutlook::new(subject.function.id(), outlook);
@@ -94,7 +106,7 @@ impl Judge<'_> {
 
     fn decide(&self, subject: &Subject, function: &Value) -> Result<Judged, ApiError> {
         let state = self.unchanged_state(function);
-        let is_withheld = state.is_some_and(|state| self.withholds(state, function));
+        let is_withheld = self.deciding_stages(function).into_iter().any(|stage| self.withholds(stage, function));
         let judged = self.compare(&self.case(subject, function.clone(), is_withheld))?;
         // An edit that does not mend a blocked rollout goes out on the revision that the Function has.
         let still_blocks = matches!(&judged.result.outlook, Outlook::Refused(refusal) if refusal.blocks_rollout);
@@ -108,17 +120,34 @@ impl Judge<'_> {
     fn case<'a>(&self, subject: &'a Subject, function: Value, is_withheld: bool) -> Case<'a> {
         let Forecaster { site, children, .. } = self.forecaster;
         let before = self.placements.place(subject.live.as_ref().unwrap_or(&function), children.of(&function));
-        let pipeline = if is_withheld { &before.revision.pipeline } else { &self.plugins.wanted };
+        let wanted = self.stages.pin(&self.stage_of(&function)).unwrap_or(&self.plugins.wanted);
+        let pipeline = if is_withheld { &before.revision.pipeline } else { wanted };
         let after = site.render(pipeline, &function, &self.objects.lookups, &self.lasting_pins(&function, &before));
         let gets_new_revision = !Arc::ptr_eq(pipeline, &before.revision.pipeline);
         Case { subject, function, before, after, gets_new_revision }
     }
 
-    /// The state of the Function's rollout, if that is about the very plugins that are wanted.
+    /// The state of the Function's stage, if that is about the very plugins that are wanted.
     fn unchanged_state(&self, function: &Value) -> Option<&State> {
+        self.deciding_stages(function).pop()
+    }
+
+    /// The same, after the states of the stages that it waits for.
+    fn deciding_stages(&self, function: &Value) -> Vec<&State> {
         let installation = &self.forecaster.site.installation;
-        let state = installation.operator_of(function)?.state.as_ref()?;
-        (!self.plugins.differ() && state.observed == installation.fingerprint).then_some(state)
+        let Some(state) = installation.operator_of(function).and_then(|operator| operator.state.as_ref()) else {
+            return Vec::new();
+        };
+        let (own, proposed) = (self.stage_of(function), &self.stages.stages);
+        if let Some(pin) = proposed.pin(&own) {
+            return Vec::from_iter((state.stage_list.pin(&own) == Some(pin)).then(|| state.stage(&own)));
+        }
+        if self.plugins.differ() || state.observed != installation.fingerprint {
+            return Vec::new();
+        }
+        let earlier = state.by_stage().take_while(|(name, _)| **name != *own);
+        let awaited = earlier.filter(|(name, _)| state.stage_list.pin(name).is_none());
+        awaited.map(|(_, stage)| stage).chain([state.stage(&own)]).collect()
     }
 
     /// Whether the Function stays on the revision that it has. One that blocks a rollout is shown on the new one, to
@@ -226,7 +255,7 @@ impl Judge<'_> {
         }
         // It is the doing of plugins that the cluster has already, and has yet to roll out.
         let is_change = self.plugins.differ() || after.lookups.iter().any(|object| self.objects.changes(object));
-        if case.gets_new_revision && !is_change {
+        if case.gets_new_revision && !is_change && !self.stages.differ {
             return Ok(true);
         }
         let today = self.forecaster.outlook(function, &before.rendered)?;

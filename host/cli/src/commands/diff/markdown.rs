@@ -11,6 +11,7 @@ use super::{
     entries::Sign,
     report::Report,
     sections::{self, Line, Section},
+    stages::StageOutlook,
 };
 use crate::exit::Exit;
 
@@ -30,8 +31,8 @@ pub(super) fn of(report: &Report) -> String {
     let mut text = format!("### fnsmith diff: {verdict}\n");
     let mut sections = Vec::new();
     if let Some(found) = &report.found {
-        for sentence in found.summary().iter().rev() {
-            let _ = write!(text, "\n{}\n", clipped(&escaped(sentence), MAX_LINE_BYTES));
+        for sentence in found.summary().into_iter().rev().chain(found.stages.iter().map(StageOutlook::sentence)) {
+            let _ = write!(text, "\n{}\n", clipped(&escaped(&sentence), MAX_LINE_BYTES));
         }
         sections = sections::of(&found.outlooks);
     }

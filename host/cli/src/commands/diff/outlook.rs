@@ -1,12 +1,15 @@
 //! How one Function would fare.
 
 use fnsmith_object::{Cause, ObjectRef, path::Path};
+use fnsmith_plan::rollout::StageName;
 use serde_json::Value;
 
 use super::subject::Subject;
 
 pub(crate) struct FunctionOutlook {
     pub(crate) function: ObjectRef,
+    /// `None` if there are no stages.
+    pub(crate) stage: Option<StageName>,
     pub(crate) outlook: Outlook,
     pub(crate) new_warnings: Vec<String>,
     pub(crate) ended_warnings: Vec<String>,
@@ -100,7 +103,12 @@ pub(crate) struct FieldChange {
 
 impl FunctionOutlook {
     pub(super) fn new(function: ObjectRef, outlook: Outlook) -> Self {
-        Self { function, outlook, new_warnings: Vec::new(), ended_warnings: Vec::new() }
+        Self { function, stage: None, outlook, new_warnings: Vec::new(), ended_warnings: Vec::new() }
+    }
+
+    /// For when it fares otherwise than it would by itself.
+    pub(super) fn replace(&mut self, outlook: Outlook) {
+        *self = Self { stage: self.stage.take(), ..Self::new(self.function.clone(), outlook) };
     }
 
     /// What is written for it.

@@ -4,7 +4,7 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use fnsmith_object::{Object, ObjectKey, ObjectRef, compare::differences};
 use fnsmith_pipeline::{Entry, Pipeline, Resolver, Source};
-use fnsmith_plan::STAGING_ANNOTATION;
+use fnsmith_plan::{STAGING_ANNOTATION, rollout::State};
 use fnsmith_sandbox::Answer;
 use serde_json::{Value, json};
 
@@ -57,8 +57,8 @@ impl ProposedPlugins {
         // Any edit of a ConfigMap ends an undo, be it of a comment.
         let is_retouched =
             |source: &Source| installed.iter().any(|old| old.name == source.name && old.settings != source.settings);
-        let ends_undo =
-            site.installation.states().any(|state| state.undo.is_some()) && given.sources.iter().any(is_retouched);
+        let mut stages = site.installation.states().flat_map(State::by_stage);
+        let ends_undo = stages.any(|(_, stage)| stage.undo.is_some()) && given.sources.iter().any(is_retouched);
 
         let wanted = Arc::new(plugins::pipeline(plugins::overlaid(kept, given), host, reporter)?);
         let present = Pipeline::new(host.clone(), plugins::resolve(installed, host));

@@ -10,6 +10,7 @@ use super::{
     entries::Sign,
     outlook::{ChildChange, Effect, FieldChange, FunctionOutlook, Outlook, PodCheck},
     sections::{self, Line},
+    stages::StageOutlook,
     tally::Tally,
 };
 use crate::{exit::Exit, output::message::Message};
@@ -19,6 +20,7 @@ const BLOCKED: &str = "Preflight blocks the rollout, so the other Functions get 
 pub(super) struct Found {
     pub(super) outlooks: Vec<FunctionOutlook>,
     pub(super) deleted_plugins: Vec<String>,
+    pub(super) stages: Vec<StageOutlook>,
 }
 
 pub(super) struct Report {
@@ -54,6 +56,7 @@ impl Report {
             }
             text.push('\n');
         }
+        text.extend(found.stages.iter().map(|stage| stage.sentence() + "\n"));
         text + &found.summary().join("\n") + "\n"
     }
 
@@ -63,6 +66,7 @@ impl Report {
             "exitCode": self.exit as u8,
             "summary": found.map(|found| Tally::of(&found.outlooks)),
             "deletedPlugins": found.map_or(&[][..], |found| &found.deleted_plugins),
+            "stages": found.map_or(&[][..], |found| &found.stages),
             "functions": found.iter().flat_map(|found| &found.outlooks).map(function_json).collect::<Vec<_>>(),
             "messages": self.messages.iter().map(Message::json).collect::<Vec<_>>(),
         })
@@ -101,6 +105,7 @@ fn function_json(function: &FunctionOutlook) -> Value {
         }),
     };
     fnsmith_sdk::merge(&mut all, &json!(function.function));
+    fnsmith_sdk::merge(&mut all, &json!({"stage": function.stage}));
     all["children"] = function.changes().iter().flat_map(|changes| &changes.children).map(child_json).collect();
     all["restarts"] = function.restarts().into();
     all["newWarnings"] = json!(function.new_warnings);

@@ -30,7 +30,7 @@ fn with_vetoes_of_shared_objects(all: Vec<Judged>) -> Vec<FunctionOutlook> {
     let decide = |Judged { mut result, changed_objects, veto }| {
         if let Some(cause) = veto.filter(|_| changed_objects.iter().any(|object| readers[object] > 1)) {
             let refusal = Refusal::new(cause, true);
-            result = FunctionOutlook::new(result.function, Outlook::Refused(refusal));
+            result.replace(Outlook::Refused(refusal));
         }
         result
     };
@@ -47,8 +47,7 @@ fn refuse_shared_children(outlooks: &mut [FunctionOutlook]) {
         match created.iter().find_map(|child| Some((child, makers.get(&child.key())?))) {
             Some((child, maker)) => {
                 let message = format!("{maker} makes {child} too; two Functions cannot share an object");
-                *outlook =
-                    FunctionOutlook::new(outlook.function.clone(), Cause::new(Reason::ResourceExists, message).into());
+                outlook.replace(Cause::new(Reason::ResourceExists, message).into());
             }
             None => makers.extend(created.iter().map(|child| (child.key(), outlook.function.clone()))),
         }

@@ -3,13 +3,9 @@
 use fnsmith_builtins::CRDS;
 use fnsmith_cluster::{LeaseRecord, Request, Resource};
 use fnsmith_object::{Object, ObjectRef, items, text};
-use fnsmith_plan::rollout::{Phase, State};
 
 use super::{report::Report, subject::Subject};
-use crate::input::{
-    deployed::own_selector,
-    rollouts::{self, Rollout},
-};
+use crate::input::deployed::own_selector;
 
 const OLDEST_MINOR: u32 = 29;
 
@@ -123,42 +119,6 @@ pub(super) fn plugins(
         "plugin ConfigMaps that load: {}",
         pipeline.entries().filter(|entry| !entry.is_default).count()
     ));
-    Ok(())
-}
-
-pub(super) fn rollout(
-    Subject { remote, operator_namespace, .. }: &Subject<'_>,
-    report: &mut Report,
-) -> anyhow::Result<()> {
-    for Rollout { instance, state } in remote.wait(rollouts::all(&remote.api, operator_namespace))? {
-        let (message, remedy) = (
-            format!("the rollout of {instance} is {}", state.phase),
-            format!("see `fnsmith rollout status -n {operator_namespace}`"),
-        );
-        match state.phase {
-            Phase::Blocked | Phase::Halted => report.fail(format!("{message}: {}", state.message), remedy),
-            Phase::Aborted | Phase::Paused => report.warn(message, remedy),
-            _ => {}
-        }
-        if let Some(undo) = &state.undo {
-            let message =
-                format!("the plugins of {instance} are undone to {}, so their ConfigMaps do not count", undo.to);
-            report.warn(message, "correct the ConfigMaps; any edit of one ends the undo");
-        }
-        for lookup in state.lookups.iter().filter(|lookup| lookup.state.phase.is_stuck()) {
-            let State { phase, message, .. } = &lookup.state;
-            let message = format!("the change to {} is {phase}: {message}", lookup.object);
-            let remedy = format!("see `fnsmith rollout status -n {operator_namespace}`");
-            if *phase == Phase::Aborted { report.warn(message, remedy) } else { report.fail(message, remedy) }
-        }
-        if state.pods_forbidden {
-            report.warn(
-                format!("the rollout of {instance} judges by workloads alone, and takes any lost pod for a failure"),
-                "grant the operator list on pods and replicasets",
-            );
-        }
-    }
-    report.else_ok("none is stuck");
     Ok(())
 }
 

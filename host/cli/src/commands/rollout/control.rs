@@ -35,17 +35,22 @@ pub(super) async fn pause(target: &Target) -> anyhow::Result<Exit> {
 
 async fn order(target: &Target, command: Command, lookup: Option<&str>) -> anyhow::Result<Exit> {
     let encode = |state: &State, nonce| {
-        if lookup.is_some() && command == Command::Resume && state.paused {
-            return Err("all rollouts are paused; end that first, without --lookup".into());
+        let stage = target.stage.as_deref();
+        let is_paused = stage.map_or(state.is_paused_anywhere(), |stage| state.stage(stage).paused);
+        match lookup {
+            Some(_) if command == Command::Resume && is_paused => {
+                Err("all rollouts are paused; end that first, without --lookup".into())
+            }
+            _ => command.encode(state.subject_of(command, lookup, stage)?, stage, nonce),
         }
-        let subject = state.subject_of(command, lookup)?;
-        Ok(command.for_state(subject)?.encode(subject, nonce))
     };
     Ok(if send(target, encode).await?.is_some() { Exit::Done } else { Exit::Refused })
 }
 
 pub(super) async fn undo(target: &Target, to: Option<&str>) -> anyhow::Result<Exit> {
-    let Some(rollouts) = send(target, |state, nonce| Command::encode_undo(state, to, nonce)).await? else {
+    let Some(rollouts) =
+        send(target, |state, nonce| Command::encode_undo(state, target.stage.as_deref(), to, nonce)).await?
+    else {
         return Ok(Exit::Refused);
     };
     let mut exit = Exit::Done;
@@ -82,7 +87,7 @@ async fn send(
         let mut rollouts = target.rollouts(&api).await?;
         rollouts.retain(|Rollout { instance, state }| sent.contains(&(instance.clone(), state.command.clone())));
         if rollouts.len() == sent.len() {
-            print(&describe(&rollouts))?;
+            print(&describe(&rollouts, target.stage.as_deref()))?;
             return Ok(Some(rollouts));
         }
         tokio::time::sleep(Duration::from_millis(200)).await;

@@ -2,32 +2,59 @@
 
 use clap::builder::styling::AnsiColor;
 use fnsmith_object::printable;
-use fnsmith_plan::rollout::{Note, Phase, State, Waves};
+use fnsmith_plan::rollout::{Note, Phase, Stages, State, Waves};
 
 use crate::input::rollouts::Rollout;
 
 const NAMES_SHOWN: usize = 10;
 
-pub(super) fn describe(rollouts: &[Rollout]) -> String {
-    rollouts.iter().map(describe_one).collect::<Vec<_>>().join("\n")
+/// With `only`, the other stages are left out.
+pub(super) fn describe(rollouts: &[Rollout], only: Option<&str>) -> String {
+    rollouts.iter().map(|rollout| describe_one(rollout, only)).collect::<Vec<_>>().join("\n")
 }
 
-fn describe_one(Rollout { instance, state }: &Rollout) -> String {
-    let mut own = state.clone();
+fn describe_one(Rollout { instance, state }: &Rollout, only: Option<&str>) -> String {
+    let (mut own, phase) = (state.clone(), state.phase_in(only));
     // Under a lookup's phase, the counts of a revision that is through would be taken for the lookup's.
-    if state.overall_phase() != state.phase {
+    if phase != state.phase && state.stages.is_empty() {
         own.waves = Waves::default();
         own.way_back = Waves::default();
     }
-    let mut text = heading(&format!("Rollout of {}", instance.name()), state.overall_phase()) + &details(&own);
+    let mut text = heading(&format!("Rollout of {}", instance.name()), phase);
+    if !state.stages_fault.is_empty() {
+        text += &line("stages", &format!("{}; no Function moves forward until then", state.stages_fault));
+    }
+    text += &stages(&own, &state.stage_list, only);
     for lookup in &state.lookups {
-        text += &heading(&format!("Change to {}", lookup.name()), lookup.state.phase);
-        text += &details(&lookup.state);
+        text += &heading(&format!("Change to {}", lookup.name()), lookup.state.phase_in(only));
+        text += &stages(&lookup.state, &Stages::default(), only);
     }
     if state.more_lookups > 0 {
         text += &format!("And the changes to {} more objects\n", state.more_lookups);
     }
     text
+}
+
+/// `settings` has the waits and the pins to show.
+fn stages(state: &State, settings: &Stages, only: Option<&str>) -> String {
+    if state.stages.is_empty() && settings.is_empty() {
+        return details(state);
+    }
+    let mut text = String::new();
+    for (name, stage) in state.by_stage().filter(|(name, _)| only.is_none_or(|only| only == *name)) {
+        let setting = match (settings.pin(name), settings.after(name)) {
+            (Some(pin), _) => format!(", pinned to {pin}"),
+            (None, Some(after)) => format!(", after {after}"),
+            (None, None) => String::new(),
+        };
+        let part = heading(&format!("Stage {name}{setting}"), stage.phase) + &details(stage);
+        text.extend(part.lines().map(|line| format!("  {line}\n")));
+    }
+    text
+}
+
+fn line(label: &str, value: &str) -> String {
+    format!("  {label:10} {}\n", printable(value))
 }
 
 fn heading(title: &str, phase: Phase) -> String {
@@ -42,7 +69,7 @@ fn heading(title: &str, phase: Phase) -> String {
 
 fn details(state: &State) -> String {
     let mut text = String::new();
-    let mut line = |label: &str, value: &str| text.push_str(&format!("  {label:10} {}\n", printable(value)));
+    let mut line = |label: &str, value: &str| text.push_str(&line(label, value));
     line("last good", &state.stable.as_ref().map_or("none".into(), ToString::to_string));
     if let Some(candidate) = &state.candidate {
         let doubt = if state.unproven { ", unproven: no Function that it changes has run pods on it" } else { "" };

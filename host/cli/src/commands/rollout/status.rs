@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 use fnsmith_cluster::{Api, Collection, Filter};
 use fnsmith_object::printable;
 use fnsmith_pipeline::PLUGIN_SELECTOR;
-use fnsmith_plan::rollout::{Phase, Waves, fingerprint};
+use fnsmith_plan::rollout::{Phase, Stages, State, Waves, fingerprint};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
 use super::{describe::describe, target::Target};
 use crate::{
     exit::Exit,
-    input::rollouts::Rollout,
+    input::rollouts::{Rollout, stages_config_map},
     options,
     output::{
         console::{note, print},
@@ -47,15 +47,17 @@ pub(crate) struct Args {
 async fn has_seen_plugins(api: &Api, namespace: &str, rollouts: &[Rollout]) -> anyhow::Result<bool> {
     let config_maps = api.list(&Collection::config_maps(namespace), Filter::labels(PLUGIN_SELECTOR)).await?;
     let current = fingerprint(&config_maps);
-    Ok(rollouts.iter().all(|rollout| rollout.state.observed == current))
+    let stages = Stages::fingerprint(stages_config_map(api, namespace).await?.as_ref());
+    Ok(rollouts.iter().all(|Rollout { state, .. }| state.observed == current && state.stages_observed == stages))
 }
 
 pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
     let (api, namespace, started) = (args.target.cluster.connect().await?, &args.target.namespace, Instant::now());
     let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{bar:40} {msg}")?);
+    let only = args.target.stage.as_deref();
     loop {
         let rollouts = args.target.rollouts(&api).await?;
-        let phases = || rollouts.iter().map(|rollout| rollout.state.overall_phase());
+        let phases = || rollouts.iter().map(|rollout| rollout.state.phase_in(only));
         let (is_stuck, is_complete) = (phases().any(Phase::is_stuck), phases().all(|phase| phase == Phase::Complete));
         let is_unseen = (is_stuck || is_complete) && !has_seen_plugins(&api, namespace, &rollouts).await?;
         // Nothing shows whether the operator has seen an edit of a looked-up object, so it gets a moment to.
@@ -64,9 +66,9 @@ pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
         let is_late = !is_early && args.timeout.is_some_and(|timeout| started.elapsed() > timeout);
         if !args.watch || has_ended || is_late {
             bar.finish_and_clear();
-            show(&rollouts, args.output)?;
+            show(&rollouts, only, args.output)?;
             if is_unseen {
-                note("the operator has not taken up the latest plugin change yet");
+                note("the operator has not taken up the latest change to the plugins or the stages yet");
             }
             if args.watch && !has_ended {
                 Message::error("the rollout did not end within --timeout").print();
@@ -84,6 +86,7 @@ fn show_progress(bar: &ProgressBar, rollouts: &[Rollout], is_unseen: bool) {
         .flat_map(|rollout| {
             [&rollout.state].into_iter().chain(rollout.state.lookups.iter().map(|lookup| &lookup.state))
         })
+        .flat_map(|state| state.by_stage().map(|(_, stage)| stage))
         .filter(|state| state.phase != Phase::Complete && !is_unseen)
         .collect();
     let waves = || {
@@ -102,24 +105,73 @@ fn show_progress(bar: &ProgressBar, rollouts: &[Rollout], is_unseen: bool) {
     bar.set_message(message);
 }
 
-fn show(rollouts: &[Rollout], output: Option<Output>) -> std::io::Result<()> {
-    let with_name = |Rollout { instance, state }: &Rollout| {
-        let mut document = json!(state);
-        // These are the operator's own, or have a command of their own.
-        let inner = json!({"machine": null, "takeoverMachine": null, "unplaced": null, "history": null});
-        fnsmith_sdk::merge(&mut document, &inner);
-        for lookup in document.get_mut("lookups").and_then(Value::as_array_mut).into_iter().flatten() {
-            let unused = json!({"format": null, "observed": null, "command": null, "takeover": null, "undo": null, "withdrawn": null});
-            fnsmith_sdk::merge(lookup, &inner);
-            fnsmith_sdk::merge(lookup, &unused);
+/// Without the keys that are the operator's own, or have a command of their own.
+fn shown(state: &State, also_hidden: &[&str]) -> Value {
+    const INNER: [&str; 9] = [
+        "machine",
+        "takeoverMachine",
+        "unplaced",
+        "history",
+        "stageList",
+        "stagesObserved",
+        "allowed",
+        "sequence",
+        "tenures",
+    ];
+    let mut document = json!(state);
+    if let Some(fields) = document.as_object_mut() {
+        fields.retain(|key, _| !INNER.iter().chain(also_hidden).any(|hidden| hidden == key));
+    }
+    document
+}
+
+/// A state with its stages, `rest` among them. Its other keys are those of the last stage that is shown.
+fn with_stages(state: &State, settings: &Stages, only: Option<&str>, hidden: &[&str]) -> Value {
+    const SHARED: [&str; 9] = [
+        "format",
+        "observed",
+        "command",
+        "takeover",
+        "stages",
+        "stagesFault",
+        "lookups",
+        "moreLookups",
+        "withdrawnPlugins",
+    ];
+    let mut document = shown(state, hidden);
+    if state.stages.is_empty() && settings.is_empty() {
+        return document;
+    }
+    let mut stages = Vec::new();
+    for (name, stage) in state.by_stage().filter(|(name, _)| only.is_none_or(|only| only == *name)) {
+        let mut own = shown(stage, &[hidden, &SHARED].concat());
+        for (key, value) in own.as_object().into_iter().flatten() {
+            document[key] = value.clone();
         }
-        document["phase"] = json!(state.overall_phase());
-        document["operator"] = json!(instance.name());
-        document
-    };
-    let document = json!({"rollouts": rollouts.iter().map(with_name).collect::<Value>()});
+        fnsmith_sdk::merge(&mut own, &json!({"name": name, "pin": settings.pin(name), "after": settings.after(name)}));
+        stages.push(own);
+    }
+    document["stages"] = stages.into();
+    document["phase"] = json!(state.phase_in(only));
+    document
+}
+
+fn document(Rollout { instance, state }: &Rollout, only: Option<&str>) -> Value {
+    let mut document = with_stages(state, &state.stage_list, only, &[]);
+    for (index, lookup) in state.lookups.iter().enumerate() {
+        let unused = ["format", "observed", "command", "takeover", "undo", "withdrawn"];
+        document["lookups"][index] = with_stages(&lookup.state, &Stages::default(), only, &unused);
+        document["lookups"][index]["object"] = json!(lookup.object);
+    }
+    document["phase"] = json!(state.phase_in(only));
+    document["operator"] = json!(instance.name());
+    document
+}
+
+fn show(rollouts: &[Rollout], only: Option<&str>, output: Option<Output>) -> std::io::Result<()> {
+    let documents = || rollouts.iter().map(|rollout| document(rollout, only)).collect::<Value>();
     print(&match output {
-        Some(output) => output.write(&document),
-        None => describe(rollouts),
+        Some(output) => output.write(&json!({"rollouts": documents()})),
+        None => describe(rollouts, only),
     })
 }

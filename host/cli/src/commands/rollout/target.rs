@@ -21,6 +21,9 @@ pub(crate) struct Target {
     /// Only this shard [default: all]
     #[arg(long, value_name = "NAME")]
     shard: Option<String>,
+    /// Only this stage [default: all, or the only one that the command could mean]
+    #[arg(long, value_name = "NAME")]
+    pub(super) stage: Option<String>,
     #[command(flatten)]
     pub(super) cluster: ClusterOptions,
 }
@@ -41,6 +44,11 @@ impl Target {
             !rollouts.is_empty(),
             "there is no rollout in `{namespace}`; check --namespace and --shard, and that an operator has run"
         );
+        // A shard may not have seen a new stage yet.
+        let mut checks = rollouts.iter().filter_map(|rollout| Some(rollout.state.check_stage(self.stage.as_ref()?)));
+        if checks.clone().all(|check| check.is_err()) {
+            checks.try_for_each(|check| check.map_err(anyhow::Error::msg))?;
+        }
         Ok(rollouts)
     }
 }
