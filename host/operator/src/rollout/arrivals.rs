@@ -6,7 +6,7 @@ use fnsmith_cluster::ApiError;
 use fnsmith_object::{Object, printable};
 use fnsmith_plan::{
     Instance, OPERATOR_ANNOTATION,
-    rollout::{StageName, State},
+    rollout::{Mark, StageName, State},
     untouched::is_active,
 };
 use futures::{StreamExt, stream};
@@ -77,7 +77,10 @@ impl Controller {
         let (context, theirs, doubts, is_known) = (&context, &theirs, &doubts, saved.is_some() && has_all);
         let place_one = |arrival: Arrival| async move {
             let mut candidates = Candidates::of(theirs, &arrival.from, loaded, latest, doubts);
-            candidates.is_in_doubt |= !is_known;
+            // The other shard stops naming a revision as soon as its last Function on it has left.
+            candidates.add(loaded.keys(), loaded);
+            let is_forgotten = Mark::of(&arrival.children).is_some_and(|mark| !loaded.contains_key(&mark.to));
+            candidates.is_in_doubt |= !is_known || is_forgotten;
             let children = Children::Foreign(&arrival.children);
             let placed = place(context, &arrival.function, children, arrival.to, &candidates).await?;
             Ok::<_, ApiError>((arrival.function.key, placed.assignment))

@@ -42,12 +42,20 @@ impl<'a> Candidates<'a> {
         let base = stage.rollout(Timestamp::now()).base().and_then(|base| loaded.get(base));
         let is_in_doubt = base.is_none() || stage.unplaced;
         let present = latest.id.iter().filter(|_| is_in_doubt);
-        let mut revisions = vec![base.unwrap_or(latest)];
-        for id in stage.stable.iter().chain(&stage.in_use).chain(shard.placements()).chain(present) {
-            let is_new = revisions.iter().all(|known| known.id.as_ref() != Some(id));
-            revisions.extend(loaded.get(id).filter(|_| is_new));
+        let mut candidates = Self { stage, revisions: vec![base.unwrap_or(latest)], doubts, is_in_doubt };
+        candidates.add(stage.stable.iter().chain(&stage.in_use).chain(shard.placements()).chain(present), loaded);
+        candidates
+    }
+
+    pub(super) fn add<'b>(
+        &mut self,
+        ids: impl IntoIterator<Item = &'b Placement>,
+        loaded: &'a HashMap<Placement, Arc<Revision>>,
+    ) {
+        for id in ids {
+            let is_new = self.revisions.iter().all(|known| known.id.as_ref() != Some(id));
+            self.revisions.extend(loaded.get(id).filter(|_| is_new));
         }
-        Self { stage, revisions, doubts, is_in_doubt }
     }
 }
 

@@ -100,9 +100,7 @@ impl Controller {
         let bases =
             |controller: &Self| Vec::from_iter(controller.state.by_stage().map(|(_, stage)| stage.stable.clone()));
         let before = bases(self);
-        for sibling in self.siblings.in_use() {
-            self.state.hear(&sibling, Timestamp::now());
-        }
+        self.state.hear(&self.siblings.in_use(), Timestamp::now());
         if bases(self) != before {
             self.context.placements.assign_all();
         }

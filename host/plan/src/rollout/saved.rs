@@ -1,5 +1,6 @@
 //! The document that is saved of an operator's rollouts, and that `fnsmith rollout status` shows.
 
+mod halts;
 mod offer;
 mod shards;
 mod show;

@@ -11,7 +11,7 @@ use super::{placement::Placement, report::Phase};
 #[serde(rename_all = "camelCase")]
 pub(super) struct Asked {
     pub(super) placement: Placement,
-    at: Timestamp,
+    pub(super) at: Timestamp,
     /// The fingerprint of the plugin ConfigMaps that it was made from.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(super) plugins: String,

@@ -11,7 +11,6 @@ use super::{
     report::{Note, Phase},
     sighting::Sighting,
 };
-use crate::instance::Instance;
 
 /// The state of one machine.
 #[derive(Clone, Debug, PartialEq)]
@@ -121,11 +120,11 @@ pub(super) struct Halt {
 }
 
 impl Halt {
-    /// The same halt, as the other shards tell it.
-    pub(super) fn heard_from(self, shard: &Instance) -> Self {
-        const START: &str = "in the shard ";
+    /// The same halt, as the other shards or stages tell it.
+    pub(super) fn heard_from(self, place: &str) -> Self {
+        const START: &str = "in the ";
         let is_passed_on = self.message.starts_with(START);
-        let message = if is_passed_on { self.message } else { format!("{START}{shard}, {}", self.message) };
+        let message = if is_passed_on { self.message } else { format!("{START}{place}, {}", self.message) };
         Self { message, culprit: None, ..self }
     }
 }

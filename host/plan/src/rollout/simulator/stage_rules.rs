@@ -21,8 +21,8 @@ pub(super) struct StageRules {
     good: BTreeMap<Place, Second>,
     /// The revisions that the earlier stages have let through to a stage, or a person has.
     let_through: BTreeSet<(StageName, usize)>,
-    /// The halts that nobody has overruled, each with its stage.
-    halted: BTreeSet<(StageName, usize)>,
+    /// The halts that nobody has overruled, each with its stage and its time.
+    halted: BTreeMap<(StageName, usize), Second>,
 }
 
 impl StageRules {
@@ -33,7 +33,7 @@ impl StageRules {
             soaked: BTreeSet::new(),
             good: BTreeMap::new(),
             let_through: BTreeSet::new(),
-            halted: BTreeSet::new(),
+            halted: BTreeMap::new(),
         }
     }
 
@@ -45,7 +45,7 @@ impl StageRules {
             }
         }
         // Whoever applies a halted revision again after another has asked for it.
-        self.halted.retain(|(_, halted)| cluster.plugins.is_none_or(|plugins| plugins == *halted));
+        self.halted.retain(|(_, halted), _| cluster.plugins.is_none_or(|plugins| plugins == *halted));
         for command in cluster.shards.iter().filter_map(|shard| shard.command.as_ref()) {
             if let ["let-through", revision, _, stage] = command.split(' ').collect::<Vec<_>>()[..] {
                 self.let_through.insert((stage.into(), revision.parse().unwrap()));
@@ -81,7 +81,9 @@ impl StageRules {
                 continue;
             }
             let is_trial = candidate == Some(revision);
-            if self.halted.iter().any(|(stage, halted)| *halted == revision && (is_trial || stage == name)) {
+            // The other machines have taken their step of this tick before they can hear of it.
+            let mut known = self.halted.iter().filter(|(_, at)| **at < cluster.now).map(|(halt, _)| halt);
+            if known.any(|(stage, halted)| *halted == revision && (is_trial || stage == name)) {
                 return Err(format!("rule 4: the halted revision {revision} is sent to Function {index} in {name}"));
             }
             let has_had_it = self.good.keys().any(|(_, stage, good)| (stage, *good) == (name, revision));
@@ -93,7 +95,7 @@ impl StageRules {
         let is_new_halt = step.report.phase == Phase::Halted && step.rollout.is_withdrawn() && !before.is_withdrawn();
         let is_by_pods = step.rollout.culprit().is_some();
         if let Some(revision) = candidate.filter(|_| is_new_halt && is_by_pods && is_saved && pin.is_none()) {
-            self.halted.insert((name.clone(), revision));
+            self.halted.insert((name.clone(), revision), cluster.now);
         }
         Ok(())
     }

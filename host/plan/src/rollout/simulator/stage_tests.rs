@@ -70,6 +70,11 @@ fn once_all_is_calm_a_change_of_shards_moves_no_function() {
             Vec::from_iter(simulation.cluster.functions.iter().map(|function| function.written))
         };
         let before = children_after(&mut simulation, 250);
+        // That rollout is not over, and another shard's Functions may give it the canary that it lacks.
+        let mut states = simulation.cluster.shards.iter().filter_map(|shard| shard.saved.as_ref());
+        if states.any(|state| state.by_stage().any(|(_, stage)| stage.unproven)) {
+            continue;
+        }
         for ticks in [40, 1, 40, 40] {
             simulation.cluster.is_split ^= true;
             assert_eq!(children_after(&mut simulation, ticks), before, "seed {seed}: {}", simulation.cluster);

@@ -101,13 +101,13 @@ impl Driver {
             Others { records, is_outdated: !shared.siblings.is_empty() && !context.watches.records().is_current() };
 
         let own = &mut self.saved.state;
-        for sibling in self.others.siblings(shared) {
-            let has_halted = sibling.state.by_stage().any(|(_, stage)| stage.candidate_phase == Phase::Halted);
-            if has_halted && own.stages.is_empty() && !shared.stages.is_empty() {
-                own.restage(shared.stages.clone(), &Default::default(), Timestamp::now());
-            }
-            own.hear(&sibling, Timestamp::now());
+        let siblings = self.others.siblings(shared);
+        let mut theirs = siblings.iter().flat_map(|sibling| sibling.state.by_stage());
+        let has_halted = theirs.any(|(_, stage)| stage.candidate_phase == Phase::Halted);
+        if has_halted && own.stages.is_empty() && !shared.stages.is_empty() {
+            own.restage(shared.stages.clone(), &Default::default(), Timestamp::now());
         }
+        own.hear(&siblings, Timestamp::now());
         // The way back may be a version that only the other shard has kept.
         for id in own.placements() {
             let theirs = self.others.records.values().find_map(|(_, theirs)| theirs.versions.get(id));

@@ -36,18 +36,22 @@ pub(super) fn first_state(shard: usize, cluster: &Cluster) -> State {
     state
 }
 
-/// The revision that the Function's children have, among those that `saved` names. `None` if it is to be frozen.
-fn place(index: usize, saved: &State, cluster: &Cluster) -> Option<usize> {
+/// The revision that the Function's children have, among those that the shard that had it, or our own, names.
+/// `None` if it is to be frozen.
+fn place(index: usize, saved: &State, own: &State, cluster: &Cluster) -> Option<usize> {
     let function = &cluster.functions[index];
     let stage = saved.stage(&cluster.stage_of(index, &saved.stage_list));
     let (rollout, is_in_doubt) = (stage.rollout(time(cluster.now)), stage.is_in_doubt());
     let base = rollout.base().map(revision_of).or(cluster.plugins);
-    let named = stage.stable.iter().chain(&stage.in_use).chain(saved.placements()).map(revision_of);
+    let named = stage.stable.iter().chain(&stage.in_use).chain(saved.placements());
+    let named = named.chain(own.placements()).chain(own.coming()).map(revision_of);
     let revisions: Vec<_> = base.into_iter().chain(named).chain(cluster.plugins.filter(|_| is_in_doubt)).collect();
     let fits = |revision: &usize| function.written == Some((cluster.render(index, *revision), function.generation));
     let mark = function.mark.as_ref().filter(|_| !rollout.is_resting() || is_in_doubt);
     let likely = rollout.unmarked_move(&function.key, mark).into_iter().chain(mark.map(|mark| &mark.to));
     let likely = likely.map(revision_of).filter(|likely| revisions.contains(likely));
+    let is_forgotten = function.mark.as_ref().is_some_and(|mark| !revisions.contains(&revision_of(&mark.to)));
+    let is_in_doubt = is_in_doubt || is_forgotten && !std::ptr::eq(saved, own);
     likely.chain(revisions.iter().copied()).find(fits).or(base.filter(|_| !is_in_doubt))
 }
 
@@ -71,7 +75,7 @@ impl Leader {
     pub(super) fn place_own(&mut self, cluster: &Cluster) {
         for index in self.written(cluster).into_iter().filter(|index| cluster.functions[*index].writer == self.shard) {
             let (stage, revision) =
-                (cluster.stage_of(index, &self.state.stage_list), place(index, &self.state, cluster));
+                (cluster.stage_of(index, &self.state.stage_list), place(index, &self.state, &self.state, cluster));
             self.assigned.insert(index, Assignment { stage, revision, mark: None });
         }
     }
@@ -113,9 +117,7 @@ impl Leader {
         if !self.siblings(cluster).is_empty() {
             self.assign_all(cluster);
         }
-        for sibling in self.siblings(cluster) {
-            self.state.hear(&sibling, now);
-        }
+        self.state.hear(&self.siblings(cluster), now);
         for shard in 0..SHARDS {
             if cluster.shards[shard].saved.is_some() && !is_in_use(shard, cluster) && dice.chance(0.05) {
                 cluster.shards[shard] = Default::default();
@@ -150,7 +152,7 @@ impl Leader {
     fn take_in(&mut self, index: usize, cluster: &mut Cluster) {
         let (stage, now) = (cluster.stage_of(index, &self.state.stage_list), time(cluster.now));
         let theirs = cluster.shards[cluster.functions[index].writer].saved.clone();
-        let revision = place(index, theirs.as_ref().unwrap_or(&self.state), cluster);
+        let revision = place(index, theirs.as_ref().unwrap_or(&self.state), &self.state, cluster);
         if let Some(theirs) = theirs {
             self.assign_all(cluster);
             let mut members = self.assigned.iter().filter(|(_, assignment)| assignment.stage == stage);
