@@ -64,6 +64,11 @@ plugins: {}
 drift: repair
 # Let a Function's owner stop its repair, with fnsmith.dev/suspend and fnsmith.dev/drift.
 ownerOverrides: true
+# Who may give an object that has no owner to a Function: annotation, consent or never.
+adopt: annotation
+# Who gets the reader role, which `fnsmith diff` and `doctor` need: {kind: Group, name: developers}. It reveals every
+# plugin, and what is rendered for every Function.
+readers: []
 rollout:
   staging: true
   # Functions that may be updated and not yet healthy: a share, or a count.
@@ -71,6 +76,8 @@ rollout:
   deadline: 5m
   # How long a canary must stay healthy, unless its probes need longer to fail.
   soak: 30s
+  # The order in which Functions get a change: {name: prod, namespaces: [prod], after: 1h}. See docs/stages.md.
+  stages: []
 
 # One operator for each entry: {name: batch, selector: tier=batch, watchNamespaces: [jobs]}
 shards: []

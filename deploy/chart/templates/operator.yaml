@@ -72,6 +72,10 @@ spec:
         {{- if eq (toString $.Values.ownerOverrides) "false" }}
         - --no-owner-overrides
         {{- end }}
+        {{- /* The default has no flag, so that an image of an earlier release still starts. */}}
+        {{- if ne ($.Values.adopt | default "annotation") "annotation" }}
+        - --adopt={{ $.Values.adopt }}
+        {{- end }}
         {{- range $flag, $_ := $trust }}
         - --{{ $flag }}=/trust/{{ $flag }}
         {{- end }}
