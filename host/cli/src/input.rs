@@ -11,6 +11,7 @@ pub(crate) mod fleet;
 pub(crate) mod installation;
 pub(crate) mod locator;
 pub(crate) mod lookups;
+mod makers;
 pub(crate) mod manifest;
 pub(crate) mod parse;
 pub(crate) mod placement;

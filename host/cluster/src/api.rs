@@ -90,6 +90,11 @@ impl Api {
         Ok(Self { client, is_patient: caller == Caller::Command, shared: shared.into() })
     }
 
+    /// The namespace of the kubeconfig's context.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
     /// The same, with connections of its own that belong to the present runtime.
     pub fn apart(&self) -> anyhow::Result<Self> {
         Ok(Self { client: self.shared.endpoint.client()?, ..self.clone() })

@@ -80,15 +80,23 @@ impl<'a> Forecast<'a> {
     pub async fn new(view: &impl LiveView, rendered: &'a [Value], claim: &Claim<'_>) -> Result<Self, ForecastError> {
         let mut children = Vec::new();
         let mut resources = Vec::new();
+        let mut plan = Plan::empty();
         for object in rendered {
             let id = object.id();
-            let resource = usable(&id, view.kind_of(&id).await?).map_err(Obstacle::UnusableKind)?;
+            let resource = match usable(&id, view.kind_of(&id).await?) {
+                Ok(resource) => resource,
+                Err(cause) if cause.reason == Reason::KindMissing => {
+                    plan.do_without(object, cause).map_err(Obstacle::UnusableKind)?;
+                    continue;
+                }
+                Err(cause) => return Err(Obstacle::UnusableKind(cause).into()),
+            };
             let live = view.child(&id, &resource).await?;
             let live_hash = live.as_ref().and_then(|live| live.hash);
             children.push(Child { id, rendered: object, live: live.map(|live| live.object), live_hash });
             resources.push(resource);
         }
-        Ok(Self { plan: Plan::new(children, claim)?, resources })
+        Ok(Self { plan: plan.with(children, claim)?, resources })
     }
 
     /// Where one of the plan's children is written.

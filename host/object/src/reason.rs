@@ -21,6 +21,9 @@ pub enum Reason {
     OtherOperator,
     ResourceExists,
 
+    // What an add-on reports on a child.
+    ChildNotReady,
+
     // What the API server answers.
     AdmissionWarning,
     Forbidden,
@@ -40,6 +43,7 @@ pub enum Reason {
     RivalController,
     TakeoverPending,
     TookOver,
+    Unscaled,
 
     // How a workload stands.
     Idle,

@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use fnsmith_object::GroupKind;
-use fnsmith_plan::{DriftMode, Instance, PluginRules, Published, remove_overrides, rollout::Pace};
+use fnsmith_plan::{Adoption, DriftMode, Instance, PluginRules, Published, remove_overrides, rollout::Pace};
 use serde_json::Value;
 
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct Config {
     /// `None` turns leader election off.
     pub lease_duration: Option<Duration>,
     pub drift: DriftMode,
+    pub adopt: Adoption,
     /// `None` turns staging off.
     pub pace: Option<Pace>,
     pub editors: Vec<String>,
@@ -40,6 +41,7 @@ impl Config {
             kinds: self.kinds.clone(),
             editors: self.editors.clone(),
             drift: self.drift,
+            adopt: self.adopt,
             staging: self.pace.is_some(),
             secret_access: self.secret_access,
             owner_overrides: self.owner_overrides,

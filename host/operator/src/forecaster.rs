@@ -6,7 +6,7 @@ use fnsmith_cluster::{
     Api, ApiError, Availability, Forecast, ForecastError, LiveChild, LiveView, Resource,
     cache::{Purpose, WatchState},
 };
-use fnsmith_object::{Object, ObjectRef};
+use fnsmith_object::{Object, ObjectKey, ObjectRef};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{Claim, Likeness, Obstacle, Plan, other_operator};
 use serde_json::Value;
@@ -36,8 +36,19 @@ impl Forecaster {
         resources: &'a [Value],
         reading: Reading,
     ) -> Result<Forecast<'a>, ForecastError> {
+        self.forecast_taking(function, resources, reading, &[]).await
+    }
+
+    /// The same, for a Function that gets the `swapped` children of others.
+    pub(crate) async fn forecast_taking<'a>(
+        &self,
+        function: &Function,
+        resources: &'a [Value],
+        reading: Reading,
+        swapped: &[ObjectKey],
+    ) -> Result<Forecast<'a>, ForecastError> {
         let (identity, is_running) = (self.watches.config.identity(), |lease: &str| self.watches.is_running(lease));
-        let claim = self.claim(function, &identity, &is_running);
+        let claim = Claim { swapped, ..self.claim(function, &identity, &is_running) };
         let view = CacheView { forecaster: self, function: &function.key, reading };
         let mut forecast = Forecast::new(&view, resources, &claim).await?;
         if forecast.plan.creates_workload() {
@@ -45,6 +56,12 @@ impl Forecaster {
             forecast.plan.inherit_scale(&dropped);
         }
         Ok(forecast)
+    }
+
+    /// See [`Plan::unscale`].
+    pub(crate) fn unscale(&self, function: &Function, plan: &mut Plan<'_>, dropped: &[Value]) {
+        let (identity, is_running) = (self.watches.config.identity(), |lease: &str| self.watches.is_running(lease));
+        plan.unscale(dropped, &self.claim(function, &identity, &is_running));
     }
 
     /// Why the Function is another fnsmith's, if one of `children` shows that.
@@ -65,6 +82,8 @@ impl Forecaster {
             identity: Some(identity),
             selector: config.selector.as_deref(),
             editors: &config.editors,
+            adoption: config.adopt,
+            swapped: &[],
             is_running,
         }
     }

@@ -4,7 +4,9 @@ use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use fnsmith_object::LocalHash;
 use fnsmith_pipeline::Verdict;
-use fnsmith_plan::{Accepted, Announced, FunctionState, History, MissingObject, health::Progress, server::Outage};
+use fnsmith_plan::{
+    Accepted, Announced, FunctionState, History, MissingObject, Motives, health::Progress, server::Outage,
+};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::AbortHandle;
@@ -27,6 +29,7 @@ pub(crate) struct Memory {
     /// Boxed, since few Functions of a fleet have one.
     pub(crate) outage: Option<Box<Outage>>,
     pub(crate) missing: MissingObject,
+    pub(crate) motives: Motives,
     pub(crate) announced: Announced,
     /// The status as we sent it. It is kept only while the CRD prunes part of it.
     pub(crate) sent_status: Option<Value>,

@@ -118,6 +118,16 @@ impl Metrics {
         })
     }
 
+    /// Drops the series of the plugins that are in no revision any more.
+    pub(crate) fn retain_plugins(&self, exists: impl Fn(&str) -> bool) {
+        for gone in self.plugin_labels.lock().extract_if(|plugin| !exists(plugin)) {
+            let label = [("plugin", gone)];
+            self.plugin_calls.remove(&label);
+            self.plugin_failures.remove(&label);
+            self.plugin_seconds.remove(&label);
+        }
+    }
+
     /// Each of `rules` is a plugin and one of its rules, and is shown even if nothing breaks it.
     pub(crate) fn show_rules<'a>(
         &self,

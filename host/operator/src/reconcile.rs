@@ -5,6 +5,8 @@ pub(crate) mod converge;
 pub(crate) mod health;
 pub(crate) mod hold;
 pub(crate) mod status;
+mod swaps;
+pub(crate) mod write_log;
 
 use std::{
     sync::Arc,
@@ -14,7 +16,8 @@ use std::{
 use fnsmith_cluster::{ApiError, why_untouched};
 use fnsmith_object::{Cause, Object, Reason, Workload, printable};
 use fnsmith_pipeline::{Pipeline, PluginLog, Rendered, Ruling};
-use fnsmith_plan::{Failure, Outcome, rollout::Delivery, server::Outage, untouched};
+use fnsmith_plan::{Failure, Motive, Outcome, rollout::Delivery, server::Outage, untouched};
+use fnsmith_sdk::Diagnostic;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::task::AbortHandle;
@@ -23,6 +26,7 @@ use self::{
     converge::{Converged, Converger},
     hold::Holder,
     status::Reporter,
+    write_log::WriteLog,
 };
 use crate::{
     function::Function,
@@ -32,7 +36,7 @@ use crate::{
     queue::{Key, Priority, Queue},
     renderer::{Answered, Renderer},
     rollout::{
-        assignment::{Assignment, Lack},
+        assignment::{Assignment, Lack, Orders},
         placement::Placements,
         revision::Revision,
         takeovers::Takeovers,
@@ -169,6 +173,7 @@ impl Reconciler {
             Some(Lack::Revision) => return self.announce_arrival(function, memory).await.map(Into::into),
             None => {}
         }
+        let mut log = WriteLog { function: &function.key, revision: revision.id.as_ref(), motive: Motive::Drift };
         let mut converged: Converged = if let Some(outcome) = unrendered {
             outcome.into()
         } else {
@@ -176,18 +181,26 @@ impl Reconciler {
             let Answered { rendered, used } = answered;
             log_plugin_output(&function.key, rendered);
             note_rulings(rendered, memory);
+            log.motive =
+                memory.motives.now(function.content_hash, assignment.inputs(used), assignment.ordered_motive(used));
             match why_untouched(&function.object, rendered, self.watches.config.owner_overrides) {
                 Some(Outcome::Failed(cause)) => {
                     note_refusal(&cause, rendered, memory);
-                    Outcome::Failed(cause).into()
+                    let mut refused: Converged = Outcome::Failed(cause).into();
+                    if !rendered.prerequisites.is_empty() && !assignment.is_frozen {
+                        refused.warnings =
+                            self.converger.write_prerequisites(function, rendered, log, &mut memory.history).await?;
+                    }
+                    refused
                 }
                 Some(outcome) => outcome.into(),
                 None if assignment.is_frozen => Outcome::Waiting(Cause::new(Reason::RolloutPending, FROZEN)).into(),
-                None => self.converger.converge(function, rendered, &assignment.orders(used), memory).await?,
+                None => self.converge(function, rendered, assignment.orders(used), log, memory).await?,
             }
         };
         let rendered = &mut answered.rendered;
-        self.holder.hold(&self.converger, function, &converged, rendered, memory).await;
+        rendered.findings.extend(converged.warnings.drain(..).map(|warning| Diagnostic::warning(warning).into()));
+        self.holder.hold(&self.converger, function, &converged, rendered, log, memory).await;
         if let Outcome::Failed(cause) = &mut converged.outcome {
             rendered.explain(cause);
         }
@@ -195,6 +208,31 @@ impl Reconciler {
             && self.lacks_its_spec(function, revision, rendered).await?
         {
             converged.outcome = Outcome::SuspendedWithChanges(cause.clone());
+        }
+        Ok(converged)
+    }
+
+    /// Tries once more if a name is taken, and that is only because Functions have swapped names.
+    async fn converge(
+        &self,
+        function: &Function,
+        rendered: &mut Rendered,
+        orders: Orders<'_>,
+        log: WriteLog<'_>,
+        memory: &mut Memory,
+    ) -> Result<Converged, ApiError> {
+        let converged = self.converger.converge(function, rendered, &orders, log, memory).await?;
+        if !matches!(&converged.outcome, Outcome::Failed(cause) if cause.reason == Reason::ResourceExists) {
+            return Ok(converged);
+        }
+        let swap = self.find_swap(function, &rendered.resources).await?;
+        if swap.children.is_empty() {
+            return Ok(converged);
+        }
+        let orders = Orders { swapped: &swap.children, ..orders };
+        let converged = self.converger.converge(function, rendered, &orders, log, memory).await?;
+        if converged.written.is_some() {
+            self.queue.push_all(swap.partners);
         }
         Ok(converged)
     }

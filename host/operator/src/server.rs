@@ -10,7 +10,10 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use strum::VariantArray;
 use tokio::net::TcpListener;
 
-use crate::{memory::Memories, metrics::Metrics, plugins::LatestPlugins, queue::Queue, signals::Signals};
+use crate::{
+    memory::Memories, metrics::Metrics, plugins::LatestPlugins, queue::Queue, rollout::placement::Placements,
+    signals::Signals,
+};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -22,6 +25,7 @@ pub(crate) struct Server {
     pub(crate) queue: Arc<Queue>,
     pub(crate) memories: Arc<Memories>,
     pub(crate) plugins: LatestPlugins,
+    pub(crate) placements: Arc<Placements>,
 }
 
 impl Server {
@@ -65,6 +69,10 @@ impl Server {
         let latest = self.plugins.borrow().clone();
         let rules = latest.iter().flat_map(|latest| &latest.rules).map(|(plugin, rule)| (&**plugin, &**rule));
         self.metrics.show_rules(rules, &self.memories.breaches());
+        let mut revisions = self.placements.revisions();
+        revisions.extend(latest.as_ref().map(|latest| latest.revision.clone()));
+        let entries = || revisions.iter().flat_map(|revision| revision.pipeline.entries());
+        self.metrics.retain_plugins(|plugin| entries().any(|entry| entry.name == plugin));
         self.metrics.encode()
     }
 }

@@ -156,6 +156,7 @@ pub(crate) fn wire(
         queue: queue.clone(),
         memories,
         plugins: rollout.plugins.clone(),
+        placements: placements.clone(),
     };
     let dispatcher = Dispatcher { watches, queue, interests, placements, signals, lease: lease.clone() };
     Parts { kinds, notices, dispatcher, resender, server, plugin_loader, reconciler, rollout }

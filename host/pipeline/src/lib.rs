@@ -27,6 +27,7 @@ mod output;
 mod parts;
 mod pipeline;
 mod plugin_set;
+mod prerequisites;
 mod program;
 mod render;
 mod rendered;

@@ -194,8 +194,13 @@ impl Pipeline {
     /// The same, with other kinds than the host's.
     pub fn render_allowing(&self, allowed: &AllowedKinds, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
         let render = |function: &Value| {
-            let (steps, start) = self.choose(function, &**resolver, |_| true);
-            render::run(&self.host, allowed, &steps, start, function, resolver)
+            let with = |resolver: &Arc<dyn Resolver>| {
+                let (steps, start) = self.choose(function, &**resolver, |_| true);
+                render::run(&self.host, allowed, &steps, start, function, resolver)
+            };
+            let mut rendered = with(resolver);
+            crate::prerequisites::add(&mut rendered, resolver, with);
+            rendered
         };
         Descent { render: &render, is_function: &|child| self.renders(&child.group_kind()) }.run(function)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fnsmith_object::{GroupKind, Object, Reason, path::Path};
+use fnsmith_object::{GroupKind, Object, Reason, Treatment, path::Path};
 use fnsmith_sandbox::{Called, Document, Outcome, Slot};
 use fnsmith_sdk::{Diagnostic, Report, Role, Severity};
 use parking_lot::Mutex;
@@ -272,6 +272,12 @@ impl<'a> Run<'a> {
             for diagnostic in scaling::warnings(resource, &self.rendered.resources, &self.kind.kind) {
                 let plugin = self.rendered.author(resource, &Path::default()).map(str::to_owned);
                 self.rendered.findings.push(Finding { plugin, diagnostic });
+            }
+            for (key, cause, help) in Treatment::misuses(resource) {
+                let path = Path::default().key("metadata").key("annotations").key(key);
+                let plugin = self.rendered.author(resource, &path).map(str::to_owned);
+                let message = format!("{key} on the {} `{}` is ignored: {cause}", resource.kind(), resource.name());
+                self.rendered.findings.push(Finding { plugin, diagnostic: Diagnostic::warning(message).help(help) });
             }
         }
     }

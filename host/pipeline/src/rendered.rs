@@ -63,6 +63,8 @@ pub struct Rendered {
     pub resources: Vec<Value>,
     /// What `resources` would be, if it [is denied](Self::is_denied).
     pub withheld: Vec<Value>,
+    /// What is written all the same, if it is refused only for want of a Secret.
+    pub prerequisites: Vec<Value>,
     /// One for each of `resources` that is a Function. A part that is refused does not refuse its maker.
     pub parts: Vec<Part>,
     pub findings: Vec<Finding>,

@@ -1,6 +1,6 @@
 //! A Function's children as they were last accepted. While it is refused, they are repaired toward that.
 
-use fnsmith_object::{ObjectRef, sha256};
+use fnsmith_object::{Object, ObjectRef, sha256};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -33,6 +33,13 @@ impl Accepted {
     /// Names what was written. Two renders that write the same have the same digest, so it is saved only once.
     pub fn digest(hashes: &[String]) -> String {
         sha256(hashes.join(" ").as_bytes())[..20].into()
+    }
+
+    /// Without the children that are written from a newer render already.
+    pub fn without(&self, newer: &[Value]) -> Self {
+        let is_older = |resource: &&Value| newer.iter().all(|other| other.id().key() != resource.id().key());
+        let resources = self.resources.iter().filter(is_older).cloned().collect();
+        Self { uid: self.uid.clone(), resources, hashes: self.hashes.clone() }
     }
 
     /// Whether fnsmith has since written something else to a child of `plan`, which is a plan of these resources.

@@ -1,6 +1,6 @@
 //! What to do about one child, decided from its rendered and live forms alone.
 
-use fnsmith_object::{Object, Workload, items, path::Path, selector::Selector, sha256};
+use fnsmith_object::{Object, Treatment, Workload, items, path::Path, selector::Selector, sha256};
 use fnsmith_sdk::{REPLICAS_ANNOTATION, merge};
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ use crate::{
     leftover::{self, Leftover, Remedy, is_in_pod_template},
     marks::{
         APPLIED_ANNOTATION, FLOOR_ANNOTATION, FUNCTION_ANNOTATION, KEPT_SELECTOR_ANNOTATION, MOVED_ANNOTATION,
-        OPERATOR_ANNOTATION, SHARD_ANNOTATION,
+        OPERATOR_ANNOTATION, SHARD_ANNOTATION, TAKEN_FROM_ANNOTATION,
     },
     outcome::Obstacle,
     ownership::{self, Standing},
@@ -32,6 +32,8 @@ pub enum Action {
     TakeOver,
     /// It has lost its owner reference, and gets that back.
     Reclaim,
+    /// Nothing has changed, but its scaler is about to be pruned.
+    Unscale,
 }
 
 #[derive(Clone, Debug)]
@@ -72,7 +74,7 @@ impl Change {
         let leaves_pods_alone = match &self.action {
             Action::Correct => true,
             Action::Repair(drifts) => !drifts.iter().any(|drift| is_in_pod_template(&drift.path)),
-            Action::Create | Action::Update | Action::TakeOver | Action::Reclaim => false,
+            Action::Create | Action::Update | Action::TakeOver | Action::Reclaim | Action::Unscale => false,
         };
         leaves_pods_alone && self.leftovers.iter().any(|leftover| is_in_pod_template(&leftover.path))
     }
@@ -95,9 +97,8 @@ pub(crate) fn applied_hash(object: &Value) -> &str {
 
 /// `None` if the live child is already right.
 pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) -> Result<Option<Change>, Obstacle> {
-    let rendered = &*reload::settle(rendered, live);
-    let mut body = marked(rendered, live, claim, claim.function.uid());
     let Some(live) = live else {
+        let mut body = marked(&reload::settle(rendered, None), None, claim, claim.function.uid());
         annotate(&mut body, FUNCTION_ANNOTATION, &restore::mark_of(claim.function));
         // No object has this version, so the apply can only create.
         body["metadata"]["resourceVersion"] = "1".into();
@@ -110,6 +111,23 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
             is_correction_deferred: false,
         }));
     };
+    compare(rendered, live, claim, None)
+}
+
+/// The change for a live child that is written even if it is right.
+pub(crate) fn forced(rendered: &Value, live: &Value, claim: &Claim<'_>, action: Action) -> Option<Change> {
+    compare(rendered, live, claim, Some(action)).ok()?
+}
+
+/// `if_right` is the action for a child that needs none.
+fn compare(
+    rendered: &Value,
+    live: &Value,
+    claim: &Claim<'_>,
+    if_right: Option<Action>,
+) -> Result<Option<Change>, Obstacle> {
+    let rendered = &*reload::settle(rendered, Some(live));
+    let mut body = marked(rendered, Some(live), claim, claim.function.uid());
     let standing = ownership::standing(live, claim)?;
     // For a child whose Function has a new uid: whether what is rendered may have changed too.
     let is_outdated = || {
@@ -120,7 +138,7 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
     if !has_exact_replicas(rendered) {
         keep_scale(&mut body, live, is_takeover);
     }
-    keep_selector(&mut body, live, is_takeover);
+    keep_selector(&mut body, live, is_takeover, standing == Standing::Swapped);
     let absorbed = if is_takeover {
         absorb::absorb(live, claim.editors, true)
     } else {
@@ -139,10 +157,16 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
         match drift::find(&body, live, claim.editors) {
             drifts if !drifts.is_empty() => Action::Repair(drifts),
             _ if !leftovers.is_empty() => Action::Correct,
-            _ => return Ok(None),
+            _ => match if_right {
+                Some(action) => action,
+                None => return Ok(None),
+            },
         }
     };
-    // These two are added last, since neither is worth a write of its own.
+    // These are added last, since none is worth a write of its own.
+    if let Some(earlier) = live.controller().filter(|_| standing == Standing::Swapped) {
+        annotate(&mut body, TAKEN_FROM_ANNOTATION, earlier.uid);
+    }
     annotate(&mut body, FUNCTION_ANNOTATION, &restore::mark_of(claim.function));
     if let Some(mark) = live.annotation(MOVED_ANNOTATION) {
         annotate(&mut body, MOVED_ANNOTATION, mark);
@@ -176,14 +200,16 @@ fn managed_fields_to_meet(live: &Value, claim: &Claim<'_>, is_outdated: impl Fn(
 fn marked(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>, uid: &str) -> Value {
     let function = claim.function;
     let mut body = rendered.clone();
-    // No `blockOwnerDeletion`: OpenShift would demand rights on the Function's finalizers.
-    body["metadata"]["ownerReferences"] = json!([{
-        "apiVersion": function.api_version(),
-        "kind": function.kind(),
-        "name": function.name(),
-        "uid": uid,
-        "controller": true,
-    }]);
+    if !Treatment::Keep.applies_to(rendered) {
+        // No `blockOwnerDeletion`: OpenShift would demand rights on the Function's finalizers.
+        body["metadata"]["ownerReferences"] = json!([{
+            "apiVersion": function.api_version(),
+            "kind": function.kind(),
+            "name": function.name(),
+            "uid": uid,
+            "controller": true,
+        }]);
+    }
     annotate(&mut body, OPERATOR_ANNOTATION, claim.identity_for(live));
     if let Some(selector) = claim.selector_for(live) {
         annotate(&mut body, SHARD_ANNOTATION, selector);
@@ -219,13 +245,13 @@ fn keep_scale(body: &mut Value, live: &Value, is_takeover: bool) {
 }
 
 /// A workload's selector cannot change, so an inherited one stays if it selects our pods.
-fn keep_selector(body: &mut Value, live: &Value, is_takeover: bool) {
+fn keep_selector(body: &mut Value, live: &Value, is_takeover: bool, is_swapped: bool) {
     let selector = &live.spec()["selector"];
     let Some(workload) = Workload::of(body).filter(|workload| workload.selector() != selector) else { return };
     let was_kept = live.annotation(KEPT_SELECTOR_ANNOTATION).is_some();
     let parsed = serde_json::from_value::<Selector>(selector.clone());
     let selects_our_pods = parsed.is_ok_and(|selector| selector.matches(workload.template.labels()));
-    if was_kept || is_takeover && selects_our_pods {
+    if was_kept || is_swapped || is_takeover && selects_our_pods {
         body["spec"]["selector"] = selector.clone();
         annotate(body, KEPT_SELECTOR_ANNOTATION, "true");
         if selector["matchLabels"].is_object() {
@@ -250,7 +276,7 @@ mod tests {
         needed(
             rendered,
             live,
-            &Claim { function: &function, identity: Some(identity), selector: None, editors: &[], is_running },
+            &Claim { identity: Some(identity), is_running, ..Claim::of_any_operator(&function, &[]) },
         )
     }
 

@@ -1,9 +1,12 @@
 //! Who wants a child.
 
-use fnsmith_object::Object;
+use fnsmith_object::{Object, ObjectKey};
 use serde_json::Value;
 
-use crate::marks::{OPERATOR_ANNOTATION, SHARD_ANNOTATION};
+use crate::{
+    adoption::Adoption,
+    marks::{OPERATOR_ANNOTATION, SHARD_ANNOTATION},
+};
 
 /// Field managers that stand for a person at a terminal. A trailing `*` matches any ending.
 const DEFAULT_EDITORS: [&str; 4] = ["kubectl*", "before-first-apply", "oc", "k9s"];
@@ -23,6 +26,9 @@ pub struct Claim<'a> {
     /// The operator's `--selector`.
     pub selector: Option<&'a str>,
     pub editors: &'a [String],
+    pub adoption: Adoption,
+    /// The children of other Functions that it gets by a [swap](crate::swapped).
+    pub swapped: &'a [ObjectKey],
     /// Whether the Lease of this name, in the operator's own namespace, is held.
     pub is_running: &'a (dyn Fn(&str) -> bool + Sync),
 }
@@ -30,7 +36,8 @@ pub struct Claim<'a> {
 impl<'a> Claim<'a> {
     /// For a command that forecasts what the running operator would do.
     pub fn of_any_operator(function: &'a Value, editors: &'a [String]) -> Self {
-        Self { function, identity: None, selector: None, editors, is_running: &|_| false }
+        let adoption = Adoption::default();
+        Self { function, identity: None, selector: None, editors, adoption, swapped: &[], is_running: &|_| false }
     }
 
     pub(crate) fn identity_for<'b>(&'b self, live: Option<&'b Value>) -> &'b str {

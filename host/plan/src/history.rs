@@ -131,6 +131,7 @@ impl History {
             return Decision::Hold(Outcome::Failed(cause));
         }
         let skips_dry_runs = facts.is_new_in_backlog && self.is_safe_to_undo(&steps);
+        steps.sort_by_key(|step| !step.child.comes_first());
         if skips_dry_runs {
             steps.sort_by_key(|step| step.child.is_workload());
         }
@@ -138,6 +139,11 @@ impl History {
         let reported_drift = (!reported.is_empty()).then(drift);
         let correction_waits = plan.steps().any(|step| step.change.is_correction_deferred);
         Decision::Write(Writes { steps, skips_dry_runs, reported_drift, correction_waits })
+    }
+
+    /// Whether a step that was decided undoes somebody else's change.
+    pub fn is_repairing(&self, step: Step<'_>) -> bool {
+        self.unfinished.iter().any(|repair| repair.child == step.child.id.key())
     }
 
     /// Records one write that went through. `stored` is the hash of the content that came back.
@@ -212,7 +218,7 @@ impl History {
         let was_applied = self.applied(child).is_some_and(|applied| applied.rendered == step.rendered_hash());
         match &step.change.action {
             Action::Repair(drifts) => Some(Repair::of_fields(child, drifts, authors)),
-            Action::Correct | Action::Reclaim => None,
+            Action::Correct | Action::Reclaim | Action::Unscale => None,
             _ if !was_applied => None,
             Action::Create => Some(Repair::of_whole(child, authors)),
             Action::Update | Action::TakeOver => {

@@ -1,6 +1,6 @@
 //! Whether a Function's children come from a given render. That tells which revision it is on.
 
-use fnsmith_object::Object;
+use fnsmith_object::{Object, Treatment};
 use serde_json::Value;
 
 use crate::{
@@ -21,7 +21,9 @@ impl Plan<'_> {
     /// `children` must have at least those that the plan lacks.
     pub fn likeness(&self, children: &[Value]) -> Likeness {
         match self.was_written() {
-            true if children.iter().all(|child| self.renders(&child.id())) => Likeness::Same,
+            true if children.iter().all(|child| self.renders(&child.id()) || Treatment::Keep.applies_to(child)) => {
+                Likeness::Same
+            }
             true => Likeness::HasMore,
             false => Likeness::Differs,
         }
@@ -36,6 +38,7 @@ impl Likeness {
             let live = children.iter().find(|child| child.id().key() == id.key()).cloned();
             Child { id, rendered, live, live_hash: None }
         });
+        let paired = paired.filter(|child| child.live.is_some() || !Treatment::Optional.applies_to(child.rendered));
         let plan = Plan::new(paired.collect(), &Claim::of_any_operator(function, &[]));
         plan.map_or(Self::Differs, |plan| plan.likeness(children))
     }

@@ -8,7 +8,6 @@ const SUSPEND_ANNOTATION: &str = "fnsmith.dev/suspend";
 const DRIFT_ANNOTATION: &str = "fnsmith.dev/drift";
 /// On an object that plugins look up: with `"false"`, its changes reach all Functions at once.
 pub const STAGING_ANNOTATION: &str = "fnsmith.dev/staging";
-pub(crate) const ADOPT_ANNOTATION: &str = "fnsmith.dev/adopt";
 
 /// Any value but "false" suspends: during an incident, a reason is as good as "true".
 pub fn suspension(function: &Value) -> Option<Cause> {

@@ -1,6 +1,6 @@
 //! Whose a live object is. One field manager serves all Functions, so the server cannot tell.
 
-use fnsmith_object::{Cause, Object, Owner, Reason, selector::Selector};
+use fnsmith_object::{Cause, Object, Owner, Reason, Treatment, selector::Selector};
 use serde_json::Value;
 
 use crate::{
@@ -8,7 +8,6 @@ use crate::{
     fields,
     marks::{OPERATOR_ANNOTATION, SHARD_ANNOTATION},
     outcome::Obstacle,
-    owner_annotations::ADOPT_ANNOTATION,
     restore,
 };
 
@@ -20,6 +19,14 @@ pub(crate) enum Standing {
     Inherited,
     /// This installation wrote it for a Function of the same name, and it has lost its owner reference.
     Orphaned,
+    /// It comes from another Function, by a swap of names.
+    Swapped,
+}
+
+/// The uid of a child's Function. A child that is kept names it only in an annotation.
+pub fn function_uid(child: &Value) -> Option<&str> {
+    let is_known = child.controller().is_some() || Treatment::Keep.applies_to(child);
+    restore::earlier_uid(child).filter(|_| is_known)
 }
 
 pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obstacle> {
@@ -39,22 +46,23 @@ pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obst
     let is_ours = operator.is_some_and(|operator| installation(operator) == our_namespace);
     match live.controller() {
         Some(owner) if is_function(owner) || operator.is_some() && is_namesake(owner) => {}
+        Some(_) if claim.swapped.contains(&id.key()) => return Ok(Standing::Swapped),
         Some(Owner { kind, name, .. }) => {
             return conflict(format!("{id} already exists and belongs to {kind} `{name}`; rename one of them"));
         }
         None if is_ours && restore::was_made_for(live, function) => {}
-        None if live.owners().any(is_function) || function.annotation(ADOPT_ANNOTATION) == Some("true") => {
-            return Ok(Standing::Inherited);
-        }
+        None if live.owners().any(is_function) => return Ok(Standing::Inherited),
         None => {
-            return conflict(format!(
-                "{id} already exists and has no owner; to take it over, annotate the Function with {ADOPT_ANNOTATION}=true"
-            ));
+            return match claim.adoption.allows(function, live) {
+                Ok(()) => Ok(Standing::Inherited),
+                Err(why) => conflict(format!("{id} already exists {why}")),
+            };
         }
     }
     let Some(operator) = operator else { return Ok(Standing::Inherited) };
     if operator == identity || is_forged(live) || has_let_go(operator, live, claim) {
-        return Ok(if live.controller().is_some() { Standing::Managed } else { Standing::Orphaned });
+        let is_attached = live.controller().is_some() || function_uid(live) == Some(function.uid());
+        return Ok(if is_attached { Standing::Managed } else { Standing::Orphaned });
     }
     let message = format!(
         "{id} is managed by the fnsmith `{operator}`, so `{identity}` leaves it alone; to move it, stop that one from watching the Function and annotate it with {OPERATOR_ANNOTATION}={our_namespace}"

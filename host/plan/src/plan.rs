@@ -1,6 +1,6 @@
 //! What to do about all the children of one Function: all of it is written, or none.
 
-use fnsmith_object::{Cause, LocalHash, Object, ObjectRef, Reason, Workload, items};
+use fnsmith_object::{Cause, LocalHash, Object, ObjectRef, Reason, Treatment, Workload, items};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -12,6 +12,7 @@ use crate::{
     marks::MOVED_ANNOTATION,
     outcome::Obstacle,
     owner_annotations::DriftMode,
+    pruning::is_used_by_pods,
     refusal::name_changed_fields,
     rollout::{Edit, Mark, Placement},
 };
@@ -28,6 +29,11 @@ pub struct Child<'a> {
 impl Child<'_> {
     pub(crate) fn is_workload(&self) -> bool {
         Workload::of(self.rendered).is_some()
+    }
+
+    /// Whether pods would fail to start if their workload were written first.
+    pub(crate) fn comes_first(&self) -> bool {
+        Treatment::Prerequisite.applies_to(self.rendered) || is_used_by_pods(self.rendered)
     }
 
     pub(crate) fn other_managers(&self) -> Vec<&str> {
@@ -113,20 +119,42 @@ pub struct PruneHolds {
 
 /// A Function's children in their rendered order, each with the change that it needs, if any.
 pub struct Plan<'a> {
-    children: Vec<(Child<'a>, Option<Change>)>,
+    pub(crate) children: Vec<(Child<'a>, Option<Change>)>,
+    /// The optional children that cannot be written, each with the cause.
+    left_out: Vec<(ObjectRef, Cause)>,
     /// Nothing is pruned, as while a workload that is no longer rendered has to serve.
     pub(crate) keeps_dropped: bool,
     pub(crate) holds: PruneHolds,
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(children: Vec<Child<'a>>, claim: &Claim<'_>) -> Result<Self, Obstacle> {
-        let mut planned = Vec::new();
+    pub(crate) fn new(children: Vec<Child<'a>>, claim: &Claim<'_>) -> Result<Self, Obstacle> {
+        Self::empty().with(children, claim)
+    }
+
+    pub fn with(mut self, children: Vec<Child<'a>>, claim: &Claim<'_>) -> Result<Self, Obstacle> {
         for child in children {
-            let change = change::needed(child.rendered, child.live.as_ref(), claim)?;
-            planned.push((child, change));
+            match change::needed(child.rendered, child.live.as_ref(), claim) {
+                Ok(change) => self.children.push((child, change)),
+                Err(Obstacle::Conflict(cause)) => self.do_without(child.rendered, cause).map_err(Obstacle::Conflict)?,
+                Err(obstacle) => return Err(obstacle),
+            }
         }
-        Ok(Self { children: planned, keeps_dropped: false, holds: PruneHolds::default() })
+        Ok(self)
+    }
+
+    /// Leaves out a child whose kind is not served or whose name is taken. The cause comes back unless it is optional.
+    pub fn do_without(&mut self, rendered: &Value, cause: Cause) -> Result<(), Cause> {
+        if !Treatment::Optional.applies_to(rendered) {
+            return Err(cause);
+        }
+        self.left_out.push((rendered.id(), cause));
+        Ok(())
+    }
+
+    /// One for each child that is left out.
+    pub fn warnings(&self) -> Vec<String> {
+        self.left_out.iter().map(|(_, cause)| format!("an optional child is left out: {}", cause.message)).collect()
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Child<'a>> {
@@ -210,6 +238,11 @@ impl<'a> Plan<'a> {
         objects.map(|object| object.map_or("", change::applied_hash).to_owned()).collect()
     }
 
+    /// For a plan that has only some of the Function's children.
+    pub fn prune_nothing(&mut self) {
+        self.keeps_dropped = true;
+    }
+
     /// For a Function that is refused: nothing is deleted, and no pod restarts but to undo somebody's change.
     pub fn only_repair(&mut self) {
         self.keeps_dropped = true;
@@ -230,13 +263,14 @@ impl<'a> Plan<'a> {
         self.steps().any(|step| match step.change.action {
             Action::TakeOver | Action::Reclaim => true,
             Action::Create => !is_new_function,
-            Action::Update | Action::Repair(_) | Action::Correct => false,
+            Action::Update | Action::Repair(_) | Action::Correct | Action::Unscale => false,
         })
     }
 
     /// Whether `id` is among the children, at whatever version of its kind.
     pub fn renders(&self, id: &ObjectRef) -> bool {
-        self.children().any(|child| child.id.key() == id.key())
+        let left_out = self.left_out.iter().map(|(id, _)| id);
+        self.children().map(|child| &child.id).chain(left_out).any(|other| other.key() == id.key())
     }
 
     pub(crate) fn updates_workload(&self) -> bool {
@@ -272,6 +306,6 @@ impl<'a> Plan<'a> {
 
     /// The plan of a Function that is to have no children.
     pub fn empty() -> Self {
-        Self { children: Vec::new(), keeps_dropped: false, holds: PruneHolds::default() }
+        Self { children: Vec::new(), left_out: Vec::new(), keeps_dropped: false, holds: PruneHolds::default() }
     }
 }

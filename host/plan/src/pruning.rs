@@ -1,6 +1,6 @@
 //! When a child that is no longer rendered may be deleted, and how a renamed workload follows the old one.
 
-use fnsmith_object::{Object, Workload};
+use fnsmith_object::{Object, Treatment, Workload};
 use serde_json::Value;
 
 use crate::{
@@ -59,7 +59,7 @@ impl Plan<'_> {
     }
 
     fn drops(&self, owned: &Value) -> bool {
-        !self.renders(&owned.id()) && !owned.is_being_deleted()
+        !self.renders(&owned.id()) && !owned.is_being_deleted() && !Treatment::Keep.applies_to(owned)
     }
 
     fn live_workloads(&self) -> impl Iterator<Item = Workload<'_>> {
@@ -91,7 +91,7 @@ fn may_start_old_pods(workload: Workload<'_>) -> bool {
 }
 
 /// A pod that names such an object cannot start again without it.
-fn is_used_by_pods(object: &Value) -> bool {
+pub(crate) fn is_used_by_pods(object: &Value) -> bool {
     let kinds = ["ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount"];
     object.api_version() == "v1" && kinds.contains(&object.kind())
 }

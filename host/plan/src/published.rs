@@ -4,7 +4,7 @@ use fnsmith_object::{GroupKind, Object, selector::Selector};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{claim::editors, owner_annotations::DriftMode};
+use crate::{adoption::Adoption, claim::editors, owner_annotations::DriftMode};
 
 /// The key in the ConfigMap of the rollout state.
 pub const PUBLISHED_KEY: &str = "operator.json";
@@ -21,6 +21,7 @@ pub struct Published {
     /// With the usual ones.
     pub editors: Vec<String>,
     pub drift: DriftMode,
+    pub adopt: Adoption,
     pub staging: bool,
     pub secret_access: bool,
     pub owner_overrides: bool,
@@ -60,6 +61,7 @@ impl Default for Published {
             kinds: Vec::new(),
             editors: editors(&[]),
             drift: DriftMode::Repair,
+            adopt: Adoption::default(),
             staging: true,
             secret_access: true,
             owner_overrides: true,
@@ -107,7 +109,7 @@ mod tests {
         let limits = json!({"timeMillis": 1, "compileMillis": 2, "memoryBytes": 3, "stackBytes": 4, "outputBytes": 5, "logBytes": 6, "moduleBytes": 7});
         let all = json!({
             "watchNamespaces": ["a"], "selector": "x=y", "kinds": ["a.b/Function"], "editors": ["e"], "drift": "report",
-            "staging": false, "secretAccess": false, "ownerOverrides": false,
+            "adopt": "consent", "staging": false, "secretAccess": false, "ownerOverrides": false,
             "allowedKinds": ["ServiceAccount"], "trustedKeys": ["AA=="], "limits": limits,
         });
         assert_eq!(json!(read(&all)), all);

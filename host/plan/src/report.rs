@@ -83,11 +83,25 @@ impl Report {
             report.add_workloads(workloads);
         }
         for warning in warnings.take(MAX_WARNINGS) {
-            let warning = clipped(&printable(&warning), MAX_WARNING_BYTES);
-            report.events.push(Event::warning(Reason::PluginWarning, &warning));
-            report.observed.warnings.push(warning);
+            report.warn(Reason::PluginWarning, &warning);
         }
         Some(report)
+    }
+
+    fn warn(&mut self, reason: Reason, warning: &str) {
+        let warning = clipped(&printable(warning), MAX_WARNING_BYTES);
+        self.events.push(Event::warning(reason, &warning));
+        self.observed.warnings.push(warning);
+    }
+
+    /// For a child that [fails](crate::child_failure). It is a warning if the Function has other trouble already.
+    pub fn add_failing_child(&mut self, cause: &Cause) {
+        let Observed { failure, unready, waiting, warnings, .. } = &self.observed;
+        if failure.is_none() && unready.is_none() && waiting.is_none() {
+            self.observed.unready = self.tell(FunctionState::Pending, cause);
+        } else if warnings.len() < MAX_WARNINGS {
+            self.warn(Reason::ChildNotReady, &cause.message);
+        }
     }
 
     /// A part's trouble counts unless the Function has a worse one of its own.

@@ -75,4 +75,4 @@ pub use sighting::{Sighting, showing_health};
 pub use staged::{StageFacts, StageStep};
 pub use stages::{REST, STAGES_CONFIG_MAP, StageName, Stages};
 pub use state::{Aim, Rollout};
-pub use verdict::Verdict;
+pub use verdict::{Verdict, shared};

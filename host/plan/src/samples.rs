@@ -17,6 +17,10 @@ pub(crate) fn start() -> Instant {
     Instant::now()
 }
 
+pub(crate) fn function() -> Value {
+    json!({"apiVersion": "a.b/v1", "kind": "Function", "metadata": {"name": "f", "uid": "1"}})
+}
+
 pub(crate) fn deployment(name: &str, image: &str) -> Value {
     let spec = json!({"replicas": 1, "template": {"spec": {"containers": [{"name": "f", "image": image}]}}});
     json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec})
@@ -47,8 +51,7 @@ pub(crate) fn plan<'a>(rendered: &'a [Value], live: &[Value]) -> Plan<'a> {
         let live = live.iter().find(|live| live.id() == rendered.id()).cloned();
         Child { id: rendered.id(), rendered, live_hash: live.as_ref().map(LocalHash::of), live }
     };
-    let function = json!({"apiVersion": "a.b/v1", "kind": "Function", "metadata": {"name": "f", "uid": "1"}});
-    Plan::new(rendered.iter().map(child).collect(), &Claim::of_any_operator(&function, &editors(&[]))).unwrap()
+    Plan::new(rendered.iter().map(child).collect(), &Claim::of_any_operator(&function(), &editors(&[]))).unwrap()
 }
 
 /// The live child after we created it.

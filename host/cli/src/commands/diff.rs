@@ -18,6 +18,7 @@ mod scope;
 mod sections;
 mod stages;
 mod subject;
+pub(crate) mod swaps;
 mod tally;
 mod together;
 
@@ -33,6 +34,7 @@ use self::{
     report::{Found, Report},
     scope::Scope,
     stages::ProposedStages,
+    swaps::Swaps,
     tally::Tally,
 };
 use crate::{
@@ -151,7 +153,13 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
     let is_change = args.prune || !args.plugins.is_empty() || !args.paths.is_empty();
     let edited = subjects.iter().filter(|subject| subject.is_edited());
     let judge = Judge {
-        forecaster: Forecaster { site: &site, children: &children, pipeline: &plugins.wanted, editors: &args.editor },
+        forecaster: Forecaster {
+            site: &site,
+            children: &children,
+            pipeline: &plugins.wanted,
+            editors: &args.editor,
+            swaps: &Swaps::default(),
+        },
         placements: &placements,
         plugins: &plugins,
         objects: &objects,

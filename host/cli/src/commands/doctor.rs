@@ -1,6 +1,7 @@
 //! `fnsmith doctor`: what is wrong with an installation, or with one Function.
 
 mod access;
+mod children;
 mod functions;
 mod installation;
 mod leftovers;
@@ -19,7 +20,12 @@ use fnsmith_pipeline::Pipeline;
 use self::{report::Report, subject::Subject};
 use crate::{
     exit::Exit,
-    input::{plugins, site::Site},
+    input::{
+        installation::{ASK_FOR_READER_ROLE, Installation},
+        plugins,
+        remote::Remote,
+        site::Site,
+    },
     options::{self, ClusterOptions, HostOptions},
     output::format::Output,
 };
@@ -54,7 +60,7 @@ pub(crate) struct Args {
 
 type Check = fn(&Subject<'_>, &mut Report) -> anyhow::Result<()>;
 
-const CHECKS: [(&str, Check); 15] = [
+const CHECKS: [(&str, Check); 17] = [
     ("server", installation::server),
     ("crds", installation::definitions),
     ("operator", installation::operator),
@@ -68,18 +74,31 @@ const CHECKS: [(&str, Check); 15] = [
     ("functions", functions::check),
     ("warnings", functions::warnings),
     ("unserved", functions::unserved),
+    ("children", children::check),
+    ("abandoned", children::abandoned),
     ("nodes", nodes::check),
     ("pods", pods::check),
 ];
 
+const NEED_THE_INSTALLATION: [&str; 8] =
+    ["operator", "rbac", "plugins", "misplaced", "rollout", "warnings", "unserved", "abandoned"];
+
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
-    let site = Site::connect(&args.cluster, &args.operator_namespace, &args.host)?;
+    let remote = Remote::connect(&args.cluster)?;
+    let is_narrowed = args.function.is_some() || args.namespace.is_some();
+    let read = if is_narrowed { Installation::read_if_allowed } else { Installation::read };
+    let installation = read(&remote, &args.operator_namespace)?;
+    let site = Site::of(remote, installation, &args.host, |host| host)?;
     let pipeline = Arc::new(Pipeline::new(site.host.clone(), plugins::resolve(site.plugins(), &site.host)));
     let subject = Subject::read(&site, &pipeline, args.function.as_deref(), args.namespace.as_deref())?;
     let mut report = Report::default();
     for (name, check) in CHECKS {
         report.check = name;
-        if let Err(error) = check(&subject, &mut report) {
+        if site.installation.is_hidden && NEED_THE_INSTALLATION.contains(&name) {
+            let message =
+                format!("not checked: you may not read the plugins and rollouts in `{}`", args.operator_namespace);
+            report.warn(message, ASK_FOR_READER_ROLE);
+        } else if let Err(error) = check(&subject, &mut report) {
             let may_pass = error.downcast_ref().is_some_and(ApiError::is_passing);
             let remedy = if may_pass {
                 "run this again once the API server works"

@@ -6,7 +6,7 @@ use fnsmith_cluster::Caller;
 use fnsmith_object::{GroupKind, selector::Selector};
 use fnsmith_operator::{Config, Metrics};
 use fnsmith_plan::{
-    DriftMode, Instance, PluginRules, editors,
+    Adoption, DriftMode, Instance, PluginRules, editors,
     rollout::{Budget, Pace},
 };
 use tracing_subscriber::EnvFilter;
@@ -46,6 +46,9 @@ pub(crate) struct Args {
     /// What to do about changes to children by others
     #[arg(long, value_enum, default_value = "repair")]
     drift: Drift,
+    /// Who may give an object that has no owner to a Function
+    #[arg(long, value_enum, default_value = "annotation")]
+    adopt: Adopt,
     /// Ignore fnsmith.dev/suspend and fnsmith.dev/drift on Functions
     #[arg(long)]
     no_owner_overrides: bool,
@@ -90,6 +93,16 @@ enum Drift {
     Report,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Adopt {
+    /// The Function's owner, by fnsmith.dev/adopt=true, unless Helm, Argo CD or Flux manages the object
+    Annotation,
+    /// Only the object's owner, by fnsmith.dev/adopt=FUNCTION on the object
+    Consent,
+    /// Nobody
+    Never,
+}
+
 fn selector(text: &str) -> Result<String, String> {
     text.parse::<Selector>().map(|_| text.into())
 }
@@ -128,6 +141,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         drift: match args.drift {
             Drift::Repair => DriftMode::Repair,
             Drift::Report => DriftMode::Report,
+        },
+        adopt: match args.adopt {
+            Adopt::Annotation => Adoption::Annotation,
+            Adopt::Consent => Adoption::Consent,
+            Adopt::Never => Adoption::Never,
         },
         pace: (!args.no_staging).then_some(Pace {
             budget: args.rollout_budget,

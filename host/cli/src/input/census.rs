@@ -1,7 +1,6 @@
 //! The Functions of a cluster, and the objects of their families that nothing serves.
 
 use anyhow::{Context, bail};
-use fnsmith_builtins::CATALOGUE;
 use fnsmith_cluster::{ApiError, Filter};
 use fnsmith_object::{GroupKind, Object, ObjectRef};
 use fnsmith_pipeline::{Pipeline, why_unserved};
@@ -40,21 +39,24 @@ impl Census {
         namespace: &str,
         labels: Option<&str>,
     ) -> anyhow::Result<Self> {
-        let mut census = Self::default();
+        let (mut census, mut refusal, mut has_listed) = (Self::default(), None, false);
         for kind in kinds {
-            let group_kind = GroupKind::new(&kind.api_version, &kind.kind);
-            match remote.list(&kind.api_version, &kind.kind, namespace, labels) {
-                Ok(functions) => census.functions.extend(functions),
-                // Somebody with rights on Functions alone can still see to those.
-                Err(error) => match error.downcast_ref::<ApiError>().filter(|error| error.is(403)) {
-                    Some(refusal) if CATALOGUE.is_companion(&group_kind) => {
-                        census.warnings.push(unlisted(&group_kind, refusal));
-                    }
-                    _ => return Err(error),
-                },
+            let Some(resource) = remote.wait(remote.api.resource(&kind.api_version, &kind.kind))? else { continue };
+            let (group_kind, filter) = (resource.group_kind(), Filter { labels, ..Filter::default() });
+            match remote.wait(remote.api.list(&resource.within(namespace), filter)) {
+                Ok(functions) => {
+                    has_listed = true;
+                    census.functions.extend(functions);
+                }
+                // Somebody with rights on one kind can still see to those.
+                Err(error) if error.is(403) => {
+                    census.warnings.push(unlisted(&group_kind, &error));
+                    refusal.get_or_insert(error);
+                }
+                Err(error) => return Err(error.into()),
             }
         }
-        Ok(census)
+        refusal.filter(|_| !has_listed).map_or(Ok(census), |refusal| Err(refusal.into()))
     }
 
     /// Those that `name`, which is `NAME` or `NAMESPACE/NAME`, stands for. A trigger often has its Function's name,
@@ -66,7 +68,16 @@ impl Census {
         namespace: Option<&str>,
     ) -> anyhow::Result<Vec<Value>> {
         let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or_default(), name));
-        let mut found = Self::take(remote, pipeline, namespace, None)?.functions;
+        let is_forbidden = |error: &anyhow::Error| error.downcast_ref::<ApiError>().is_some_and(|error| error.is(403));
+        let census = match Self::take(remote, pipeline, namespace, None) {
+            // A tenant may list only in their own namespace, which their context names.
+            Err(error) if namespace.is_empty() && is_forbidden(&error) => {
+                Self::take(remote, pipeline, remote.api.default_namespace(), None)
+                    .context("cannot look for it in every namespace; pass --namespace")
+            }
+            census => census,
+        };
+        let mut found = census?.functions;
         found.retain(|function| function.name() == name);
         let is_companion = |function: &Value| pipeline.catalogue().is_companion(&function.group_kind());
         found.sort_by_key(is_companion);

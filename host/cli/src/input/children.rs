@@ -7,7 +7,7 @@ use std::{
 
 use fnsmith_cluster::{Api, ApiError, Filter};
 use fnsmith_object::{GroupKind, Object, ObjectRef};
-use fnsmith_plan::{OPERATOR_ANNOTATION, server::Status};
+use fnsmith_plan::{OPERATOR_ANNOTATION, function_uid, server::Status};
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -51,8 +51,8 @@ impl Children {
     }
 
     fn add(&mut self, child: Value) {
-        if let Some(function) = child.controller() {
-            self.by_function_uid.entry(function.uid.to_owned()).or_default().push(child);
+        if let Some(uid) = function_uid(&child) {
+            self.by_function_uid.entry(uid.to_owned()).or_default().push(child);
         }
     }
 
@@ -62,6 +62,11 @@ impl Children {
 
     pub(crate) fn why_unlisted(&self, child: &ObjectRef) -> Option<&ApiError> {
         self.unlisted.get(&(child.group_kind(), child.namespace.clone()))
+    }
+
+    pub(crate) fn unlisted_kinds(&self) -> Vec<String> {
+        let kinds: BTreeSet<_> = self.unlisted.keys().map(|(kind, _)| format!("`{kind}`")).collect();
+        kinds.into_iter().collect()
     }
 
     /// One for each kind that could not be listed somewhere. `effect` says what follows from that.

@@ -35,6 +35,7 @@ impl Deployed {
             kinds: flags.list("--kind"),
             editors: editors(&flags.list("--editor")),
             drift: flags.list("--drift").pop().unwrap_or(DriftMode::Repair),
+            adopt: flags.list("--adopt").pop().unwrap_or_default(),
             staging: !flags.0.contains(&"--no-staging"),
             secret_access: !flags.0.contains(&"--no-secret-access"),
             owner_overrides: !flags.0.contains(&"--no-owner-overrides"),

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use fnsmith_object::{GroupKind, Object, ObjectRef};
+use fnsmith_object::{GroupKind, Object, ObjectRef, Treatment};
 use fnsmith_pipeline::{
     AllowedKinds, Part, Pipeline, PluginLog, Rendered, Resolver, for_plugins, is_foreign, is_plugin, why_unserved,
 };
@@ -17,6 +17,7 @@ use super::{
     excerpt::field_in_maker,
     locator::Locator,
     lookups::{Lookups, stands_for_absence},
+    makers::Makers,
     manifest::Manifest,
 };
 use crate::{
@@ -47,6 +48,7 @@ struct Summary<T> {
     logs: Vec<PluginLog>,
     /// The kind and name of each resource.
     made: Vec<Box<str>>,
+    has_optional: bool,
     /// `None` if it was refused.
     output: Option<T>,
 }
@@ -143,9 +145,15 @@ impl<'a> Fleet<'a> {
         let mut makers = Makers::default();
         let mut locator = Locator::default();
         for batch in self.functions.chunks(BATCH) {
-            let trees: Vec<_> =
-                batch.par_iter().map(|manifest| self.render_one(manifest, &resolver, &format)).collect();
-            for (manifest, tree) in batch.iter().zip(trees) {
+            let trees: Vec<_> = batch
+                .par_iter()
+                .map(|manifest| self.render_one(manifest, &resolver, &Makers::default(), &format))
+                .collect();
+            for (manifest, mut tree) in batch.iter().zip(trees) {
+                // It may do without the child that is taken, which only shows now that the earlier ones are known.
+                if tree.iter().any(|summary| summary.has_optional && makers.has_any(&summary.made)) {
+                    tree = self.render_one(manifest, &resolver, &makers, &format);
+                }
                 for mut summary in tree {
                     if let Some(clash) = makers.record(manifest, std::mem::take(&mut summary.made)) {
                         summary.messages.push(clash.into());
@@ -175,6 +183,7 @@ impl<'a> Fleet<'a> {
         &self,
         manifest: &Manifest,
         resolver: &Arc<dyn Resolver>,
+        makers: &Makers<'_>,
         format: impl Fn(&Manifest, &Rendered) -> T,
     ) -> Vec<Summary<T>> {
         let function = self.function(manifest);
@@ -189,14 +198,14 @@ impl<'a> Fleet<'a> {
         let from_reading = manifest.diagnostics.iter().cloned().chain(invalid);
         rendered.findings.splice(0..0, from_reading.map(Into::into));
 
-        let (first, mut parts) = Summary::of(function.id(), rendered, |rendered| format(manifest, rendered));
+        let (first, mut parts) = Summary::of(function.id(), rendered, makers, |rendered| format(manifest, rendered));
         let mut summaries = vec![first];
         parts.reverse();
         while let Some(Part { function: part, rendered }) = parts.pop() {
             if self.stops_at.contains(&part.group_kind()) {
                 continue;
             }
-            let (mut summary, below) = Summary::of(part.id(), rendered, |rendered| format(manifest, rendered));
+            let (mut summary, below) = Summary::of(part.id(), rendered, makers, |rendered| format(manifest, rendered));
             for Message { diagnostic, .. } in &mut summary.messages {
                 diagnostic.field =
                     field_in_maker(&function, &part, diagnostic.field.as_deref()).or(diagnostic.field.take());
@@ -210,14 +219,22 @@ impl<'a> Fleet<'a> {
 
 impl<T> Summary<T> {
     /// Also gives the parts that are left to sum up.
-    fn of(id: ObjectRef, mut rendered: Rendered, format: impl Fn(&Rendered) -> T) -> (Self, Vec<Part>) {
+    fn of(
+        id: ObjectRef,
+        mut rendered: Rendered,
+        makers: &Makers<'_>,
+        format: impl Fn(&Rendered) -> T,
+    ) -> (Self, Vec<Part>) {
         rendered.take_rejections_as_errors();
-        let name = |resource: &Value| format!("{} {}", resource.group_kind(), resource.id().qualified_name()).into();
-        let made = rendered.resources.iter().map(name).collect();
+        let has_optional = rendered.resources.iter().any(|resource| Treatment::Optional.applies_to(resource));
+        if has_optional {
+            makers.leave_out_optional(&mut rendered);
+        }
+        let made = rendered.resources.iter().map(Makers::name).collect();
         let output = (!rendered.is_refused()).then(|| format(&rendered));
         let audits = rendered.audits.into_iter().map(Message::from);
         let messages = rendered.findings.into_iter().map(Message::from).chain(audits).collect();
-        (Self { id, messages, logs: rendered.logs, made, output }, rendered.parts)
+        (Self { id, messages, logs: rendered.logs, made, has_optional, output }, rendered.parts)
     }
 }
 
@@ -230,23 +247,4 @@ fn check_names(id: &ObjectRef) -> Result<(), Diagnostic> {
     };
     names::object_name(&id.name).map_err(|rule| invalid("name", &id.name, rule))?;
     names::dns_label(&id.namespace).map_err(|rule| invalid("namespace", &id.namespace, rule))
-}
-
-/// Which Function made each resource so far.
-#[derive(Default)]
-struct Makers<'a>(HashMap<Box<str>, &'a Manifest>);
-
-impl<'a> Makers<'a> {
-    /// Gives an error for the first of `made` that another Function has made already.
-    fn record(&mut self, function: &'a Manifest, made: Vec<Box<str>>) -> Option<Diagnostic> {
-        let clash = made.iter().find_map(|resource| {
-            let ObjectRef { kind, name, .. } = &self.0.get(resource)?.id;
-            let error = Diagnostic::error(format!("the {kind} `{name}` makes {resource} too"));
-            Some(error.help("two Functions cannot share an object; rename or remove one"))
-        });
-        for resource in made {
-            self.0.entry(resource).or_insert(function);
-        }
-        clash
-    }
 }

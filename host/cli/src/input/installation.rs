@@ -1,7 +1,6 @@
 //! The operators in one namespace: what each serves, with which settings, and how its rollout stands.
 
-use anyhow::Context;
-use fnsmith_cluster::{Collection, Filter};
+use fnsmith_cluster::{ApiError, Collection, Filter};
 use fnsmith_object::Object;
 use fnsmith_pipeline::PLUGIN_SELECTOR;
 use fnsmith_plan::{
@@ -12,6 +11,8 @@ use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 
 use super::{deployed::Deployed, remote::Remote, rollouts};
+
+pub(crate) const ASK_FOR_READER_ROLE: &str = "ask for the reader role, which the chart binds to its `readers`";
 
 pub(crate) struct Operator {
     pub(crate) instance: Instance,
@@ -34,13 +35,18 @@ pub(crate) struct Installation {
     /// The names of the Leases that are held.
     running: Vec<String>,
     defaults: Published,
+    /// The user may not read it, so all of the above is empty.
+    pub(crate) is_hidden: bool,
 }
 
 impl Installation {
     pub(crate) fn read(remote: &Remote, namespace: &str) -> anyhow::Result<Self> {
         let list = |selector| {
             let listed = remote.wait(remote.api.list(&Collection::config_maps(namespace), Filter::labels(selector)));
-            listed.with_context(|| format!("cannot read the plugins in `{namespace}`"))
+            listed.map_err(|error| {
+                let remedy = if error.is(403) { format!(" ({ASK_FOR_READER_ROLE})") } else { String::new() };
+                anyhow::Error::from(error).context(format!("cannot read the plugins in `{namespace}`{remedy}"))
+            })
         };
         let config_maps = list(PLUGIN_SELECTOR)?;
         let mut operators: Vec<_> = list(STATE_SELECTOR)?.iter().map(Operator::from_state).collect();
@@ -70,7 +76,25 @@ impl Installation {
             operators,
             running,
             defaults: Published::default(),
+            is_hidden: false,
         })
+    }
+
+    /// For a command that has something to say without it.
+    pub(crate) fn read_if_allowed(remote: &Remote, namespace: &str) -> anyhow::Result<Self> {
+        match Self::read(remote, namespace) {
+            Err(error) if error.downcast_ref::<ApiError>().is_some_and(|error| error.is(403)) => Ok(Self {
+                namespace: namespace.into(),
+                config_maps: Vec::new(),
+                fingerprint: String::new(),
+                stages: None,
+                operators: Vec::new(),
+                running: Vec::new(),
+                defaults: Published::default(),
+                is_hidden: true,
+            }),
+            read => read,
+        }
     }
 
     pub(crate) fn operators(&self) -> &[Operator] {

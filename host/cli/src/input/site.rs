@@ -34,6 +34,15 @@ impl Site {
     ) -> anyhow::Result<Self> {
         let remote = Remote::connect(cluster)?;
         let installation = Installation::read(&remote, namespace)?;
+        Self::of(remote, installation, flags, adjust)
+    }
+
+    pub(crate) fn of(
+        remote: Remote,
+        installation: Installation,
+        flags: &HostOptions,
+        adjust: impl FnOnce(Host) -> Host,
+    ) -> anyhow::Result<Self> {
         let host = adjust(flags.start_as(&installation.plugin_rules())?).into();
         Ok(Self { remote, installation, host, extra_kinds: flags.allow_kind.clone() })
     }

@@ -1,6 +1,6 @@
 //! What is shown of a child. The output may end up in a pull request, so a Secret's values never are.
 
-use fnsmith_object::Object;
+use fnsmith_object::{Object, Treatment};
 use fnsmith_pipeline::for_plugins;
 use serde_json::{Value, json};
 
@@ -11,14 +11,18 @@ const SECRET_SECTIONS: [&str; 2] = ["data", "stringData"];
 pub(crate) fn visible(object: &Value) -> Value {
     let mut shown = object.clone();
     fnsmith_sdk::merge(&mut shown, &json!({"metadata": {"annotations": {"deployment.kubernetes.io/revision": null}}}));
-    if !object.id().is_secret() {
-        return for_plugins(shown);
+    if object.id().is_secret() {
+        // Plugins are shown less of a Secret than people are.
+        shown["metadata"] = for_plugins(json!({"metadata": shown.metadata()}))["metadata"].take();
+        for section in SECRET_SECTIONS {
+            let values = shown.get_mut(section).and_then(Value::as_object_mut);
+            values.into_iter().flatten().for_each(|(_, value)| *value = HIDDEN.into());
+        }
+    } else {
+        shown = for_plugins(shown);
     }
-    // Plugins are shown less of a Secret than people are.
-    shown["metadata"] = for_plugins(json!({"metadata": shown.metadata()}))["metadata"].take();
-    for section in SECRET_SECTIONS {
-        let values = shown.get_mut(section).and_then(Value::as_object_mut);
-        values.into_iter().flatten().for_each(|(_, value)| *value = HIDDEN.into());
+    for treatment in Treatment::ALL.into_iter().filter(|treatment| treatment.applies_to(object)) {
+        shown["metadata"]["annotations"][treatment.annotation()] = "true".into();
     }
     shown
 }

@@ -9,6 +9,7 @@ use std::{
 use fnsmith_object::{GroupKind, items, text};
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::time::timeout;
 
 use super::Api;
 use crate::{
@@ -18,6 +19,8 @@ use crate::{
 
 /// How long a failure, or "this kind is not served", is believed.
 const MISS_LIFETIME: Duration = Duration::from_millis(500);
+
+const DISCOVERY_PATIENCE: Duration = Duration::from_secs(5);
 
 struct Document {
     fetched: Instant,
@@ -67,6 +70,31 @@ impl Api {
             }
         }
         Ok(all)
+    }
+
+    /// Every kind that is in namespaces and can be listed, and the API versions whose discovery fails.
+    pub async fn listable_kinds(&self) -> Result<(Vec<Resource>, Vec<String>), ApiError> {
+        let groups = self.fetch(Request::get_path("/apis")).await?.unwrap_or_default();
+        let others = items(&groups["groups"]).iter().filter_map(group_versions).flatten();
+        let paths =
+            others.map(|version| (format!("/apis/{version}"), version)).chain([("/api/v1".into(), "v1".into())]);
+        let (mut all, mut failed): (Vec<Resource>, _) = (Vec::new(), Vec::new());
+        for (path, api_version) in paths {
+            // An add-on that is down must not hold up the rest.
+            let Ok(Ok(document)) = timeout(DISCOVERY_PATIENCE, self.fetch(Request::get_path(&path))).await else {
+                failed.push(api_version);
+                continue;
+            };
+            let document = document.unwrap_or_default();
+            let listable =
+                items(&document["resources"]).iter().filter(|one| items(&one["verbs"]).contains(&"list".into()));
+            for resource in listable.filter_map(|one| find_resource(&document, &api_version, text(&one["kind"]))) {
+                if resource.namespaced && all.iter().all(|known| known.group_kind() != resource.group_kind()) {
+                    all.push(resource);
+                }
+            }
+        }
+        Ok((all, failed))
     }
 
     /// Reads a discovery document through the cache, and again if `find` finds nothing in an old one.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fnsmith_object::{GroupKind, LocalHash};
+use fnsmith_object::{GroupKind, LocalHash, Treatment};
 use fnsmith_pipeline::for_plugins;
-use fnsmith_plan::{ACCEPTED_LABEL, Instance, OPERATOR_ANNOTATION, STAGING_ANNOTATION};
+use fnsmith_plan::{ACCEPTED_LABEL, FUNCTION_ANNOTATION, Instance, OPERATOR_ANNOTATION, STAGING_ANNOTATION};
 use serde::Deserialize;
 use serde_json::{
     Value,
@@ -55,6 +55,16 @@ pub struct ControllerRef {
 }
 
 impl ControllerRef {
+    /// For a child that is kept, and so has no owner reference. Its mark has no version, so this is of no watched
+    /// kind: a child that has outlived its Function does not show that there are Functions.
+    fn of_kept(annotations: &Fields<'_>) -> Option<Self> {
+        field::<&str>(annotations, Treatment::Keep.annotation()).filter(|value| *value == "true")?;
+        let mark = field::<String>(annotations, FUNCTION_ANNOTATION)?;
+        let [group, kind, name, uid] = mark.split('/').collect::<Vec<_>>()[..] else { return None };
+        let api_version = format!("{group}/").into();
+        Some(Self { api_version, kind: kind.into(), name: name.into(), uid: uid.into(), controller: true })
+    }
+
     pub(super) fn kind_hash(&self) -> LocalHash {
         LocalHash::of((&*self.api_version, &*self.kind))
     }
@@ -88,8 +98,8 @@ impl Cached {
         let operator = field::<String>(&annotations, OPERATOR_ANNOTATION).unwrap_or_default();
         let is_ours = operator == identity;
         let controller = || {
-            let owners: Vec<ControllerRef> = field(&metadata, "ownerReferences")?;
-            owners.into_iter().find(|owner| owner.controller)
+            let owners: Vec<ControllerRef> = field(&metadata, "ownerReferences").unwrap_or_default();
+            owners.into_iter().find(|owner| owner.controller).or_else(|| ControllerRef::of_kept(&annotations))
         };
         let sibling = Instance::sibling(&operator, identity)
             .and_then(|instance| Some(SiblingMark { instance, function: LocalHash::of(&*controller()?.uid) }));

@@ -8,12 +8,15 @@ use fnsmith_cluster::{
 };
 use fnsmith_object::{Cause, Object, Reason};
 use fnsmith_plan::{
-    Action, Event, Failure, Handover, History, Outcome, Plan, Step, Writes, differs_only_in_status, server::Status,
+    Action, Event, Failure, Handover, History, Motive, Outcome, Plan, Step, Writes, differs_only_in_status,
+    server::Status,
 };
 use serde_json::{Value, json};
 
+use super::write_log::WriteLog;
 use crate::{
     events::Events,
+    forecaster::Reading,
     function::Function,
     metrics::Metrics,
     queue::Queue,
@@ -36,6 +39,26 @@ pub(super) enum Guard {
     Handover,
 }
 
+/// How one try at a Function's writes is made.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'a> {
+    pub(super) function: &'a Function,
+    pub(super) reading: Reading,
+    pub(super) guard: Guard,
+    pub(super) log: WriteLog<'a>,
+}
+
+/// How each try after a conflict is guarded. It reads the children from the server, and most conflicts end with that.
+const CONFLICT_RETRIES: [Guard; 4] = [Guard::Version, Guard::Handover, Guard::Handover, Guard::Handover];
+
+impl<'a> Attempt<'a> {
+    /// The first, and one for after each conflict.
+    pub(super) fn series(function: &'a Function, log: WriteLog<'a>) -> (Self, [Self; 4]) {
+        let first = Self { function, reading: Reading::Cache, guard: Guard::Version, log };
+        (first, CONFLICT_RETRIES.map(|guard| Self { reading: Reading::Server, guard, ..first }))
+    }
+}
+
 pub(crate) struct Applier {
     pub(crate) writer: Writer,
     pub(crate) watches: Arc<Watches>,
@@ -47,17 +70,17 @@ pub(crate) struct Applier {
 impl Applier {
     pub(super) async fn carry_out(
         &self,
-        function: &Function,
+        attempt: Attempt<'_>,
         forecast: &Forecast<'_>,
         writes: Writes<'_>,
-        guard: Guard,
         history: &mut History,
     ) -> Result<Outcome, ApiError> {
-        if let Err(FailedWrite { step, error }) = self.write_all(function, forecast, &writes, guard, history).await {
+        let function = attempt.function;
+        if let Err(FailedWrite { step, error }) = self.write_all(attempt, forecast, &writes, history).await {
             let cause =
                 forecast.refusal(&self.writer.api, step, error).await.map_err(|error| error.about(&step.child.id))?;
             if writes.skips_dry_runs && cause.reason != Reason::NamespaceTerminating {
-                self.prune(function, &Plan::empty(), "was made before a sibling was refused", history).await?;
+                self.prune(attempt, &Plan::empty(), "was made before a sibling was refused", history).await?;
             }
             return Ok(history.refused(&writes, cause, Instant::now()));
         }
@@ -65,7 +88,7 @@ impl Applier {
             self.metrics.drift_repairs.inc();
             self.events.record(&function.object, &Event::warning(Reason::DriftRepaired, repair)).await;
         }
-        if let Some(cause) = self.prune(function, &forecast.plan, "is no longer rendered", history).await? {
+        if let Some(cause) = self.prune(attempt, &forecast.plan, "is no longer rendered", history).await? {
             return Ok(Outcome::Failed(cause));
         }
         Ok(history.conclude(writes))
@@ -73,15 +96,17 @@ impl Applier {
 
     async fn write_all<'a>(
         &self,
-        function: &Function,
+        attempt: Attempt<'_>,
         forecast: &Forecast<'_>,
         writes: &Writes<'a>,
-        guard: Guard,
         history: &mut History,
     ) -> Result<(), FailedWrite<'a>> {
         let failed = |step: Step<'a>| move |error| FailedWrite { step, error };
-        let handovers: Vec<_> =
-            writes.steps.iter().map(|step| if guard == Guard::Handover { step.handover() } else { None }).collect();
+        let handovers: Vec<_> = writes
+            .steps
+            .iter()
+            .map(|step| if attempt.guard == Guard::Handover { step.handover() } else { None })
+            .collect();
         // A child that is absorbed and then refused would look overwritten to the repair of a refused Function.
         let absorbs_for_update =
             |step: &Step<'_>| step.change.action == Action::Update && step.managed_fields().is_some();
@@ -108,7 +133,7 @@ impl Applier {
             }
         }
         for (step, body) in &ready {
-            self.apply(function, forecast, *step, body, history).await.map_err(failed(*step))?;
+            self.apply(attempt, forecast, *step, body, history).await.map_err(failed(*step))?;
         }
         Ok(())
     }
@@ -142,7 +167,7 @@ impl Applier {
 
     async fn apply(
         &self,
-        function: &Function,
+        Attempt { function, log, .. }: Attempt<'_>,
         forecast: &Forecast<'_>,
         step: Step<'_>,
         body: &Value,
@@ -152,15 +177,21 @@ impl Applier {
         let reply = self.writer.write(Operation::Apply, forecast.collection_of(step.child).apply(body)).await?;
         let stored = self.watches.covering(Purpose::Child, id).write_through(&reply.body);
         history.wrote(step, stored.as_ref().map(|stored| stored.content_hash));
+        let undoes_change =
+            history.is_repairing(step) || matches!(step.change.action, Action::Correct | Action::Reclaim);
+        let motive = if undoes_change { Motive::Drift } else { log.motive };
+        WriteLog { motive, ..log }.record(if step.child.live.is_some() { "updated" } else { "created" }, id);
         match step.change.action {
             Action::Create => {
                 // Only a creation needs no second reconcile to check that the write did its job.
                 if let Some(stored) = stored {
                     self.queue.wrote(&function.key, stored.version);
                 }
-                tracing::info!(function = function.key.name, "created {id}");
             }
-            Action::Update => tracing::info!(function = function.key.name, "updated {id}"),
+            Action::Unscale => {
+                let message = format!("set {id} to its floor, since its scaler is no longer rendered");
+                self.events.record(&function.object, &Event::normal(Reason::Unscaled, message)).await;
+            }
             Action::TakeOver => {
                 self.events.record(&function.object, &Event::normal(Reason::TookOver, format!("took over {id}"))).await
             }
@@ -173,7 +204,7 @@ impl Applier {
                 let message = format!("{id}: reset {}, which an earlier state had left", paths.join(", "));
                 self.events.record(&function.object, &Event::normal(Reason::Corrected, message)).await;
             }
-            Action::Repair(_) => {}
+            Action::Update | Action::Repair(_) => {}
         }
         for warning in reply.warnings {
             self.events
@@ -186,7 +217,7 @@ impl Applier {
     /// Deletes the children that `plan` does not have. Gives a cause only if the server refuses that.
     async fn prune(
         &self,
-        function: &Function,
+        Attempt { function, log, .. }: Attempt<'_>,
         plan: &Plan<'_>,
         why: &str,
         history: &mut History,
@@ -206,6 +237,7 @@ impl Applier {
                 match self.delete(&resource.within(&id.namespace), &child).await {
                     Ok(()) => {
                         history.forget(id.key());
+                        log.record("deleted", &id);
                         self.events
                             .record(
                                 &function.object,

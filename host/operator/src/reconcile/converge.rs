@@ -3,15 +3,18 @@
 use std::{sync::Arc, time::Instant};
 
 use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError, cache::Purpose};
-use fnsmith_object::{Cause, Object, ObjectRef, Reason};
+use fnsmith_object::{Cause, Object, ObjectKey, ObjectRef, Reason};
 use fnsmith_pipeline::{Rendered, for_plugins};
 use fnsmith_plan::{Accepted, Decision, DriftMode, Facts, History, Outcome, Plan, reload};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::apply::{Applier, Guard};
+use super::{
+    apply::{Applier, Attempt},
+    write_log::WriteLog,
+};
 use crate::{
-    forecaster::{Forecaster, Reading},
+    forecaster::Forecaster,
     function::Function,
     memory::Memory,
     queue::Queue,
@@ -19,8 +22,6 @@ use crate::{
     watches::Watches,
 };
 
-/// How each try after a conflict is guarded. It reads the children from the server, and most conflicts end with that.
-const CONFLICT_RETRIES: [Guard; 4] = [Guard::Version, Guard::Handover, Guard::Handover, Guard::Handover];
 /// More waiting Functions than this are a backlog.
 const BACKLOG: usize = 32;
 
@@ -33,19 +34,21 @@ pub(crate) struct Converged {
     pub(crate) inherited: Vec<Value>,
     /// The applied hash of each child, if they have what was rendered.
     pub(crate) written: Option<Vec<String>>,
+    /// One for each optional child that is left out.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Converged {
     /// For when the writes of `plan` have been decided, and made if they could be.
     fn after(plan: &Plan<'_>, outcome: Outcome, history: &History) -> Self {
         let is_written = !history.was_refused() && outcome != Outcome::Gone;
-        Self { written: is_written.then(|| plan.applied_hashes()), ..outcome.into() }
+        Self { written: is_written.then(|| plan.applied_hashes()), warnings: plan.warnings(), ..outcome.into() }
     }
 }
 
 impl From<Outcome> for Converged {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, inherited: Vec::new(), written: None }
+        Self { outcome, inherited: Vec::new(), written: None, warnings: Vec::new() }
     }
 }
 
@@ -64,15 +67,17 @@ impl Converger {
         function: &Function,
         rendered: &mut Rendered,
         orders: &Orders<'_>,
+        log: WriteLog<'_>,
         memory: &mut Memory,
     ) -> Result<Converged, ApiError> {
         let awaits_turn = self.holds_new_key(function, rendered);
-        let mut result = self.attempt(function, rendered, orders, memory, Reading::Cache, Guard::Version).await;
-        for guard in CONFLICT_RETRIES {
+        let (first, retries) = Attempt::series(function, log);
+        let mut result = self.attempt(first, rendered, orders, memory).await;
+        for retry in retries {
             if !result.as_ref().is_err_and(|error| error.is(409)) {
                 break;
             }
-            result = self.attempt(function, rendered, orders, memory, Reading::Server, guard).await;
+            result = self.attempt(retry, rendered, orders, memory).await;
         }
         let mut converged = result?;
         if awaits_turn && converged.outcome == Outcome::Applied {
@@ -94,16 +99,15 @@ impl Converger {
 
     async fn attempt(
         &self,
-        function: &Function,
+        attempt: Attempt<'_>,
         rendered: &Rendered,
         orders: &Orders<'_>,
         memory: &mut Memory,
-        reading: Reading,
-        guard: Guard,
     ) -> Result<Converged, ApiError> {
+        let function = attempt.function;
         let is_new = !memory.announced.has_reported() && function.has_no_status();
         let history = &mut memory.history;
-        let mut forecast = match self.forecast(function, &rendered.resources, reading, history).await {
+        let mut forecast = match self.forecast(attempt, &rendered.resources, orders.swapped, history).await {
             Ok(forecast) => forecast,
             Err(error) => return self.stop(function, error, history).await.map(Into::into),
         };
@@ -122,6 +126,9 @@ impl Converger {
         let dropped = self.watches.dropped_children(function.object.uid(), &forecast.plan);
         forecast.plan.keep_serving(&dropped);
         forecast.plan.hold_pruning(orders.holds);
+        if !dropped.is_empty() {
+            self.forecaster.unscale(function, &mut forecast.plan, &dropped);
+        }
         if let Some(mark) = self.takeovers.mark(&function.key).as_ref().or(orders.mark.as_deref()) {
             forecast.plan.mark(mark);
         } else if let Some(placement) = orders.placement_in_doubt {
@@ -129,9 +136,37 @@ impl Converger {
         }
         let outcome = match self.decide(function, rendered, &forecast.plan, history) {
             Decision::Hold(outcome) => outcome,
-            Decision::Write(writes) => self.applier.carry_out(function, &forecast, writes, guard, history).await?,
+            Decision::Write(writes) => self.applier.carry_out(attempt, &forecast, writes, history).await?,
         };
         Ok(Converged::after(&forecast.plan, outcome, history))
+    }
+
+    /// For a Function that waits for a Secret. It gives a warning for each that is not written.
+    pub(super) async fn write_prerequisites(
+        &self,
+        function: &Function,
+        rendered: &Rendered,
+        log: WriteLog<'_>,
+        history: &mut History,
+    ) -> Result<Vec<String>, ApiError> {
+        let (attempt, _) = Attempt::series(function, log);
+        let (outcome, mut warnings) = match self.forecast(attempt, &rendered.prerequisites, &[], history).await {
+            Ok(mut forecast) => {
+                forecast.plan.prune_nothing();
+                if forecast.plan.looks_like_deletion(false) && self.is_deleted_on_server(function).await? {
+                    return Ok(Vec::new());
+                }
+                let outcome = match self.decide(function, rendered, &forecast.plan, history) {
+                    Decision::Hold(outcome) => outcome,
+                    Decision::Write(writes) => self.applier.carry_out(attempt, &forecast, writes, history).await?,
+                };
+                (outcome, forecast.plan.warnings())
+            }
+            Err(error) => (self.stop(function, error, history).await?, Vec::new()),
+        };
+        warnings
+            .extend(outcome.why_not_applied().map(|cause| format!("a prerequisite is not written: {}", cause.message)));
+        Ok(warnings)
     }
 
     /// Repairs the children of a refused Function toward `accepted`. `None` if they do not come from that.
@@ -139,12 +174,14 @@ impl Converger {
         &self,
         function: &Function,
         accepted: &Accepted,
+        log: WriteLog<'_>,
         history: &mut History,
     ) -> Result<Option<Converged>, ApiError> {
-        let mut result = self.try_to_restore(function, accepted, history, Reading::Cache, Guard::Version).await;
-        for guard in CONFLICT_RETRIES {
+        let (first, retries) = Attempt::series(function, log);
+        let mut result = self.try_to_restore(first, accepted, history).await;
+        for retry in retries {
             if result.as_ref().is_err_and(|error| error.is(409)) {
-                result = self.try_to_restore(function, accepted, history, Reading::Server, guard).await;
+                result = self.try_to_restore(retry, accepted, history).await;
             }
         }
         result
@@ -152,13 +189,12 @@ impl Converger {
 
     async fn try_to_restore(
         &self,
-        function: &Function,
+        attempt: Attempt<'_>,
         accepted: &Accepted,
         history: &mut History,
-        reading: Reading,
-        guard: Guard,
     ) -> Result<Option<Converged>, ApiError> {
-        let mut forecast = match self.forecast(function, &accepted.resources, reading, history).await {
+        let function = attempt.function;
+        let mut forecast = match self.forecast(attempt, &accepted.resources, &[], history).await {
             Ok(forecast) => forecast,
             Err(error) => return self.stop(function, error, history).await.map(|outcome| Some(outcome.into())),
         };
@@ -177,19 +213,19 @@ impl Converger {
         let decision = history.decide(&forecast.plan, &facts());
         let outcome = match decision {
             Decision::Hold(outcome) => outcome,
-            Decision::Write(writes) => self.applier.carry_out(function, &forecast, writes, guard, history).await?,
+            Decision::Write(writes) => self.applier.carry_out(attempt, &forecast, writes, history).await?,
         };
         Ok(Some(Converged::after(&forecast.plan, outcome, history)))
     }
 
     async fn forecast<'a>(
         &self,
-        function: &Function,
+        Attempt { function, reading, .. }: Attempt<'_>,
         resources: &'a [Value],
-        reading: Reading,
+        swapped: &[ObjectKey],
         history: &History,
     ) -> Result<Forecast<'a>, ForecastError> {
-        let mut forecast = self.forecaster.forecast(function, resources, reading).await?;
+        let mut forecast = self.forecaster.forecast_taking(function, resources, reading, swapped).await?;
         forecast.plan.skip_repairs(|child| history.is_as_written(child));
         forecast.confirm_leftovers(&self.api).await?;
         Ok(forecast)
@@ -252,22 +288,14 @@ impl Converger {
         }
         // Were refused ones let in, they would all restart together when the cause is mended.
         if let Err(error) = forecast.dry_run(&self.api, &inherited).await {
-            return Ok(Some(Converged {
-                outcome: self.stop(function, error, history).await?,
-                inherited,
-                written: None,
-            }));
+            return Ok(Some(Converged { inherited, ..self.stop(function, error, history).await?.into() }));
         }
         if self.takeovers.ask(function, Some(&inherited)) {
             return Ok(None);
         }
         let message =
             "it waits for its turn to be taken over, and its workload is untouched; see `fnsmith rollout status`";
-        Ok(Some(Converged {
-            outcome: Outcome::Waiting(Cause::new(Reason::TakeoverPending, message)),
-            inherited,
-            written: None,
-        }))
+        Ok(Some(Converged { inherited, ..Outcome::Waiting(Cause::new(Reason::TakeoverPending, message)).into() }))
     }
 
     /// After a restore of etcd, the children's watch may be back before the Function's, whose cached spec is then lost.

@@ -7,11 +7,14 @@ use std::time::{Duration, Instant};
 use fnsmith_cluster::{ApiError, Forecast, ForecastError, cache::Purpose};
 use fnsmith_object::{Object, Reason};
 use fnsmith_pipeline::{AllowedKinds, Rendered};
-use fnsmith_plan::{Accepted, Failure, Obstacle, Outcome};
+use fnsmith_plan::{Accepted, Failure, Motive, Obstacle, Outcome};
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 
-use super::converge::{Converged, Converger};
+use super::{
+    converge::{Converged, Converger},
+    write_log::WriteLog,
+};
 use crate::{
     accepted::AcceptedStore,
     forecaster::Reading,
@@ -36,6 +39,7 @@ impl Holder {
         function: &Function,
         converged: &Converged,
         rendered: &mut Rendered,
+        log: WriteLog<'_>,
         memory: &mut Memory,
     ) {
         let mut held = memory.held.take().unwrap_or_default();
@@ -43,7 +47,8 @@ impl Holder {
         if let Some(hashes) = &converged.written {
             self.accept(function, rendered, hashes, &mut held).await;
         } else if converged.outcome.is_refusal() {
-            let repaired = self.repair(converger, function, rendered, &mut held).await;
+            let repaired =
+                self.repair(converger, function, rendered, WriteLog { motive: Motive::Drift, ..log }, &mut held).await;
             warnings.extend(repaired.unwrap_or_else(|error| trouble(&error, UNREPAIRED, &mut held)));
         }
         held.accepted.take_if(|_| matches!(converged.outcome, Outcome::OtherOperator(_)));
@@ -74,6 +79,7 @@ impl Holder {
         converger: &Converger,
         function: &Function,
         rendered: &Rendered,
+        log: WriteLog<'_>,
         held: &mut Held,
     ) -> Result<Option<String>, ApiError> {
         if held.accepted.is_none() {
@@ -82,13 +88,17 @@ impl Holder {
         let restored = match &held.accepted {
             // The server refuses the repair itself, and the Function's own outcome says so.
             Some(accepted) if accepted.resources == rendered.resources => return Ok(None),
-            Some(accepted) => converger.restore(function, accepted, &mut held.history).await?,
+            Some(accepted) => {
+                converger.restore(function, &accepted.without(&rendered.prerequisites), log, &mut held.history).await?
+            }
             None => None,
         };
         let Some(Converged { outcome, written, .. }) = restored else {
             return self.start_from_render(converger, function, rendered, held).await;
         };
-        if let Some((accepted, hashes)) = held.accepted.as_mut().zip(written) {
+        if let Some((accepted, hashes)) =
+            held.accepted.as_mut().zip(written).filter(|_| rendered.prerequisites.is_empty())
+        {
             accepted.hashes = hashes;
         }
         Ok(match outcome {
@@ -119,7 +129,11 @@ impl Holder {
         let exists = |resource: &Value| {
             watches.covering(Purpose::Child, &resource.id()).get(resource.namespace(), resource.name()).is_some()
         };
-        if !watches.has_children(function.object.uid()) && !rendered.withheld.iter().any(exists) {
+        let is_prerequisite =
+            |child: &Value| rendered.prerequisites.iter().any(|one| one.id().key() == child.id().key());
+        if watches.children_of(function.object.uid()).iter().all(is_prerequisite)
+            && !rendered.withheld.iter().any(exists)
+        {
             return Ok(None);
         }
         let forecast = converger.forecaster.forecast(function, &rendered.withheld, Reading::Cache).await;

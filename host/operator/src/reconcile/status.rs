@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Instant};
 use fnsmith_cluster::{ApiError, Reply, cache::Purpose};
 use fnsmith_object::{Cause, Object, Reason, Workload};
 use fnsmith_pipeline::Pipeline;
-use fnsmith_plan::{DriftMode, Event, Failure, Level, MissingObject, Outcome, PartTrouble, Report};
+use fnsmith_plan::{DriftMode, Event, Failure, Level, MissingObject, Outcome, PartTrouble, Report, child_failure};
 use fnsmith_sdk::Observed;
 use serde_json::{Map, Value, json};
 
@@ -79,6 +79,18 @@ impl Reporter {
         let cause_of = |part: &Value, condition: &Value| pipeline.family(&part.group_kind()).cause_of(condition);
         if let Some(trouble) = PartTrouble::worst(parts, cause_of) {
             report.add_part(&trouble);
+        }
+        // One that is no longer rendered is kept, or is about to go.
+        let is_wanted = |child: &&Value| {
+            let mut wanted = rendered.resources.iter().chain(&rendered.prerequisites);
+            !self.watches.is_part(child) && wanted.any(|resource| resource.id().key() == child.id().key())
+        };
+        for (cause, _) in children
+            .iter()
+            .filter_map(|child| Some((child_failure(child)?, child)))
+            .filter(|(_, child)| is_wanted(child))
+        {
+            report.add_failing_child(&cause);
         }
         let Report { state, mut observed, mut events } = report;
         memory.state = state;

@@ -1,6 +1,9 @@
 //! Carries out what the machines have decided.
 
-use fnsmith_plan::rollout::{Effect, Mark, StageStep, State};
+use fnsmith_plan::{
+    Motive,
+    rollout::{Effect, Mark, StageStep, State},
+};
 use jiff::Timestamp;
 
 use super::{
@@ -79,8 +82,11 @@ impl Controller {
         };
         fleet.moved(&function, &mark);
         let priority = priority_of(&mark);
+        let stage = self.state.stage(stage);
+        let goes_back = stage.undo.is_some() || stage.rollout(Timestamp::now()).is_retreating();
+        let motive = if goes_back || mark.withdrawn.is_some() { Motive::WayBack } else { Motive::Rollout };
         let mark = self.context.watches.config.pace.map(|_| mark);
-        self.context.placements.move_to(&function, revision.clone(), mark);
+        self.context.placements.move_to(&function, revision.clone(), mark, motive);
         self.context.queue.push(function, priority);
     }
 

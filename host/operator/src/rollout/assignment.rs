@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use fnsmith_object::{LocalHash, ObjectKey};
 use fnsmith_plan::{
-    PruneHolds,
+    Motive, PruneHolds,
     rollout::{Mark, Placement, StageName},
 };
 
@@ -29,6 +30,8 @@ pub(crate) struct Assignment {
     pub(crate) is_frozen: bool,
     /// Of a move that is not written yet.
     pub(crate) mark: Option<Arc<Mark>>,
+    /// Of the same move. With --no-staging it has no mark.
+    pub(crate) motive: Option<Motive>,
     pub(crate) holds: PruneHolds,
 }
 
@@ -37,11 +40,13 @@ pub(crate) struct Orders<'a> {
     pub(crate) mark: Option<Arc<Mark>>,
     pub(crate) holds: PruneHolds,
     pub(crate) placement_in_doubt: Option<&'a Placement>,
+    /// The children that it takes from other Functions.
+    pub(crate) swapped: &'a [ObjectKey],
 }
 
 impl Assignment {
     pub(super) fn new(stage: StageName, revision: Arc<Revision>) -> Self {
-        Self { stage, revision, lack: None, is_frozen: false, mark: None, holds: PruneHolds::default() }
+        Self { stage, revision, lack: None, is_frozen: false, mark: None, motive: None, holds: PruneHolds::default() }
     }
 
     pub(super) fn placement(&self) -> Option<&Placement> {
@@ -63,6 +68,18 @@ impl Assignment {
                 keeps_claims: all().any(|holds| holds.keeps_claims),
             },
             placement_in_doubt: self.placement_in_doubt(),
+            swapped: &[],
         }
+    }
+
+    /// The motive of a move that waits to be written, be it to a revision or to a version of a looked-up object.
+    pub(crate) fn ordered_motive(&self, used: &[Used]) -> Option<Motive> {
+        let mark = used.iter().find_map(|used| used.pin.mark.as_ref());
+        self.motive.or(mark.map(|mark| if mark.withdrawn.is_some() { Motive::WayBack } else { Motive::Rollout }))
+    }
+
+    /// Names the revision together with these answers.
+    pub(crate) fn inputs(&self, used: &[Used]) -> LocalHash {
+        LocalHash::of((&self.revision.id, Vec::from_iter(used.iter().map(|used| &used.pin.version.id))))
     }
 }

@@ -73,7 +73,7 @@ impl Controller {
             follow_takeover(context, rollout, fleet, &function, delivery, &self.state);
         }
         for function in to_check(rollout, fleet, usize::MAX, Timestamp::now()) {
-            fleet.checked(&function, Verdict::Changes { pruned: Vec::new() }, Timestamp::now());
+            fleet.checked(&function, Verdict::changes(), Timestamp::now());
         }
     }
 }

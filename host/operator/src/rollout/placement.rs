@@ -7,7 +7,7 @@ use std::{
 
 use fnsmith_object::{LocalHash, Object, ObjectRef};
 use fnsmith_plan::{
-    PruneHolds,
+    Motive, PruneHolds,
     rollout::{Delivery, Mark, Placement, REST, StageName, Stages},
 };
 use parking_lot::Mutex;
@@ -83,7 +83,7 @@ impl Placements {
     }
 
     /// A Function that is new gets its stage's base. `None` until the leader knows where it stands.
-    pub(super) fn assignment(&self, key: &Key, function: &Value) -> Option<Assignment> {
+    pub(crate) fn assignment(&self, key: &Key, function: &Value) -> Option<Assignment> {
         self.find(&mut self.table.lock(), key, function).filter(|assignment| assignment.lack.is_none())
     }
 
@@ -187,10 +187,10 @@ impl Placements {
         behind
     }
 
-    pub(super) fn move_to(&self, function: &ObjectRef, revision: Arc<Revision>, mark: Option<Mark>) {
+    pub(super) fn move_to(&self, function: &ObjectRef, revision: Arc<Revision>, mark: Option<Mark>, motive: Motive) {
         if let Some((_, assignment)) = self.table.lock().assigned.get_mut(function) {
-            *assignment =
-                Assignment { mark: mark.map(Arc::new), ..Assignment::new(assignment.stage.clone(), revision) };
+            let unmoved = Assignment::new(assignment.stage.clone(), revision);
+            *assignment = Assignment { mark: mark.map(Arc::new), motive: Some(motive), ..unmoved };
         }
     }
 
@@ -203,7 +203,7 @@ impl Placements {
             return;
         }
         if delivery == Delivery::Written {
-            assignment.mark = None;
+            (assignment.mark, assignment.motive) = (None, None);
         }
         if table.defaults.as_ref().is_some_and(|defaults| defaults.wants_news) {
             table.news.insert(function.clone(), used.revision.id.clone().map(|placement| (placement, delivery)));

@@ -7,11 +7,11 @@ use std::{
 
 use fnsmith_cluster::Resource;
 use fnsmith_object::Reason;
-use fnsmith_plan::{Event, rollout::PodName};
+use fnsmith_plan::{Event, Motive, rollout::PodName};
 use serde_json::json;
 
 use super::context::Context;
-use crate::{function::Function, queue::Key, writer::Operation};
+use crate::{function::Function, queue::Key, reconcile::write_log::WriteLog, writer::Operation};
 
 /// The machine asks again until a reading shows the pod gone.
 const DELETION_RETRY: Duration = Duration::from_secs(15);
@@ -41,6 +41,10 @@ impl PodDeletions {
         self.are_forbidden = deleted.as_ref().is_err_and(|error| error.is(403));
         match deleted {
             Ok(_) => {
+                let assignment = context.placements.assignment_of(function);
+                let revision = assignment.as_ref().and_then(|assignment| assignment.revision.id.as_ref());
+                WriteLog { function, revision, motive: Motive::WayBack }
+                    .record("deleted", format_args!("the pod {name}"));
                 let Some(function) = Function::read(&context.watches, function).await else { return };
                 let message =
                     format!("deleted the pod {name}, which was not ready and kept its StatefulSet from going back");

@@ -7,13 +7,14 @@ use fnsmith_cluster::{
     cache::{Purpose, WatchState},
     unseen_harm, why_untouched,
 };
-use fnsmith_object::{Cause, Object, ObjectRef, Reason};
+use fnsmith_object::{Cause, Object, ObjectRef, Reason, Treatment};
 use fnsmith_pipeline::Rendered;
 use fnsmith_plan::{
     Likeness, Outcome,
     rollout::{Aim, Placement, Rollout, Verdict},
     untouched,
 };
+use serde_json::Value;
 
 use super::{assignment::Assignment, placement::Placements, revision::Revision};
 use crate::{
@@ -158,7 +159,10 @@ impl Preflight {
             None => self.forecaster.likeness(function, &new).await? == Likeness::Same,
         };
         // With nothing to compare the goal with, only a child that waits to be pruned shows a change.
-        let has_more = || self.watches.children_of(function.object.uid()).len() > new.resources.len();
+        let is_dropped = |child: &Value| {
+            !Treatment::Keep.applies_to(child) && new.resources.iter().all(|kept| kept.id().key() != child.id().key())
+        };
+        let has_more = || self.watches.children_of(function.object.uid()).iter().any(is_dropped);
         let is_as_before = is_as_before && !(comparison.is_trial && good.is_none() && is_on(goal) && has_more());
         let is_as_good = match good.filter(|good| !is_on(good) && !is_on(goal)) {
             Some(good) => is_same(&new, &self.render(case, good).await?),
@@ -174,7 +178,7 @@ impl Preflight {
             (true, true) => Ok(Verdict::Unchanged),
             (true, false) => Ok(Verdict::Reverts),
             _ if is_suspended && new.is_refused() => Ok(Verdict::Unchanged),
-            _ if is_suspended => Ok(Verdict::Changes { pruned: Vec::new() }),
+            _ if is_suspended => Ok(Verdict::changes()),
             _ => self.judge_change(function, &new, old.as_ref(), goal.may_deny(&new, old.as_ref())).await,
         }
     }

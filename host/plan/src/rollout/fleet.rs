@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use fnsmith_object::{LocalHash, ObjectRef};
+use fnsmith_object::{Cause, LocalHash, ObjectKey, ObjectRef};
 use jiff::Timestamp;
 use strum::{EnumCount, VariantArray};
 
@@ -19,7 +19,7 @@ use super::{
     pod_record::PodReading,
     sighting::Sighting,
     state::Aim,
-    verdict::Verdict,
+    verdict::{Verdict, shared},
 };
 
 /// What the waves allow the new pods of a fresh Function to start in.
@@ -46,6 +46,8 @@ pub struct Fleet {
     groups: [BTreeSet<(i64, Key)>; Group::COUNT],
     in_use: BTreeMap<Placement, usize>,
     reserved: HashSet<Key>,
+    /// The Function that was last found to make each new child.
+    makers: HashMap<ObjectKey, Key>,
     /// How many are on no known placement.
     unplaced: usize,
     /// How many have used the budget and become healthy on the goal.
@@ -75,6 +77,7 @@ impl Fleet {
             groups: Default::default(),
             in_use: BTreeMap::new(),
             reserved: HashSet::new(),
+            makers: HashMap::new(),
             unplaced: 0,
             landings: 0,
             size: 0,
@@ -190,7 +193,18 @@ impl Fleet {
     }
 
     pub fn checked(&mut self, key: &Key, verdict: Verdict, now: Timestamp) {
+        let verdict = self.shared_child(key, &verdict).map_or(verdict, Verdict::Breaks);
+        self.makers.extend(verdict.made().iter().map(|child| (child.key(), key.clone())));
         self.update(key, |member, aim| member.take_verdict(verdict, aim, now));
+    }
+
+    /// Each dry run passes by itself, but only the first Function to make a child would get it.
+    fn shared_child(&self, function: &Key, verdict: &Verdict) -> Option<Cause> {
+        verdict.made().iter().find_map(|child| {
+            let maker = self.makers.get(&child.key()).filter(|maker| *maker != function)?;
+            let made = self.member(maker)?.verdict.as_ref()?.made();
+            made.iter().any(|other| other.key() == child.key()).then(|| shared(child, maker))
+        })
     }
 
     /// Takes in a reading that began at `now`, of the pods of these `templates`.
@@ -273,7 +287,7 @@ impl Fleet {
     pub(super) fn pruned(&self) -> BTreeMap<String, usize> {
         let mut counts = BTreeMap::new();
         for entry in self.entries.values() {
-            if let Some(Verdict::Changes { pruned }) = &entry.member.verdict {
+            if let Some(Verdict::Changes { pruned, .. }) = &entry.member.verdict {
                 pruned.iter().for_each(|kind| *counts.entry(kind.clone()).or_default() += 1);
             }
         }

@@ -72,6 +72,8 @@ pub(super) struct Flight {
     pub(super) was_settled: bool,
     /// When it first lacked a pod, after it had landed.
     pub(super) first_gap: Option<Timestamp>,
+    /// See [`Mark::failing`].
+    pub(super) failing: Vec<String>,
 }
 
 impl Flight {
@@ -89,6 +91,7 @@ impl Flight {
             enough,
             was_settled: enough.is_some(),
             first_gap: None,
+            failing: mark.failing.clone(),
         }
     }
 

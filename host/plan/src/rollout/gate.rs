@@ -106,7 +106,7 @@ mod tests {
         assert!(gate.is_waiting(&a) && gate.is_waiting(&b));
         assert!(gate.ask(&a, &at(2)));
         let to = Placement::new("takeover");
-        gate.admit(&b, Mark { to, at: Timestamp::UNIX_EPOCH, generation: 1, role: Role::Witness, withdrawn: None });
+        gate.admit(&b, Mark::new(to, Timestamp::UNIX_EPOCH, 1, Role::Witness));
         assert!(gate.ask(&b, &at(1)));
 
         assert_eq!(

@@ -69,6 +69,8 @@ pub(super) enum Group {
     Ailing,
     /// A witness or latecomer whose pods have failed.
     Failed,
+    /// A witness with a child that reports failure, and did not before.
+    Reporting,
     /// It is on the goal of a trial, and no evidence.
     Excused,
 }
@@ -132,6 +134,7 @@ impl Member {
             let is_starting = flight.role == Role::Latecomer && flight.is_written() && !is_unchanged;
             groups.add(Group::Starting, is_starting);
             groups.add(Group::Failed, (is_witness || is_starting) && self.pods.failures() > 0);
+            groups.add(Group::Reporting, is_witness && self.new_failure().is_some());
             groups.add(Group::Excused, flight.role == Role::Excused);
         }
         groups

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use fnsmith_object::Cause;
 use jiff::Timestamp;
 
 use super::{
@@ -29,6 +30,8 @@ pub(super) struct Member {
     pub(super) is_reserved: bool,
     pub(super) pods: PodLog,
     pub(super) flight: Option<Flight>,
+    /// Since when it has had a [new failure](Self::new_failure).
+    pub(super) failing_since: Option<Timestamp>,
 }
 
 impl Member {
@@ -43,6 +46,7 @@ impl Member {
             is_reserved: false,
             pods: PodLog::default(),
             flight: None,
+            failing_since: None,
         };
         member.take_up(member.marked_flight(aim, now), aim, now);
         member
@@ -73,6 +77,7 @@ impl Member {
 
     pub(super) fn see(&mut self, sighting: Sighting, aim: &Aim, now: Timestamp) {
         let before = std::mem::replace(&mut self.sighting, sighting);
+        self.failing_since = self.new_failure().map(|_| self.failing_since.unwrap_or(now));
         let (old, new) = (&before.workloads, &self.sighting.workloads);
         // That a renamed workload has gone at last is no news.
         let has_new_templates = new.templates.iter().any(|template| !old.templates.contains(template));
@@ -167,12 +172,24 @@ impl Member {
             (false, _) => return None,
         };
         let generation = self.sighting.generation;
-        let mark = Mark { to: aim.goal.clone(), at: now, generation, role, withdrawn: None };
+        let mark = Mark { failing: self.failing_before(), ..Mark::new(aim.goal.clone(), now, generation, role) };
         let mut flight = Flight::recall(&mark, &self.sighting.workloads, now);
         // Its pods may have failed on the goal before this leader looked. An unproven one served between trials too.
         let served_since = if is_unproven { aim.moves_since } else { trial_began };
         flight.since = served_since.max(self.sighting.created);
         Some(flight)
+    }
+
+    /// The children that fail now, and did so before this rollout first moved it.
+    pub(super) fn failing_before(&self) -> Vec<String> {
+        let names = self.sighting.failing.iter().map(|(name, _)| name);
+        names.filter(|name| self.flight.as_ref().is_none_or(|flight| flight.failing.contains(name))).cloned().collect()
+    }
+
+    /// Why a child fails that did not before the move.
+    pub(super) fn new_failure(&self) -> Option<&Cause> {
+        let flight = self.flight.as_ref().filter(|flight| flight.is_written())?;
+        self.sighting.failing.iter().find(|(name, _)| !flight.failing.contains(name)).map(|(_, cause)| cause)
     }
 
     pub(super) fn role(&self) -> Option<Role> {
@@ -214,7 +231,9 @@ impl Member {
     }
 
     pub(super) fn has_soaked(&self, pace: Pace) -> bool {
-        self.verdict.is_some() && self.soaked_for().is_some_and(|time| time >= self.soak(pace).length())
+        self.verdict.is_some()
+            && self.new_failure().is_none()
+            && self.soaked_for().is_some_and(|time| time >= self.soak(pace).length())
     }
 
     /// After a failure, one steady pod is not enough: it must have had all its pods for a soak.
@@ -269,7 +288,7 @@ mod tests {
         };
         let sighting = Sighting::new(&function, LocalHash::of("spec"), &[workload]);
         let mut member = Member::new(Some(goal), sighting, &aim, at(200));
-        member.take_verdict(Verdict::Changes { pruned: Vec::new() }, &aim, at(200));
+        member.take_verdict(Verdict::changes(), &aim, at(200));
         member.take_reading(PodReading::Listed { current: vec![pod], blockers: Vec::new() }, &aim, None, at(201));
         member.groups(&aim).has(Group::Failed)
     }

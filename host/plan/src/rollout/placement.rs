@@ -77,6 +77,9 @@ pub struct Mark {
     /// The halted or aborted placement that it goes back from. This outlives the saved state.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawn: Option<Placement>,
+    /// The children that failed before the move, each as `KIND/NAME`. They are no evidence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing: Vec<String>,
 }
 
 /// A write that is no move: the Function has changed, or something that its plugins look up.
@@ -89,6 +92,10 @@ pub(crate) struct Edit<'a> {
 }
 
 impl Mark {
+    pub(super) fn new(to: Placement, at: Timestamp, generation: i64, role: Role) -> Self {
+        Self { to, at, generation, role, withdrawn: None, failing: Vec::new() }
+    }
+
     /// The newest on any of a Function's children.
     pub fn of<'a>(children: impl IntoIterator<Item = &'a Value>) -> Option<Self> {
         let texts = children.into_iter().filter_map(|child| child.annotation(MOVED_ANNOTATION));
@@ -107,7 +114,7 @@ impl Mark {
         // The record of a halt stays, with its time.
         let (at, withdrawn) =
             earlier.filter(|mark| mark.withdrawn.is_some()).map_or((now, None), |mark| (mark.at, mark.withdrawn));
-        Some(Self { to: on.clone(), at, generation, role: Role::Excused, withdrawn })
+        Some(Self { withdrawn, ..Self::new(on.clone(), at, generation, Role::Excused) })
     }
 }
 
@@ -133,7 +140,7 @@ mod tests {
     fn an_edit_excuses_a_function_only_if_it_may_replace_pods() {
         use Role::*;
         let (on, [before, now]) = (Placement::new("a"), [1, 2].map(|second| Timestamp::from_second(second).unwrap()));
-        let mark = |role, at, generation| Mark { to: on.clone(), at, generation, role, withdrawn: None };
+        let mark = |role, at, generation| Mark::new(on.clone(), at, generation, role);
         for (earlier, changes_workload, was_idle, expected) in [
             (Some(Witness), true, false, Some((Excused, now))),
             (Some(Witness), true, true, Some((Excused, now))),

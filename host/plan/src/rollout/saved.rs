@@ -220,13 +220,13 @@ impl State {
         if let Some(mark) = sighting.mark.as_mut().filter(|mark| mark.to != to)
             && self.takeover_machine.as_ref().is_some_and(|machine| machine.hangs_on(function))
         {
-            *mark = Mark { to: to.clone(), role: Role::Excused, withdrawn: None, ..*mark };
+            *mark = Mark::new(to.clone(), mark.at, mark.generation, Role::Excused);
         }
         // The first releases listed the takeovers in flight, and left no marks on their children.
         let mut listed = self.takeover.in_flight.iter().filter(|_| sighting.mark.is_none());
         if let Some(flight) = listed.find(|flight| flight.function == *function) {
             let generation = sighting.generation;
-            sighting.mark = Some(Mark { to, at: flight.time(), generation, role: Role::Witness, withdrawn: None });
+            sighting.mark = Some(Mark::new(to, flight.time(), generation, Role::Witness));
         }
         sighting
     }

@@ -1,11 +1,12 @@
 //! What the caches show of one Function, in the few terms that a rollout needs.
 
-use fnsmith_object::{LocalHash, Object, Workload};
+use fnsmith_object::{Cause, LocalHash, Object, Workload};
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{pace::Probes, placement::Mark};
 use crate::{
+    failing::child_failure,
     health::{Pods, Wait, has_rolled, judge, times},
     marks::OPERATOR_ANNOTATION,
     parts::is_behind,
@@ -25,6 +26,14 @@ pub struct Sighting {
     pub(super) created: Timestamp,
     pub(super) workloads: Workloads,
     pub(super) mark: Option<Mark>,
+    /// The children that report failure, by `KIND/NAME`.
+    pub(super) failing: Vec<(String, Cause)>,
+}
+
+fn failing<'a>(children: impl IntoIterator<Item = &'a Value>) -> Vec<(String, Cause)> {
+    let failure =
+        |child: &Value| child_failure(child).map(|cause| (format!("{}/{}", child.kind(), child.name()), cause));
+    children.into_iter().filter_map(failure).collect()
 }
 
 impl Sighting {
@@ -41,6 +50,7 @@ impl Sighting {
             created: times::read(&function.metadata()["creationTimestamp"]).unwrap_or_default(),
             workloads: Workloads::of(if is_active(function) { children } else { &[] }),
             mark: Mark::of(children),
+            failing: failing(children),
         }
     }
 
@@ -49,6 +59,7 @@ impl Sighting {
     pub fn with_parts(mut self, parts: &[Value], children: &[Value]) -> Self {
         self.has_pending_part = parts.iter().any(is_behind);
         self.workloads = Workloads::of(children);
+        self.failing = failing(children.iter().filter(|child| parts.iter().all(|part| part.uid() != child.uid())));
         self
     }
 

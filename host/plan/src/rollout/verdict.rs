@@ -1,6 +1,6 @@
 //! What preflight makes of the forecast for one Function.
 
-use fnsmith_object::{Cause, Reason};
+use fnsmith_object::{Cause, ObjectRef, Reason, Treatment};
 
 use crate::{
     impact::Impact,
@@ -12,7 +12,8 @@ pub enum Verdict {
     /// No child changes. That holds too for a Function that is refused either way, or not ours.
     Unchanged,
     /// Some child differs from what the last good placement gives. `pruned` has the kind of each that is deleted.
-    Changes { pruned: Vec<String> },
+    /// `made` are those that are new, and that it cannot do without.
+    Changes { pruned: Vec<String>, made: Vec<ObjectRef> },
     /// It gets the children of the last good placement back, which proves nothing.
     Reverts,
     /// It works now, and would not.
@@ -26,13 +27,27 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// For when no dry run says how.
+    pub fn changes() -> Self {
+        Self::Changes { pruned: Vec::new(), made: Vec::new() }
+    }
+
+    pub(super) fn made(&self) -> &[ObjectRef] {
+        if let Self::Changes { made, .. } = self { made } else { &[] }
+    }
+
     pub fn of_impact(impact: &Impact<'_>) -> Self {
         // No wave could tell that this went wrong.
         if impact.loses_workload {
             let message = "its workload would be deleted, scaled to zero or no longer updated by its controller";
             return Self::Breaks(Cause::new(Reason::WorkloadLost, message));
         }
-        Self::Changes { pruned: impact.pruned.iter().map(|child| child.kind.clone()).collect() }
+        let written = impact.previews.iter().map(|preview| preview.step.child);
+        let made = written.filter(|child| child.live.is_none() && !Treatment::Optional.applies_to(child.rendered));
+        Self::Changes {
+            pruned: impact.pruned.iter().map(|child| child.kind.clone()).collect(),
+            made: made.map(|child| child.id.clone()).collect(),
+        }
     }
 
     pub fn of_obstacle(obstacle: Obstacle) -> Self {
@@ -55,6 +70,11 @@ impl Verdict {
     }
 }
 
+/// Why a Function cannot have a new `child`, which `maker` makes too.
+pub fn shared(child: &ObjectRef, maker: &ObjectRef) -> Cause {
+    Cause::new(Reason::ResourceExists, format!("{maker} makes {child} too; two Functions cannot share an object"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -62,7 +82,7 @@ mod tests {
     #[test]
     fn only_a_function_that_works_today_has_a_veto() {
         let [invalid, unseen] = [Reason::InvalidFunction, Reason::LookupDenied].map(|reason| Cause::new(reason, ""));
-        let (works, broken) = (Verdict::Changes { pruned: Vec::new() }, Verdict::Breaks(invalid.clone()));
+        let (works, broken) = (Verdict::changes(), Verdict::Breaks(invalid.clone()));
         for (cause, is_denial, today, expected) in [
             (&invalid, false, &works, Verdict::Breaks(invalid.clone())),
             (&invalid, true, &works, Verdict::Denied(invalid.clone())),

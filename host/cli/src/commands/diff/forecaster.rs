@@ -18,12 +18,14 @@ use serde_json::Value;
 use super::{
     outlook::{Changes, ChildChange, Effect, FieldChange, NewTemplate, Outlook},
     subject::Subject,
+    swaps::Swaps,
 };
 use crate::{
     input::{children::Children, site::Site},
     output::visible::{visible, visible_pair},
 };
 
+#[derive(Clone, Copy)]
 pub(crate) struct Forecaster<'a> {
     pub(crate) site: &'a Site,
     pub(crate) children: &'a Children,
@@ -31,6 +33,7 @@ pub(crate) struct Forecaster<'a> {
     pub(crate) pipeline: &'a Pipeline,
     /// Besides the operator's.
     pub(crate) editors: &'a [String],
+    pub(crate) swaps: &'a Swaps,
 }
 
 impl From<Outcome> for Outlook {
@@ -52,7 +55,23 @@ impl Forecaster<'_> {
         if let Some(outcome) = why_untouched(function, rendered, owner_overrides) {
             return Ok(outcome.into());
         }
-        let error = match self.site.remote.wait(self.changes(function, rendered)) {
+        self.outlook_of(function, rendered, &rendered.resources, self.children.of(function))
+    }
+
+    /// For a Function that waits for a Secret.
+    pub(super) fn outlook_of_prerequisites(&self, function: &Value, rendered: &Rendered) -> Result<Outlook, ApiError> {
+        self.outlook_of(function, rendered, &rendered.prerequisites, &[])
+    }
+
+    /// Those of `owned` that are not among `resources` are pruned.
+    fn outlook_of(
+        &self,
+        function: &Value,
+        rendered: &Rendered,
+        resources: &[Value],
+        owned: &[Value],
+    ) -> Result<Outlook, ApiError> {
+        let error = match self.site.remote.wait(self.changes(function, resources, owned)) {
             Ok(changes) => return Ok(Outlook::Changes(changes)),
             Err(error) => error,
         };
@@ -78,7 +97,7 @@ impl Forecaster<'_> {
             return Ok(Changes::default());
         };
         let repairs = remote.wait(async {
-            let mut forecast = self.forecast(function, &accepted.resources).await?;
+            let mut forecast = self.forecast(function, &accepted.resources, &[]).await?;
             if accepted.is_outdated(&forecast.plan) {
                 return Ok(Changes::default());
             }
@@ -91,7 +110,12 @@ impl Forecaster<'_> {
         repairs.or_else(|error: ForecastError| error.into_obstacle().map(|_| Changes::default()))
     }
 
-    async fn forecast<'r>(&self, function: &Value, resources: &'r [Value]) -> Result<Forecast<'r>, ForecastError> {
+    async fn forecast<'r>(
+        &self,
+        function: &Value,
+        resources: &'r [Value],
+        owned: &[Value],
+    ) -> Result<Forecast<'r>, ForecastError> {
         let Site { remote, installation, .. } = self.site;
         let (settings, identity) = (installation.settings_for(function), installation.identity_for(function));
         let claim = Claim {
@@ -99,6 +123,8 @@ impl Forecaster<'_> {
             identity: identity.as_deref(),
             selector: settings.selector.as_deref(),
             editors: &[&settings.editors, self.editors].concat(),
+            adoption: settings.adopt,
+            swapped: self.swaps.taken_by(function),
             is_running: &|instance| installation.is_running(instance),
         };
         let view = ServerView { api: &remote.api, owned: self.children.of(function), children: self.children };
@@ -106,14 +132,16 @@ impl Forecaster<'_> {
         if DriftMode::of(function).unwrap_or(settings.drift) == DriftMode::Report {
             forecast.plan.skip_drift();
         }
+        let dropped: Vec<_> = owned.iter().filter(|child| !forecast.plan.renders(&child.id())).cloned().collect();
+        forecast.plan.inherit_scale(&dropped);
+        forecast.plan.unscale(&dropped, &claim);
         Ok(forecast)
     }
 
-    async fn changes(&self, function: &Value, rendered: &Rendered) -> Result<Changes, ForecastError> {
-        let (api, owned) = (&self.site.remote.api, self.children.of(function));
-        let mut forecast = self.forecast(function, &rendered.resources).await?;
-        let dropped: Vec<_> = owned.iter().filter(|child| !forecast.plan.renders(&child.id())).cloned().collect();
-        forecast.plan.inherit_scale(&dropped);
+    async fn changes(&self, function: &Value, resources: &[Value], owned: &[Value]) -> Result<Changes, ForecastError> {
+        let api = &self.site.remote.api;
+        let owned = &Vec::from_iter(owned.iter().filter(|child| !self.swaps.is_taken(child)).cloned());
+        let mut forecast = self.forecast(function, resources, owned).await?;
         forecast.confirm_leftovers(api).await?;
         let impact = forecast.dry_run(api, owned).await?;
 
@@ -123,7 +151,7 @@ impl Forecaster<'_> {
             Some(Subject { function, live: child.live.clone() })
         };
         let parts = forecast.plan.children().filter(|child| self.pipeline.renders(&child.id.group_kind()));
-        let mut pruned = dropped.iter().filter(|child| impact.pruned.contains(&child.id()));
+        let mut pruned = owned.iter().filter(|child| impact.pruned.contains(&child.id()));
         let written = impact.previews.iter().filter_map(describe);
         let deleted = impact.pruned.iter().map(|id| ChildChange { id: id.clone(), effect: Effect::Prune });
         Ok(Changes {
@@ -133,6 +161,7 @@ impl Forecaster<'_> {
             parts: parts.filter_map(as_part).collect(),
             new_templates: impact.previews.iter().filter_map(new_template).collect(),
             pods: None,
+            warnings: forecast.plan.warnings(),
         })
     }
 

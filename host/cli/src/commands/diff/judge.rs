@@ -18,6 +18,7 @@ use super::{
     proposal::{ProposedObjects, ProposedPlugins},
     stages::ProposedStages,
     subject::Subject,
+    swaps::Swaps,
     together::{self, Judged},
 };
 use crate::input::{
@@ -54,8 +55,27 @@ struct Case<'a> {
 }
 
 impl Judge<'_> {
+    pub(super) fn all(&self, subjects: Vec<Subject>) -> anyhow::Result<Vec<FunctionOutlook>> {
+        let swaps = &self.swaps(&subjects)?;
+        Judge { forecaster: Forecaster { swaps, ..self.forecaster }, edited: self.edited.clone(), ..*self }
+            .levels(subjects)
+    }
+
+    fn swaps(&self, subjects: &[Subject]) -> anyhow::Result<Swaps> {
+        let Forecaster { site, children, .. } = self.forecaster;
+        let mut edited: Vec<_> =
+            subjects.iter().filter(|subject| subject.is_edited() && subject.live.is_some()).collect();
+        if edited.len() < 2 {
+            edited.clear();
+        }
+        let renders = for_each_function(&site.host, &edited, |subject| {
+            Ok((&subject.function, self.case(subject, subject.function.clone(), false).after.resources))
+        })?;
+        Ok(Swaps::among(renders, children))
+    }
+
     /// Level by level, since a part is judged as its maker would leave it.
-    pub(super) fn all(&self, mut waiting: Vec<Subject>) -> anyhow::Result<Vec<FunctionOutlook>> {
+    fn levels(&self, mut waiting: Vec<Subject>) -> anyhow::Result<Vec<FunctionOutlook>> {
         let (mut all, mut done) = (Vec::new(), HashSet::new());
         while !waiting.is_empty() {
             let mut level = take_topmost(&mut waiting);
@@ -191,6 +211,20 @@ impl Judge<'_> {
         if let Some(cause) = veto.take_if(|_| case.gets_new_revision) {
             outlook = Outlook::Refused(Refusal::new(cause, true));
         }
+        if let Outlook::Refused(Refusal { cause, blocks_rollout: false, .. }) = &outlook
+            && !after.prerequisites.is_empty()
+        {
+            match self.forecaster.outlook_of_prerequisites(function, after)? {
+                Outlook::Changes(changes) if changes.children.is_empty() => {}
+                Outlook::Changes(mut changes) => {
+                    changes
+                        .warnings
+                        .push(format!("only its prerequisites are written until there is a Secret: {}", cause.message));
+                    outlook = Outlook::Changes(changes);
+                }
+                other => outlook = other,
+            }
+        }
         if let Outlook::Changes(changes) = &mut outlook
             && (!self.has_change || case.subject.is_edited())
         {
@@ -285,6 +319,9 @@ impl Judge<'_> {
             |one: &[String], other: &[String]| one.iter().filter(|text| !other.contains(text)).cloned().collect();
         result.new_warnings = only_in(&new, &old);
         result.ended_warnings = only_in(&old, &new);
+        let status = case.subject.live.as_ref().map(|live| live.status().to_string()).unwrap_or_default();
+        let of_operator = result.changes().map(|changes| changes.warnings.clone()).unwrap_or_default();
+        result.new_warnings.extend(of_operator.into_iter().filter(|warning| !status.contains(warning)));
     }
 }
 

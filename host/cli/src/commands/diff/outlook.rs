@@ -62,6 +62,8 @@ pub(crate) struct Changes {
     pub(super) new_templates: Vec<NewTemplate>,
     /// `None` if there is no new template.
     pub(super) pods: Option<PodCheck>,
+    /// What the operator would warn of, and no plugin does.
+    pub(super) warnings: Vec<String>,
 }
 
 /// A child that gets a new pod template.

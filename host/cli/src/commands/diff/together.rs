@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use fnsmith_object::{Cause, ObjectRef, Reason};
+use fnsmith_object::{Cause, ObjectRef, Treatment};
+use fnsmith_plan::rollout::shared;
 
 use super::outlook::{Effect, FunctionOutlook, Outlook, Refusal};
 
@@ -42,13 +43,10 @@ fn refuse_shared_children(outlooks: &mut [FunctionOutlook]) {
     let mut makers = HashMap::new();
     for outlook in outlooks {
         let children = outlook.changes().into_iter().flat_map(|changes| &changes.children);
-        let created: Vec<_> =
-            children.filter(|child| matches!(child.effect, Effect::Create(_))).map(|child| &child.id).collect();
+        let is_needed = |effect: &Effect| matches!(effect, Effect::Create(new) if !Treatment::Optional.applies_to(new));
+        let created: Vec<_> = children.filter(|child| is_needed(&child.effect)).map(|child| &child.id).collect();
         match created.iter().find_map(|child| Some((child, makers.get(&child.key())?))) {
-            Some((child, maker)) => {
-                let message = format!("{maker} makes {child} too; two Functions cannot share an object");
-                outlook.replace(Cause::new(Reason::ResourceExists, message).into());
-            }
+            Some((child, maker)) => outlook.replace(shared(child, maker).into()),
             None => makers.extend(created.iter().map(|child| (child.key(), outlook.function.clone()))),
         }
     }

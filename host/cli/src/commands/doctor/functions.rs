@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{report::Report, subject::Subject};
 use crate::{
-    commands::diff::{forecaster::Forecaster, outlook::Outlook},
+    commands::diff::{forecaster::Forecaster, outlook::Outlook, swaps::Swaps},
     input::{census, children::Children},
 };
 
@@ -121,7 +121,7 @@ fn untold_refusal(
         return Ok(rendered.refusal().filter(|_| is_waiting(function)));
     }
     let children = Children::list(site, [function].into_iter())?;
-    let forecaster = Forecaster { site, children: &children, pipeline, editors: &[] };
+    let forecaster = Forecaster { site, children: &children, pipeline, editors: &[], swaps: &Swaps::default() };
     Ok(match forecaster.outlook(function, rendered)? {
         Outlook::Refused(refusal) => Some(refusal.cause),
         Outlook::Unanswered(why) => {

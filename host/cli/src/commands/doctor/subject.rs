@@ -38,7 +38,7 @@ pub(super) struct Subject<'a> {
     /// The Function kinds that the cluster serves.
     pub(super) kinds: Vec<Resource>,
     pub(super) functions: Vec<Value>,
-    /// For each of `functions`, on the revision that it has.
+    /// For each of `functions`, on the revision that it has. They are empty if the installation is hidden.
     pub(super) rendered: Vec<Rendered>,
     /// False when one Function was named.
     pub(super) is_whole_fleet: bool,
@@ -69,6 +69,10 @@ impl<'a> Subject<'a> {
         let placements = Placements::read(site, pipeline, site.lookups(), StandIn::AtRest);
         let children = placements.children_if_needed(functions.iter())?;
         let render = |function: &mut Value| {
+            // Without the operator's plugins, a render would be a guess.
+            if installation.is_hidden {
+                return Rendered::default();
+            }
             let ignored = installation.drop_ignored_overrides(function);
             let mut rendered = placements.place(function, children.of(function)).rendered;
             let own = ignored.into_iter().chain(DriftMode::misspelling(function));
@@ -97,14 +101,14 @@ impl<'a> Subject<'a> {
         })
     }
 
-    /// The live Deployments and StatefulSets of the Functions that are refused here, and so render none. They are by
+    /// The live Deployments and StatefulSets of the Functions that render none here. They are by
     /// the uid of their Function.
     pub(super) fn unrendered_workloads(&self) -> anyhow::Result<&HashMap<String, Vec<Value>>> {
         if let Some(listed) = self.unrendered.get() {
             return Ok(listed);
         }
         let refused =
-            self.renders().filter(|(function, rendered)| rendered.is_refused() && !function.is_being_deleted());
+            self.renders().filter(|(function, rendered)| rendered.resources.is_empty() && !function.is_being_deleted());
         let refused: Vec<_> = refused.map(|(function, _)| function).collect();
         let mut all: HashMap<_, _> = refused.iter().map(|function| (function.uid().to_owned(), Vec::new())).collect();
         for namespace in refused.iter().map(|function| function.namespace()).collect::<BTreeSet<_>>() {

@@ -114,6 +114,9 @@ impl Turn<'_> {
         let Some(member) = fleet.member(canary).filter(|_| fleet.is_in(canary, Group::Witness)) else {
             return self.replace_canary(trial, fleet);
         };
+        if self.awaits_children(fleet) {
+            return;
+        }
         let name = canary.qualified_name();
         if member.has_soaked(pace) {
             self.rollout.activity = Activity::Waves(trial);

@@ -38,6 +38,13 @@ impl Turn<'_> {
             finding = format!("an updated Function was not healthy within {:?}", pace.deadline);
         }
         if causes.is_empty() {
+            let reporting = fleet.members(&[Group::Reporting]);
+            causes = reporting
+                .filter_map(|(function, member)| Some((function, self.lasting_failure(member, pace)?)))
+                .collect();
+            finding = format!("a child of an updated Function has reported failure for {:?}", pace.deadline);
+        }
+        if causes.is_empty() {
             return self.recalls_halt(trial, fleet);
         }
         let notes = causes.iter().take(MAX_LISTED).map(|(function, cause)| Note::on(function, cause)).collect();
@@ -79,6 +86,18 @@ impl Turn<'_> {
             _ => false,
         };
         is_first_to_run || member.pods.failures() > 1
+    }
+
+    /// Many children are not ready at first, such as a certificate that is being issued. So they get the deadline.
+    fn lasting_failure(&self, member: &Member, pace: Pace) -> Option<Cause> {
+        let since = member.failing_since?.max(self.facts.sighted_since);
+        member.new_failure().filter(|_| between(since, self.now) > pace.deadline).cloned()
+    }
+
+    /// No further Function is moved, and nothing is proved, while a child's failure may be the placement's doing.
+    pub(super) fn awaits_children(&mut self, fleet: &Fleet) -> bool {
+        let failure = fleet.members(&[Group::Reporting]).find_map(|(_, member)| member.new_failure());
+        failure.inspect(|cause| self.wait_for(format!("a child to recover: {}", cause.message))).is_some()
     }
 
     pub(super) fn is_past_deadline(&self, member: &Member, pace: Pace) -> bool {

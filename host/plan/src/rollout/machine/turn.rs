@@ -49,7 +49,8 @@ impl Turn<'_> {
             return;
         }
         let withdrawn = member.on.clone().filter(|left| self.rollout.withdrawn.contains_key(left));
-        let mark = Mark { to: to.clone(), at: self.now, generation: member.sighting.generation, role, withdrawn };
+        let (generation, failing) = (member.sighting.generation, member.failing_before());
+        let mark = Mark { to: to.clone(), at: self.now, generation, role, withdrawn, failing };
         self.effects.push(Effect::Move(function.clone(), mark));
     }
 }

@@ -18,7 +18,7 @@ impl Turn<'_> {
             return;
         }
         self.rescue(fleet);
-        if self.lacks_verdicts(fleet) || self.doubts_witnesses(fleet) || self.is_held() {
+        if self.lacks_verdicts(fleet) || self.doubts_witnesses(fleet) || self.awaits_children(fleet) || self.is_held() {
             return;
         }
         let failing =
@@ -45,7 +45,7 @@ impl Turn<'_> {
             return;
         }
         self.rescue(fleet);
-        if self.lacks_verdicts(fleet) || self.doubts_witnesses(fleet) {
+        if self.lacks_verdicts(fleet) || self.doubts_witnesses(fleet) || self.awaits_children(fleet) {
             return;
         }
         let is_unconfirmed = |(function, member): (&Key, &Member)| {

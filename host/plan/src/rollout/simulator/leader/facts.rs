@@ -109,7 +109,7 @@ impl Leader {
             _ if is_ignored => Verdict::Unchanged,
             (true, true) => Verdict::Unchanged,
             (true, false) => Verdict::Reverts,
-            (false, _) => Verdict::Changes { pruned: Vec::new() },
+            (false, _) => Verdict::changes(),
         }
     }
 }

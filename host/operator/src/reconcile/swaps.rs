@@ -1,0 +1,72 @@
+//! Gathers the Functions that hold what one Function wants, to see whether they have swapped names.
+
+use fnsmith_cluster::{ApiError, cache::Purpose, why_untouched};
+use fnsmith_object::{Object, ObjectKey};
+use fnsmith_plan::{Holdings, swapped};
+use serde_json::Value;
+
+use super::Reconciler;
+use crate::{function::Function, queue::Key};
+
+/// Each costs a render.
+const MOST_PARTNERS: usize = 8;
+
+struct Partner {
+    function: Function,
+    rendered: Vec<Value>,
+    children: Vec<Value>,
+}
+
+#[derive(Default)]
+pub(super) struct Swap {
+    /// Those of other Functions that it may take.
+    pub(super) children: Vec<ObjectKey>,
+    pub(super) partners: Vec<Key>,
+}
+
+impl Reconciler {
+    pub(super) async fn find_swap(&self, function: &Function, rendered: &[Value]) -> Result<Swap, ApiError> {
+        let mut partners: Vec<Partner> = Vec::new();
+        let mut waiting = self.holders_of(rendered);
+        while let Some(key) = waiting.pop().filter(|_| partners.len() < MOST_PARTNERS) {
+            let is_known = key == function.key || partners.iter().any(|partner| partner.function.key == key);
+            if !is_known && let Some(partner) = self.partner(&key).await? {
+                waiting.extend(self.holders_of(&partner.rendered));
+                partners.push(partner);
+            }
+        }
+        let others = partners.iter().map(|Partner { function, rendered, children }| Holdings {
+            uid: function.object.uid(),
+            rendered,
+            children,
+        });
+        let uid = function.object.uid();
+        let own = Holdings { uid, rendered, children: &self.watches.children_of(uid) };
+        let children = swapped(&own, &Vec::from_iter(others));
+        Ok(Swap { children, partners: partners.into_iter().map(|partner| partner.function.key).collect() })
+    }
+
+    /// The Functions that have children of these names.
+    fn holders_of(&self, resources: &[Value]) -> Vec<Key> {
+        let holder = |resource: &Value| {
+            let id = resource.id();
+            let live = self.watches.covering(Purpose::Child, &id).get(&id.namespace, &id.name)?;
+            let owner = live.controller.as_ref()?;
+            self.watches.key_of(&owner.group_kind(), &id.namespace, &owner.name)
+        };
+        resources.iter().filter_map(holder).collect()
+    }
+
+    /// `None` if its children are to stay as they are.
+    async fn partner(&self, key: &Key) -> Result<Option<Partner>, ApiError> {
+        let Some(function) = Function::read(&self.watches, key).await else { return Ok(None) };
+        let assignment = self.placements.assignment(key, &function.object);
+        let Some(assignment) = assignment.filter(|assignment| !assignment.is_frozen) else { return Ok(None) };
+        let rendered = self.renderer.render(&assignment.revision.pipeline, &function).await?;
+        if function.is_partial || why_untouched(&function.object, &rendered, true).is_some() {
+            return Ok(None);
+        }
+        let children = self.watches.children_of(function.object.uid());
+        Ok(Some(Partner { function, rendered: rendered.resources, children }))
+    }
+}
