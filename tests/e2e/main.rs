@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod cluster {
+    mod add_ons;
     mod admission;
     mod authoring;
     mod cel;
@@ -41,10 +42,13 @@ mod cluster {
     mod revisions;
     mod rollout;
     mod saved_state;
+    mod shards;
     mod signing;
+    mod stages;
     mod staging;
     mod status;
     mod takeover;
+    mod tenants;
     mod triggers;
     mod unseen;
     mod upgrade;

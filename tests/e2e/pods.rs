@@ -11,6 +11,7 @@ mod pods {
     mod load;
     mod openfaas;
     mod rollouts;
+    mod stages;
     mod transitions;
     mod trust;
 }

@@ -11,6 +11,7 @@ mod proxy;
 mod registry;
 mod saved;
 mod shell;
+mod stages;
 mod webhook;
 mod world;
 
@@ -30,6 +31,7 @@ pub(crate) use proxy::{Call, Fault, Proxy};
 pub(crate) use registry::Registry;
 use serde_json::{Value, json};
 pub(crate) use shell::{Jail, awkward_text};
+pub(crate) use stages::{in_tier, part, stage, stages};
 pub(crate) use world::World;
 
 pub(crate) fn root() -> PathBuf {

@@ -73,9 +73,9 @@ mod tests {
             ([service(wants)], [child])
         });
         let objects: Vec<_> = objects.collect();
-        let holdings = |((uid, ..), (rendered, children))| Holdings { uid, rendered, children };
-        let slices = objects.iter().map(|(rendered, children)| (&rendered[..], &children[..]));
-        let all: Vec<_> = functions.iter().copied().zip(slices).map(holdings).collect();
+        let pairs = functions.iter().zip(&objects);
+        let all: Vec<_> =
+            pairs.map(|(function, (rendered, children))| Holdings { uid: function.0, rendered, children }).collect();
         !swapped(&all[0], &all[1..]).is_empty()
     }
 

@@ -255,3 +255,21 @@ fn globals_of_another_shape_are_refused_only_if_asked_for() {
         template(json!({"global": global, "useGlobals": true})).says(1, &["useGlobals=false"]);
     }
 }
+
+#[test]
+fn stages_readers_and_the_adoption_mode_come_from_the_values() {
+    let list =
+        json!([{"name": "dev", "namespaces": ["dev"]}, {"name": "rest", "after": "1h", "revision": "012345678901"}]);
+    let readers = json!([{"kind": "Group", "name": "developers"}]);
+    let all = objects(template(json!({"rollout": {"stages": list}, "adopt": "consent", "readers": readers})));
+    let written = &of_kind(&all, "ConfigMap")[0];
+    assert_eq!(written["metadata"]["name"], "fnsmith-stages");
+    assert_eq!(documents(text(&written["data"]["stages.yaml"])), [list]);
+    assert!(items(&container(of_kind(&all, "Deployment")[0])["args"]).contains(&json!("--adopt=consent")));
+    let bound = of_kind(&all, "RoleBinding").into_iter().filter(|binding| binding["subjects"] == readers);
+    assert_eq!(Vec::from_iter(bound.map(|binding| text(&binding["metadata"]["namespace"]))), ["fnsmith", "openfaas"]);
+
+    let selecting = json!([{"name": "prod", "namespaceSelector": {}}]);
+    template(json!({"rollout": {"stages": selecting}, "namespaceAccess": false})).says(1, &["needs namespaceAccess"]);
+    template(json!({"rollout": {"stages": [{"name": "prod", "aftr": "1h"}]}})).says(1, &["aftr"]);
+}

@@ -26,8 +26,9 @@ impl Operator {
 
     /// The status code and body of `path`, for one that was started with `--listen 127.0.0.1:0`.
     pub(crate) fn fetch(&self, path: &str) -> (String, String) {
-        let log = self.logged("address=");
-        let address = log.split("address=").nth(1).unwrap().split_whitespace().next().unwrap();
+        let log = self.logged("address");
+        let words = log.split("address").nth(1).unwrap().trim_start_matches(['=', '"', ':']);
+        let address = words.split(|c: char| c == '"' || c.is_whitespace()).next().unwrap();
         let mut curl = Command::new("curl");
         let answer = run(
             curl.args([

@@ -84,7 +84,7 @@ impl World {
         let all = "functions functions/status greeters greeters/status profiles deployments statefulsets services configmaps secrets events pods replicasets leases horizontalpodautoscalers poddisruptionbudgets routes \
             sources sources/status sinks sinks/status functionmeshes functionmeshes/status backendconfigs verticalpodautoscalers \
             httptriggers httptriggers/status cronjobtriggers cronjobtriggers/status \
-            webapps webapps/status cronjobs daemonsets ingresses jobs networkpolicies persistentvolumeclaims serviceaccounts";
+            webapps webapps/status cronjobs daemonsets ingresses jobs networkpolicies persistentvolumeclaims serviceaccounts gadgets";
         let resources: Vec<_> = all.split(' ').filter(|resource| !except.contains(resource)).collect();
         let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"namespace": namespace}));
         let rules = json!([{"apiGroups": ["*"], "resources": resources, "verbs": ["*"]}]);

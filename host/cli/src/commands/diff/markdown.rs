@@ -114,7 +114,8 @@ mod tests {
         let outlook = |(name, outlook): (String, _)| {
             FunctionOutlook::new(ObjectRef::new("a.b/v1", "Function", "n", &name), outlook)
         };
-        let found = Found { outlooks: outlooks.map(outlook).collect(), deleted_plugins: Vec::new() };
+        let found =
+            Found { outlooks: outlooks.map(outlook).collect(), deleted_plugins: Vec::new(), stages: Vec::new() };
         of(&Report { found: Some(found), messages: Vec::new(), exit: Exit::Unusable })
     }
 

@@ -96,6 +96,7 @@ impl Function {
         let sum = |count: fn(&Workload) -> usize| showing().map(count).sum::<usize>() as i64;
         let is_whole = showing().all(Workload::is_whole);
         Sighting {
+            failing: Vec::new(),
             has_pending_part: false,
             uid: LocalHash::of(&self.key.name),
             generation: self.generation,
