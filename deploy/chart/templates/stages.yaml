@@ -1,6 +1,6 @@
 {{- if and (include "fnsmith.isEnabled" .) .Values.rollout.stages }}
 {{- range .Values.rollout.stages }}
-{{- if and .namespaceSelector (eq (toString $.Values.namespaceAccess) "false") }}
+{{- if and (hasKey . "namespaceSelector") (eq (toString $.Values.namespaceAccess) "false") }}
 {{- fail (printf "the stage %q has a namespaceSelector, which needs namespaceAccess=true" .name) }}
 {{- end }}
 {{- end }}

@@ -29,6 +29,8 @@ pub(crate) struct Memory {
     /// Boxed, since few Functions of a fleet have one.
     pub(crate) outage: Option<Box<Outage>>,
     pub(crate) missing: MissingObject,
+    /// When it last took the children of another Function, by a swap of names.
+    pub(crate) swapped_at: Option<Instant>,
     pub(crate) motives: Motives,
     pub(crate) announced: Announced,
     /// The status as we sent it. It is kept only while the CRD prunes part of it.

@@ -36,7 +36,7 @@ use crate::{
     queue::{Key, Priority, Queue},
     renderer::{Answered, Renderer},
     rollout::{
-        assignment::{Assignment, Lack, Orders},
+        assignment::{Assignment, Lack},
         placement::Placements,
         revision::Revision,
         takeovers::Takeovers,
@@ -208,31 +208,6 @@ impl Reconciler {
             && self.lacks_its_spec(function, revision, rendered).await?
         {
             converged.outcome = Outcome::SuspendedWithChanges(cause.clone());
-        }
-        Ok(converged)
-    }
-
-    /// Tries once more if a name is taken, and that is only because Functions have swapped names.
-    async fn converge(
-        &self,
-        function: &Function,
-        rendered: &mut Rendered,
-        orders: Orders<'_>,
-        log: WriteLog<'_>,
-        memory: &mut Memory,
-    ) -> Result<Converged, ApiError> {
-        let converged = self.converger.converge(function, rendered, &orders, log, memory).await?;
-        if !matches!(&converged.outcome, Outcome::Failed(cause) if cause.reason == Reason::ResourceExists) {
-            return Ok(converged);
-        }
-        let swap = self.find_swap(function, &rendered.resources).await?;
-        if swap.children.is_empty() {
-            return Ok(converged);
-        }
-        let orders = Orders { swapped: &swap.children, ..orders };
-        let converged = self.converger.converge(function, rendered, &orders, log, memory).await?;
-        if converged.written.is_some() {
-            self.queue.push_all(swap.partners);
         }
         Ok(converged)
     }

@@ -4,7 +4,7 @@
 //! rewrite anything. But neither takes a field from us, and every other writer does. So a field
 //! has drifted if it differs and is no longer ours, or if an editor added it.
 
-use std::{cell::LazyCell, collections::HashSet, fmt};
+use std::{borrow::Cow, cell::LazyCell, collections::HashSet, fmt};
 
 use fnsmith_object::{Object, compare::differences_at, items, path::Path, text};
 use serde_json::Value;
@@ -49,7 +49,13 @@ impl fmt::Display for Drift {
 pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift> {
     let mut drifts = Vec::new();
     let root = Place::root_of(body);
-    lost(body, live, fields::ours(live), &root, &mut drifts);
+    let mut own = Cow::Borrowed(fields::ours(live));
+    if live.group_kind().is_add_on() {
+        for entry in live.managed_fields().iter().filter(|entry| !fields::is_ours(entry)) {
+            mark_shared_maps(own.to_mut(), &entry["fieldsV1"]);
+        }
+    }
+    lost(body, live, &own, &root, &mut drifts);
     for drift in drifts.iter_mut().take(MAX_DRIFTS_NAMED).filter(|drift| drift.difference == Difference::Changed) {
         let mut others = live.managed_fields().iter().filter(|entry| !fields::is_ours(entry));
         let holder = others.find(|entry| fields::holds(&entry["fieldsV1"], live, &drift.path));
@@ -66,13 +72,22 @@ pub(crate) fn find(body: &Value, live: &Value, editors: &[String]) -> Vec<Drift>
     drifts
 }
 
+/// In a kind with no schema, a map whose last field is taken from us looks as if we owned it whole.
+fn mark_shared_maps(own: &mut Value, theirs: &Value) {
+    let Some((members, others)) = own.as_object_mut().zip(theirs.as_object()) else { return };
+    if members.is_empty() && !others.is_empty() {
+        members.insert(".".into(), Value::Object(Default::default()));
+    }
+    members.iter_mut().for_each(|(member, inner)| mark_shared_maps(inner, &theirs[member]));
+}
+
 fn is_empty_map(value: &Value) -> bool {
     value.as_object().is_some_and(|map| map.is_empty())
 }
 
 /// Whether there is nothing to look for in `live`, or below it.
 fn is_intact(wanted: &Value, live: &Value, own: &Value) -> bool {
-    let is_owned_whole = is_empty_map(own);
+    let is_owned_whole = is_empty_map(own) && !is_empty_map(live);
     // The server drops an empty list, and fills an empty map with defaults.
     let wants_no_items = wanted.as_array().is_some_and(Vec::is_empty);
     let wants_any_map = is_empty_map(wanted) && !live.is_null();

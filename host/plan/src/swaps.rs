@@ -1,6 +1,6 @@
 //! Functions that have swapped the names of their children. Each would wait for ever for the other to let go.
 
-use fnsmith_object::{Object, ObjectKey, Workload};
+use fnsmith_object::{Object, ObjectKey, Treatment, Workload};
 use fnsmith_sdk::merge;
 use serde_json::Value;
 
@@ -18,9 +18,14 @@ impl Holdings<'_> {
         self.rendered.iter().any(|resource| resource.id().key() == object.id().key())
     }
 
+    fn needs(&self, object: &Value) -> bool {
+        let mut needed = self.rendered.iter().filter(|resource| !Treatment::Optional.applies_to(resource));
+        needed.any(|resource| resource.id().key() == object.id().key())
+    }
+
     /// Whether it waits for a child of `other`, or has taken one already.
     fn follows(&self, other: &Self) -> bool {
-        other.children.iter().any(|child| self.wants(child))
+        other.children.iter().any(|child| self.needs(child))
             || self.children.iter().any(|child| child.annotation(TAKEN_FROM_ANNOTATION) == Some(other.uid))
     }
 
@@ -50,7 +55,7 @@ pub fn swapped(own: &Holdings<'_>, others: &[Holdings<'_>]) -> Vec<ObjectKey> {
     }
     let mut free = Vec::new();
     for other in &circle[1..] {
-        let wanted: Vec<_> = other.children.iter().filter(|child| own.wants(child)).collect();
+        let wanted: Vec<_> = other.children.iter().filter(|child| own.needs(child)).collect();
         if wanted.iter().all(|child| !other.wants(child) && own.can_serve_from(child)) {
             free.extend(wanted.iter().map(|child| child.id().key()));
         }

@@ -142,7 +142,7 @@ fn a_kept_child_outlives_its_plugin_and_its_function_and_is_taken_back() {
     world.patch(&name, json!({"spec": {"size": 2}}));
     world.event(&["Warning DriftRepaired f:", "Gadget"]);
     add_on.report("f", conditions("Ready", "False"));
-    world.status("f", "ChildNotReady");
+    world.with_kubelet(|| drop(world.status("f", "ChildNotReady")));
 
     remove_plugin(&world, "gadget");
     world.applied("f");
@@ -158,7 +158,7 @@ fn a_kept_child_outlives_its_plugin_and_its_function_and_is_taken_back() {
     world.kubectl("delete functions.openfaas.com/g");
     world.apply(&[function("f", json!({}))]);
     world.event(&["Normal TookOver f:", "Gadget"]);
-    world.status("f", "ChildNotReady");
+    world.with_kubelet(|| drop(world.status("f", "ChildNotReady")));
     let settled = world.settle();
     assert_eq!((world.get(&name).uid(), world.settle()), (uid.as_str(), settled));
 }

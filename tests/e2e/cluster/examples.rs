@@ -9,6 +9,28 @@ fn demanding() -> Value {
     function("f", json!({"labels": labels, "annotations": {"example.com/claim": "mine"}, "limits": {"memory": "64Mi"}}))
 }
 
+/// The examples for kinds that the test's server lacks: each with its kind, a path in what it adds, and the value there.
+const FOR_ADD_ONS: [[&str; 4]; 4] = [
+    ["external-secret", "external-secrets.io/ExternalSecret", "/spec/target/name", "orders-db"],
+    ["http-route", "gateway.networking.k8s.io/HTTPRoute", "/spec/hostnames/0", "orders.example.com"],
+    ["keda", "keda.sh/ScaledObject", "/spec/triggers/0/metadata/queueName", "orders-in"],
+    ["service-monitor", "monitoring.coreos.com/ServiceMonitor", "/spec/endpoints/0/path", "/metrics"],
+];
+
+#[test]
+fn each_example_for_an_add_on_makes_its_child() {
+    let annotations = json!({
+        "example.com/queue": "orders-in", "example.com/host": "orders.example.com",
+        "example.com/metrics": "/metrics", "example.com/vault": "shop/orders",
+    });
+    let orders = [function("orders", json!({"secrets": ["orders-db"], "annotations": annotations}))];
+    for [name, kind, pointer, expected] in FOR_ADD_ONS {
+        let plugins = fixture(&format!("examples/plugins/{name}.yaml"));
+        let rendered = documents(&offline(&format!("render --allow-kind {kind}"), &orders, &plugins).ok());
+        assert_eq!(rendered[2].pointer(pointer), Some(&json!(expected)), "{name}");
+    }
+}
+
 #[test]
 fn every_example_does_what_it_says_and_the_server_accepts_it() {
     let world = World::new("examples");
@@ -41,7 +63,7 @@ fn every_example_does_what_it_says_and_the_server_accepts_it() {
         ("team-defaults", format!("{container}/resources/requests/cpu"), json!("50m")),
         ("tolerations", format!("{pod}/tolerations/0/key"), json!("spot")),
     ];
-    assert_eq!(fs::read_dir(root().join("examples/plugins")).unwrap().count(), effects.len());
+    assert_eq!(fs::read_dir(root().join("examples/plugins")).unwrap().count(), effects.len() + FOR_ADD_ONS.len());
     for (name, pointer, expected) in effects {
         let secrets = json!({"spec": {"secrets": (name == "reload").then_some(["token"])}});
         let input = [vec![merged(demanding(), secrets)], fixture("examples/namespace.yaml")].concat();

@@ -1,6 +1,9 @@
 //! Brings one Function's children to what was rendered: all of them, or none.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use fnsmith_cluster::{Api, ApiError, Forecast, ForecastError, cache::Purpose};
 use fnsmith_object::{Cause, Object, ObjectKey, ObjectRef, Reason};
@@ -24,6 +27,9 @@ use crate::{
 
 /// More waiting Functions than this are a backlog.
 const BACKLOG: usize = 32;
+
+/// After a swap of names, the other Function gets this long to take the children that this one has given up.
+const SWAP_PATIENCE: Duration = Duration::from_secs(30);
 
 const NEW_KEY: &str =
     "the key for Secrets' revisions is new, so it waits for its turn to restart; see `fnsmith rollout status`";
@@ -126,6 +132,11 @@ impl Converger {
         let dropped = self.watches.dropped_children(function.object.uid(), &forecast.plan);
         forecast.plan.keep_serving(&dropped);
         forecast.plan.hold_pruning(orders.holds);
+        let wait_for_partner = memory.swapped_at.and_then(|time| SWAP_PATIENCE.checked_sub(time.elapsed()));
+        if let Some(wait) = wait_for_partner.filter(|_| !dropped.is_empty()) {
+            forecast.plan.prune_nothing();
+            history.backoff.look_again_in(wait);
+        }
         if !dropped.is_empty() {
             self.forecaster.unscale(function, &mut forecast.plan, &dropped);
         }

@@ -1,12 +1,15 @@
-//! Gathers the Functions that hold what one Function wants, to see whether they have swapped names.
+//! Lets Functions that have swapped the names of their children take them from each other.
+
+use std::time::Instant;
 
 use fnsmith_cluster::{ApiError, cache::Purpose, why_untouched};
-use fnsmith_object::{Object, ObjectKey};
-use fnsmith_plan::{Holdings, swapped};
+use fnsmith_object::{Object, ObjectKey, Reason};
+use fnsmith_pipeline::Rendered;
+use fnsmith_plan::{Holdings, Outcome, swapped};
 use serde_json::Value;
 
-use super::Reconciler;
-use crate::{function::Function, queue::Key};
+use super::{Reconciler, converge::Converged, write_log::WriteLog};
+use crate::{function::Function, memory::Memory, queue::Key, rollout::assignment::Orders};
 
 /// Each costs a render.
 const MOST_PARTNERS: usize = 8;
@@ -17,15 +20,40 @@ struct Partner {
     children: Vec<Value>,
 }
 
-#[derive(Default)]
-pub(super) struct Swap {
+struct Swap {
     /// Those of other Functions that it may take.
-    pub(super) children: Vec<ObjectKey>,
-    pub(super) partners: Vec<Key>,
+    children: Vec<ObjectKey>,
+    partners: Vec<Key>,
 }
 
 impl Reconciler {
-    pub(super) async fn find_swap(&self, function: &Function, rendered: &[Value]) -> Result<Swap, ApiError> {
+    /// Tries once more if a name is taken, and that is only because Functions have swapped names.
+    pub(super) async fn converge(
+        &self,
+        function: &Function,
+        rendered: &mut Rendered,
+        orders: Orders<'_>,
+        log: WriteLog<'_>,
+        memory: &mut Memory,
+    ) -> Result<Converged, ApiError> {
+        let converged = self.converger.converge(function, rendered, &orders, log, memory).await?;
+        if !matches!(&converged.outcome, Outcome::Failed(cause) if cause.reason == Reason::ResourceExists) {
+            return Ok(converged);
+        }
+        let swap = self.find_swap(function, &rendered.resources).await?;
+        if swap.children.is_empty() {
+            return Ok(converged);
+        }
+        memory.swapped_at = Some(Instant::now());
+        let orders = Orders { swapped: &swap.children, ..orders };
+        let converged = self.converger.converge(function, rendered, &orders, log, memory).await?;
+        if converged.written.is_some() {
+            self.queue.push_all(swap.partners);
+        }
+        Ok(converged)
+    }
+
+    async fn find_swap(&self, function: &Function, rendered: &[Value]) -> Result<Swap, ApiError> {
         let mut partners: Vec<Partner> = Vec::new();
         let mut waiting = self.holders_of(rendered);
         while let Some(key) = waiting.pop().filter(|_| partners.len() < MOST_PARTNERS) {

@@ -218,6 +218,7 @@ fn describe(Preview { step, stored }: &Preview<'_>) -> Option<ChildChange> {
     let (old, new) = visible_pair(live, stored);
     let field = |Difference { path, old, new }| FieldChange { path, old: old.cloned(), new: new.cloned() };
     let fields: Vec<_> = differences(&old, &new).into_iter().map(field).collect();
-    let is_takeover = matches!(step.change.action, Action::TakeOver | Action::Reclaim);
+    let is_swapped = live.controller().zip(stored.controller()).is_some_and(|(old, new)| old.name != new.name);
+    let is_takeover = is_swapped || matches!(step.change.action, Action::TakeOver | Action::Reclaim);
     (is_takeover || !fields.is_empty()).then_some(ChildChange { id, effect: Effect::Change { is_takeover, fields } })
 }
