@@ -193,6 +193,10 @@ impl Collection {
         Request(self.requests.delete(seen.name(), &DeleteParams::background().preconditions(unchanged)))
     }
 
+    pub fn dry_run_delete(&self, name: &str) -> Request {
+        Request(self.requests.delete(name, &DeleteParams::background().dry_run()))
+    }
+
     /// `token` is empty for the first page.
     pub(crate) fn page(&self, filter: Filter<'_>, token: &str) -> Request {
         let mut params = ListParams::default().limit(PAGE_SIZE).continue_token(token);

@@ -6,7 +6,7 @@ use fnsmith_cluster::{
     LeaseRecord,
     cache::{Cache, Cached, Purpose, Target, Watch, WatchState},
 };
-use fnsmith_object::{GroupKind, Object, ObjectRef};
+use fnsmith_object::{GroupKind, Object, ObjectRef, Workload};
 use fnsmith_plan::{
     Instance, Plan,
     rollout::{STAGES_CONFIG_MAP, StageName, Stages},
@@ -137,6 +137,14 @@ impl Watches {
             children.extend(written.iter().map(|child| watch.target.id(&child.namespace, &child.name)));
         }
         children
+    }
+
+    /// Whether another shard has written the Function last. Either may have left a child that is no longer rendered.
+    pub(crate) fn comes_from_sibling(&self, uid: &str) -> bool {
+        let theirs = self.children_from_siblings(uid);
+        let has_own_workload = || self.children_of(uid).iter().any(|child| Workload::of(child).is_some());
+        let has_their_workload = theirs.iter().any(|child| child.api_version == "apps/v1");
+        !theirs.is_empty() && (!self.has_children(uid) || has_their_workload && !has_own_workload())
     }
 
     /// Whether some child in this operator's namespaces was last written by that shard. It looks at every child.

@@ -45,6 +45,10 @@ impl Adoption {
 
 /// Who says that an object is theirs, though not by an owner reference.
 fn keeper(live: &Value) -> Option<&'static str> {
+    managing_tool(live).or(Treatment::Keep.applies_to(live).then_some("is kept for another Function"))
+}
+
+pub(crate) fn managing_tool(live: &Value) -> Option<&'static str> {
     let has = |key: &str| live.annotation(key).is_some() || live.labels().get(key).is_some();
     // By default, older releases of Argo CD set only a label that anybody uses.
     let is_argos = |entry: &Value| entry["manager"] == "argocd-controller";
@@ -58,7 +62,7 @@ fn keeper(live: &Value) -> Option<&'static str> {
     } else if has("meta.helm.sh/release-name") || live.labels()["app.kubernetes.io/managed-by"] == "Helm" {
         Some("Helm manages it")
     } else {
-        Treatment::Keep.applies_to(live).then_some("is kept for another Function")
+        None
     }
 }
 

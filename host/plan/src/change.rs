@@ -128,7 +128,7 @@ fn compare(
 ) -> Result<Option<Change>, Obstacle> {
     let rendered = &*reload::settle(rendered, Some(live));
     let mut body = marked(rendered, Some(live), claim, claim.function.uid());
-    let standing = ownership::standing(live, claim)?;
+    let standing = ownership::standing(rendered, live, claim)?;
     // For a child whose Function has a new uid: whether what is rendered may have changed too.
     let is_outdated = || {
         let hash_for = |uid: &str| applied_hash(&marked(rendered, Some(live), claim, uid)).to_owned();
@@ -308,6 +308,18 @@ mod tests {
         let mut moved = created(1, "ns/running");
         moved["metadata"]["annotations"][SHARD_ANNOTATION] = "shard=a".into();
         assert_eq!(outcome(&moved), Ok(Some(Action::Update)));
+    }
+
+    #[test]
+    fn an_orphan_that_helm_has_been_given_is_not_taken_back() {
+        let mut orphan = created(1, "ns/fnsmith");
+        orphan["metadata"]["ownerReferences"] = Value::Null;
+        assert!(plan(&rendered(1), Some(&orphan), "ns/fnsmith").is_ok());
+        orphan["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": "Helm"});
+        assert!(matches!(plan(&rendered(1), Some(&orphan), "ns/fnsmith"), Err(Obstacle::Conflict(_))));
+        let mut labelled = rendered(1);
+        labelled["metadata"]["labels"] = orphan.labels().clone();
+        assert!(plan(&labelled, Some(&orphan), "ns/fnsmith").is_ok());
     }
 
     /// With another hash, an upgrade would write every child again. The keys are out of order on purpose.

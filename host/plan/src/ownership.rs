@@ -4,6 +4,7 @@ use fnsmith_object::{Cause, Object, Owner, Reason, Treatment, selector::Selector
 use serde_json::Value;
 
 use crate::{
+    adoption::managing_tool,
     claim::Claim,
     fields,
     marks::{OPERATOR_ANNOTATION, SHARD_ANNOTATION},
@@ -29,7 +30,7 @@ pub fn function_uid(child: &Value) -> Option<&str> {
     restore::earlier_uid(child).filter(|_| is_known)
 }
 
-pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obstacle> {
+pub(crate) fn standing(rendered: &Value, live: &Value, claim: &Claim<'_>) -> Result<Standing, Obstacle> {
     let id = live.id();
     let function = claim.function;
     if live.is_being_deleted() {
@@ -44,13 +45,17 @@ pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obst
     let identity = claim.identity_for(Some(live));
     let our_namespace = installation(identity);
     let is_ours = operator.is_some_and(|operator| installation(operator) == our_namespace);
+    // An orphan may have been given to a deployment tool since. Some renderers copy such a tool's marks from the Function.
+    let is_given_away = || managing_tool(live).is_some() && managing_tool(rendered).is_none();
     match live.controller() {
         Some(owner) if is_function(owner) || operator.is_some() && is_namesake(owner) => {}
         Some(_) if claim.swapped.contains(&id.key()) => return Ok(Standing::Swapped),
         Some(Owner { kind, name, .. }) => {
             return conflict(format!("{id} already exists and belongs to {kind} `{name}`; rename one of them"));
         }
-        None if is_ours && restore::was_made_for(live, function) => {}
+        None if is_ours
+            && restore::was_made_for(live, function)
+            && (!is_given_away() || function_uid(live) == Some(function.uid())) => {}
         None if live.owners().any(is_function) => return Ok(Standing::Inherited),
         None => {
             return match claim.adoption.allows(function, live) {
@@ -72,7 +77,7 @@ pub(crate) fn standing(live: &Value, claim: &Claim<'_>) -> Result<Standing, Obst
 
 /// Why the Function is another fnsmith's, if one of its `children` shows that.
 pub fn other_operator(children: &[Value], claim: &Claim<'_>) -> Option<Obstacle> {
-    let mut obstacles = children.iter().filter_map(|child| standing(child, claim).err());
+    let mut obstacles = children.iter().filter_map(|child| standing(child, child, claim).err());
     obstacles.find(|obstacle| matches!(obstacle, Obstacle::OtherOperator(_)))
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{marks::TAKEN_FROM_ANNOTATION, services::selects};
 
 /// What one Function wants, and what it has.
+#[derive(Clone, Copy)]
 pub struct Holdings<'a> {
     pub uid: &'a str,
     pub rendered: &'a [Value],
@@ -44,7 +45,7 @@ impl Holdings<'_> {
     }
 }
 
-/// The children of `others` that `own` may take as they are: their Function has given them up, and wants one of
+/// The children of `others`, among which `own` may be, that `own` may take as they are: their Function has given them up, and wants one of
 /// ours in turn, or does so by way of further Functions. A Function that only renames a child deletes it by itself.
 pub fn swapped(own: &Holdings<'_>, others: &[Holdings<'_>]) -> Vec<ObjectKey> {
     let mut circle = vec![own];

@@ -10,6 +10,11 @@ use crate::{
 };
 
 impl Plan<'_> {
+    /// Whether `dropped` scales one of the workloads, and is to be deleted now.
+    pub fn prunes_scaler(&self, dropped: &Value) -> bool {
+        self.children().any(|child| scales(dropped, child.rendered)) && self.prunes(dropped)
+    }
+
     /// `dropped` are the Function's children that the plan does not have. The count is written just before the scaler
     /// is deleted, since afterwards nothing would show that there was one.
     pub fn unscale(&mut self, dropped: &[Value], claim: &Claim<'_>) {

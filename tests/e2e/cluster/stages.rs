@@ -115,6 +115,38 @@ fn what_an_idle_dev_cannot_prove_waits_for_a_person_in_every_shard() {
 }
 
 #[test]
+fn a_leader_that_cannot_tell_a_functions_stage_moves_none() {
+    let world = World::new("unknown-stage");
+    let (role, user) = (&world.namespace, &world.user);
+    world.kubectl(&format!("create clusterrole {role} --verb list,watch --resource namespaces"));
+    world.kubectl(&format!("create clusterrolebinding {role} --clusterrole {role} --user {user}"));
+    let by_namespace = json!({"name": "prod", "namespaceSelector": {}});
+    world.install(&stages(std::slice::from_ref(&by_namespace)));
+    world.with_kubelet(|| {
+        let operator = world.operator("");
+        world.start_fleet(1);
+        let pin = json!({"revision": world.last_good_of("prod")});
+        world.install(&stages(&[merged(by_namespace, pin.clone())]));
+        world.rollout("status --watch").ok();
+        world.install(&good_change());
+        world.rollout("status --watch").ok();
+        operator.stop();
+
+        world.kubectl(&format!("delete clusterrolebinding {role}"));
+        eventually(
+            || world.try_kubectl(&format!("auth can-i list namespaces --as {user}"), "").code,
+            |code| *code == 1,
+        );
+        let operator = world.operator("");
+        operator.logged("who is in which stage");
+        world.install(&stages(&[merged(json!({"name": "prod", "namespaces": [world.namespace]}), pin)]));
+        world.deploy(&function("later", json!({})));
+        world.rollout("status --watch").ok();
+        assert_eq!(world.reached("hostname"), [""; 0]);
+    });
+}
+
+#[test]
 fn the_end_of_a_freeze_tries_no_halted_or_aborted_revision_again() {
     let world = World::new("freeze");
     let freeze_leaves_it = |phase: &str| {

@@ -1,6 +1,7 @@
 //! The Functions of a cluster, and the objects of their families that nothing serves.
 
 use anyhow::{Context, bail};
+use fnsmith_builtins::CATALOGUE;
 use fnsmith_cluster::{ApiError, Filter};
 use fnsmith_object::{GroupKind, Object, ObjectRef};
 use fnsmith_pipeline::{Pipeline, why_unserved};
@@ -45,18 +46,19 @@ impl Census {
             let (group_kind, filter) = (resource.group_kind(), Filter { labels, ..Filter::default() });
             match remote.wait(remote.api.list(&resource.within(namespace), filter)) {
                 Ok(functions) => {
-                    has_listed = true;
+                    has_listed |= !CATALOGUE.is_companion(&group_kind);
                     census.functions.extend(functions);
                 }
-                // Somebody with rights on one kind can still see to those.
                 Err(error) if error.is(403) => {
                     census.warnings.push(unlisted(&group_kind, &error));
-                    refusal.get_or_insert(error);
+                    refusal = refusal.or((!CATALOGUE.is_companion(&group_kind)).then_some(error));
                 }
                 Err(error) => return Err(error.into()),
             }
         }
-        refusal.filter(|_| !has_listed).map_or(Ok(census), |refusal| Err(refusal.into()))
+        // A tenant may have rights on one family only, but a look at the whole fleet must not miss one.
+        let is_enough = has_listed && !namespace.is_empty();
+        refusal.filter(|_| !is_enough).map_or(Ok(census), |refusal| Err(refusal.into()))
     }
 
     /// Those that `name`, which is `NAME` or `NAMESPACE/NAME`, stands for. A trigger often has its Function's name,

@@ -137,8 +137,9 @@ impl Converger {
             forecast.plan.prune_nothing();
             history.backoff.look_again_in(wait);
         }
-        if !dropped.is_empty() {
-            self.forecaster.unscale(function, &mut forecast.plan, &dropped);
+        let scalers = self.deletable_scalers(&forecast.plan, dropped).await?;
+        if !scalers.is_empty() {
+            self.forecaster.unscale(function, &mut forecast.plan, &scalers);
         }
         if let Some(mark) = self.takeovers.mark(&function.key).as_ref().or(orders.mark.as_deref()) {
             forecast.plan.mark(mark);
@@ -150,6 +151,22 @@ impl Converger {
             Decision::Write(writes) => self.applier.carry_out(attempt, &forecast, writes, history).await?,
         };
         Ok(Converged::after(&forecast.plan, outcome, history))
+    }
+
+    /// A scaler that cannot be deleted would undo each write of the floor, and so cause the next.
+    async fn deletable_scalers(&self, plan: &Plan<'_>, dropped: Vec<Value>) -> Result<Vec<Value>, ApiError> {
+        let mut deletable = Vec::new();
+        for scaler in dropped.into_iter().filter(|child| plan.prunes_scaler(child)) {
+            let id = scaler.id();
+            let Some(resource) = self.api.resource(&id.api_version, &id.kind).await? else { continue };
+            match self.api.send(resource.within(&id.namespace).dry_run_delete(&id.name)).await {
+                Ok(_) => deletable.push(scaler),
+                Err(error) if error.is(404) => {}
+                // The deletion itself reports that.
+                Err(error) => drop(error.into_refusal(&id)?),
+            }
+        }
+        Ok(deletable)
     }
 
     /// For a Function that waits for a Secret. It gives a warning for each that is not written.

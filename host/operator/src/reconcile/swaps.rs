@@ -9,7 +9,7 @@ use fnsmith_plan::{Holdings, Outcome, swapped};
 use serde_json::Value;
 
 use super::{Reconciler, converge::Converged, write_log::WriteLog};
-use crate::{function::Function, memory::Memory, queue::Key, rollout::assignment::Orders};
+use crate::{forecaster::Reading, function::Function, memory::Memory, queue::Key, rollout::assignment::Orders};
 
 /// Each costs a render.
 const MOST_PARTNERS: usize = 8;
@@ -18,6 +18,12 @@ struct Partner {
     function: Function,
     rendered: Vec<Value>,
     children: Vec<Value>,
+}
+
+impl Partner {
+    fn holdings(&self) -> Holdings<'_> {
+        Holdings { uid: self.function.object.uid(), rendered: &self.rendered, children: &self.children }
+    }
 }
 
 struct Swap {
@@ -63,15 +69,27 @@ impl Reconciler {
                 partners.push(partner);
             }
         }
-        let others = partners.iter().map(|Partner { function, rendered, children }| Holdings {
-            uid: function.object.uid(),
-            rendered,
-            children,
-        });
-        let uid = function.object.uid();
-        let own = Holdings { uid, rendered, children: &self.watches.children_of(uid) };
-        let children = swapped(&own, &Vec::from_iter(others));
-        Ok(Swap { children, partners: partners.into_iter().map(|partner| partner.function.key).collect() })
+        let own_children = self.watches.children_of(function.object.uid());
+        let own = Holdings { uid: function.object.uid(), rendered, children: &own_children };
+        let all: Vec<_> = partners.iter().map(Partner::holdings).chain([own]).collect();
+        let mut children = swapped(&own, &all);
+        for partner in &partners {
+            // Or else it would give its children away, and get none.
+            if !children.is_empty() && !self.would_get_through(partner, &swapped(&partner.holdings(), &all)).await? {
+                children.clear();
+            }
+        }
+        Ok(Swap { children, partners: partners.iter().map(|partner| partner.function.key.clone()).collect() })
+    }
+
+    async fn would_get_through(&self, partner: &Partner, swapped: &[ObjectKey]) -> Result<bool, ApiError> {
+        let forecaster = &self.converger.forecaster;
+        let tried =
+            match forecaster.forecast_taking(&partner.function, &partner.rendered, Reading::Cache, swapped).await {
+                Ok(forecast) => forecast.dry_run(&forecaster.api, &[]).await.map(drop),
+                Err(error) => Err(error),
+            };
+        tried.map_or_else(|error| error.into_obstacle().map(|_| false), |()| Ok(true))
     }
 
     /// The Functions that have children of these names.

@@ -46,6 +46,8 @@ pub(super) struct Controller {
     pub(super) looks_at_all: bool,
     /// An earlier leader has let Functions through the gate, which only their marks show.
     pub(super) recalls_takeovers: bool,
+    /// It has started with no saved state, and the pins have not all been found yet.
+    pub(super) recalls_pins: bool,
 }
 
 /// What the machines have come to in one turn.

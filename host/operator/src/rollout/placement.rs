@@ -117,15 +117,15 @@ impl Placements {
             let Some(stage) = self.watches.stage_of(function, &defaults.stage_list) else {
                 return lacking(Lack::Stage);
             };
-            let is_from_sibling = !self.watches.children_from_siblings(function.uid()).is_empty();
-            if is_from_sibling && !self.watches.has_children(function.uid()) {
+            if self.watches.comes_from_sibling(function.uid()) {
                 return lacking(Lack::Revision);
             }
             table.assigned.insert(key.clone(), (uid, defaults.for_new(stage)));
         }
         let (_, assignment) = table.assigned.get(key)?;
         let StageDefaults { good, is_rolling_out, .. } = defaults.of(&assignment.stage);
-        let keeps_claims = *is_rolling_out && assignment.revision.id != *good;
+        // One that has just come from another stage may be on trial there, while this one is at rest.
+        let keeps_claims = assignment.revision.id != *good && (*is_rolling_out || good.is_some());
         Some(Assignment { holds: PruneHolds { is_moved: *is_rolling_out, keeps_claims }, ..assignment.clone() })
     }
 
@@ -157,8 +157,11 @@ impl Placements {
     }
 
     /// Puts each of these Functions in another stage, on the revision that it has.
-    pub(super) fn restage(&self, functions: impl IntoIterator<Item = (Key, StageName)>) {
-        self.table.lock().restaged = functions.into_iter().collect();
+    pub(super) fn restage(&self, stages: &Stages, functions: impl IntoIterator<Item = (Key, StageName)>) {
+        let mut table = self.table.lock();
+        table.restaged = functions.into_iter().collect();
+        // Under the same lock, or a worker would undo that by the old list.
+        table.defaults.iter_mut().for_each(|defaults| defaults.stage_list = stages.clone());
     }
 
     /// Lets the workers start on `functions`.

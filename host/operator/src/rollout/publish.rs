@@ -91,7 +91,9 @@ impl Publisher {
             self.save_state(context, state).await?;
         }
         self.checked_revisions = Some(named);
-        for name in unneeded {
+        // A pin that has not been taken up may need them.
+        let knows_pins = state.stages_fault.is_empty() && context.watches.stages().is_ready();
+        for name in unneeded.into_iter().filter(|_| knows_pins) {
             // It costs room and nothing else, so the rollout does not wait for it.
             if let Err(error) = context.store.delete(&name).await {
                 tracing::warn!(name, %error, "a saved module that nothing needs was not deleted");

@@ -9,7 +9,7 @@ use fnsmith_cluster::ApiError;
 use fnsmith_object::{Object, Reason, printable};
 use fnsmith_plan::{
     Event,
-    rollout::{Placement, State},
+    rollout::{Origins, Placement, State},
 };
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
@@ -24,7 +24,7 @@ use super::{
     publish::Publisher,
     revision::Revision,
     siblings::Siblings,
-    stages::{stage_of, watch_namespaces},
+    stages::{read_stages, watch_namespaces},
     store::LoadError,
 };
 use crate::{function::Function, plugins::Latest, queue::Key};
@@ -62,8 +62,13 @@ pub(super) async fn recover(
     let mut state = saved.clone().unwrap_or_else(|| first_state(&context, &siblings, now));
     let mut loaded = load_all(&context, &latest, &mut state, waits_for_registries).await?;
     loaded.extend(latest.revision.id.clone().map(|id| (id, latest.revision.clone())));
-    // Each Function that needs the right says so itself, and an edit of the stages may end that need.
-    let _ = watch_namespaces(&context, &state.stage_list).await;
+    if let Err(why) = watch_namespaces(&context, &state.stage_list).await {
+        // Nobody knows which stage a Function is in, unless an edit of the stages has ended that need.
+        let edited = read_stages(&context).and_then(|(_, read)| read.ok()).filter(|stages| !stages.reads_namespaces());
+        let stages =
+            edited.ok_or_else(|| NotYet::Blind(format!("the Namespaces, which say who is in which stage: {why}")))?;
+        state.restage(stages, &Origins::new(), now);
+    }
 
     let (lookups, doubts) = Lookups::recover(&context, &siblings.in_use()).await?;
     // Without its old version, an object that was held back would reach all its readers at once.
@@ -77,6 +82,7 @@ pub(super) async fn recover(
 
     let takeovers = state.takeovers(now);
     let controller = Controller {
+        recalls_pins: saved.is_none(),
         publisher: Publisher::new(saved, config_map),
         recalls_takeovers: !takeovers.is_resting(),
         revisions: Default::default(),
@@ -158,10 +164,11 @@ async fn place_all(
     let place_one = |key: Key| async move {
         let Some(function) = Function::read(&context.watches, &key).await else { return Ok(None) };
         let children = context.watches.children_of(function.object.uid());
-        if children.is_empty() {
+        if children.is_empty() || context.watches.comes_from_sibling(function.object.uid()) {
             return Ok(None);
         }
-        let stage = stage_of(context, &key, &state.stage_list);
+        let stage = context.watches.stage_of(&function.object, &state.stage_list);
+        let stage = stage.ok_or_else(|| ApiError::Unwatched(format!("the Namespace of {key} is not known yet")))?;
         let candidates = Candidates::of(state, &stage, loaded, &latest.revision, doubts);
         place(context, &function, Children::Own(&children), stage, &candidates).await.map(Some)
     };

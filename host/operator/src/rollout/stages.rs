@@ -6,6 +6,7 @@ use fnsmith_cluster::cache::WatchState;
 use fnsmith_object::ObjectRef;
 use fnsmith_plan::rollout::{Asking, Origins, Proof, REST, STAGES_CONFIG_MAP, StageName, Stages, Subject};
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{context::Context, controller::Controller};
 use crate::queue::Key;
@@ -14,6 +15,14 @@ use crate::queue::Key;
 pub(super) fn stage_of(context: &Context, function: &ObjectRef, stages: &Stages) -> StageName {
     let stage = context.watches.function(function).and_then(|function| context.watches.stage_of(&function, stages));
     stage.unwrap_or_else(|| REST.into())
+}
+
+/// The ConfigMap, if there is one, and what it says. `None` if its watch does not work yet.
+pub(super) fn read_stages(context: &Context) -> Option<(Option<Value>, Result<Stages, String>)> {
+    let watch = Some(context.watches.stages()).filter(|watch| watch.is_ready())?;
+    let config_map = watch.get(&context.watches.config.namespace, STAGES_CONFIG_MAP).map(|found| found.value());
+    let read = config_map.as_ref().map_or(Ok(Stages::default()), Stages::read);
+    Some((config_map, read))
 }
 
 /// Starts the watches that the stages need, and says which right they lack.
@@ -34,13 +43,7 @@ pub(super) async fn watch_namespaces(context: &Context, stages: &Stages) -> Resu
 impl Controller {
     /// An edit that does not count leaves each Function in its stage, and says why.
     pub(super) async fn follow_stages(&mut self) {
-        let watch = self.context.watches.stages();
-        if !watch.is_ready() {
-            return;
-        }
-        let config_map =
-            watch.get(&self.context.watches.config.namespace, STAGES_CONFIG_MAP).map(|found| found.value());
-        let read = config_map.as_ref().map_or(Ok(Stages::default()), Stages::read);
+        let Some((config_map, read)) = read_stages(&self.context) else { return };
         let fault = match read {
             Ok(stages) => self.take_stages(stages).await.err(),
             Err(fault) => Some(fault),
@@ -51,12 +54,13 @@ impl Controller {
     }
 
     async fn take_stages(&mut self, stages: Stages) -> Result<(), String> {
-        if !self.publisher.has_saved() {
+        if self.recalls_pins {
             self.recall_pins(&stages).await;
         }
         let (present, siblings) = (self.latest.revision.id.as_ref(), self.siblings.in_use());
         let asking = Asking { subject: Subject::Plugins, present, siblings: &siblings, now: Timestamp::now() };
         self.state.check_pins(&stages, &asking)?;
+        self.recalls_pins = false;
         if stages != self.state.stage_list {
             watch_namespaces(&self.context, &stages).await?;
             self.restage(stages);
@@ -91,7 +95,7 @@ impl Controller {
         for (stage, placement) in found {
             self.state.stage_mut(&stage).expect_newcomer(placement.as_ref(), now);
         }
-        context.placements.restage(moved);
+        context.placements.restage(&self.state.stage_list, moved);
         self.tell_workers();
         tracing::info!(stages = self.state.stage_list.names().join(", "), "the stages have changed");
     }

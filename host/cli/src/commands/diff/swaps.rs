@@ -19,15 +19,13 @@ impl Swaps {
             let is_dropped = |child: &Value| rendered.iter().all(|kept| kept.id().key() != child.id().key());
             !rendered.is_empty() && children.of(function).iter().any(is_dropped)
         });
-        let holdings = |index: usize| {
-            let (function, rendered) = &edited[index];
-            Holdings { uid: function.uid(), rendered, children: children.of(function) }
-        };
-        let of_one = |own: usize| {
-            let others: Vec<_> = (0..edited.len()).filter(|other| *other != own).map(holdings).collect();
-            (edited[own].0.id().key(), swapped(&holdings(own), &others))
-        };
-        Self((0..edited.len()).map(of_one).collect())
+        let holdings = edited.iter().map(|(function, rendered)| Holdings {
+            uid: function.uid(),
+            rendered,
+            children: children.of(function),
+        });
+        let all: Vec<_> = holdings.collect();
+        Self(edited.iter().zip(&all).map(|((function, _), own)| (function.id().key(), swapped(own, &all))).collect())
     }
 
     pub(super) fn taken_by(&self, function: &Value) -> &[ObjectKey] {

@@ -247,7 +247,10 @@ impl Leader {
         if step.rollout.is_resting() && self.fleets.remove(&name).is_some() {
             let base = self.for_new(name.clone(), cluster);
             for (index, assignment) in self.assigned.iter_mut().filter(|(_, assignment)| assignment.stage == name) {
-                *assignment = base.clone();
+                // A move that another stage has ordered may not be written yet.
+                if assignment.revision != base.revision {
+                    *assignment = base.clone();
+                }
                 self.queue.insert(*index);
             }
         }

@@ -63,7 +63,7 @@ fn once_all_is_calm_a_change_of_shards_moves_no_function() {
         simulation.is_traced = count == 1;
         // A command reaches only the shards that can obey it, and so may leave them apart.
         simulation.setting.life = Life { commands: 0.0, stage_commands: 0.0, ..simulation.setting.life };
-        simulation.weather_storm(false).unwrap();
+        simulation.weather_storm(false).unwrap_or_else(|broken| panic!("seed {seed}: {broken}"));
         simulation.cluster.mend_control_plane();
         let children_after = |simulation: &mut Simulation, ticks: usize| {
             (0..ticks).try_for_each(|_| simulation.tick(&Life::default())).unwrap();
