@@ -49,6 +49,8 @@ pub struct Change {
     pub(crate) leftovers: Vec<Leftover>,
     /// The leftovers stay for now.
     pub(crate) is_correction_deferred: bool,
+    /// It sets the floor, since the workload's scaler is about to be pruned.
+    pub is_unscaling: bool,
 }
 
 impl Change {
@@ -109,6 +111,7 @@ pub(crate) fn needed(rendered: &Value, live: Option<&Value>, claim: &Claim<'_>) 
             emptied: Vec::new(),
             leftovers: Vec::new(),
             is_correction_deferred: false,
+            is_unscaling: false,
         }));
     };
     compare(rendered, live, claim, None)
@@ -179,7 +182,7 @@ fn compare(
     for precondition in ["uid", "resourceVersion"] {
         body["metadata"][precondition] = live.metadata()[precondition].clone();
     }
-    Ok(Some(Change { action, body, absorbed, emptied, leftovers, is_correction_deferred: false }))
+    Ok(Some(Change { action, body, absorbed, emptied, leftovers, is_correction_deferred: false, is_unscaling: false }))
 }
 
 /// The managed fields for a child that is no takeover. `None` if the apply can meet those that `live` has.

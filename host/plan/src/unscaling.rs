@@ -32,7 +32,8 @@ impl Plan<'_> {
             if change.is_none() && count != floor {
                 *change = change::forced(child.rendered, live, claim, Action::Unscale);
             }
-            let Some(change) = change.as_mut().filter(|change| change.body.replicas() != Some(floor)) else { continue };
+            let Some(change) = change.as_mut().filter(|_| count != floor) else { continue };
+            change.is_unscaling = true;
             change.body["spec"]["replicas"] = floor.into();
             if matches!(change.action, Action::Repair(_) | Action::Correct) {
                 change.action = Action::Unscale;

@@ -224,6 +224,7 @@ fn a_workload_whose_scaler_is_pruned_goes_to_its_floor() {
         remove_plugin(&world, "gadget");
         world.rollout("status --watch").ok();
         eventually(|| ["asleep", "busy"].map(replicas), |counts| *counts == [2, 2]);
+        world.event(&["Normal Unscaled edited:"]);
         world.event(&["Normal Unscaled asleep:"]);
         world.kubectl("scale deploy/asleep --replicas 0");
         world.status("asleep", "Idle");

@@ -1,6 +1,6 @@
 //! A change of shards moves no Function.
 
-use fnsmith_object::{Object, items};
+use fnsmith_object::{Object, items, text};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -50,6 +50,33 @@ fn new_shards_keep_a_halt() {
         world.install(&good_change());
         eventually(|| world.having("hostname").len(), |count| *count == 3);
         world.shards_are(2, "complete");
+    });
+}
+
+#[test]
+fn a_freeze_holds_a_canary_through_an_edit_of_the_stages_and_a_change_of_shards() {
+    let world = World::new("frozen-shards");
+    world.install(&stages(&[stage("a", json!({}))]));
+    world.with_kubelet(|| {
+        let operator = world.operator("--shard default --rollout-soak 1h");
+        start(&world);
+        world.install(&good_change());
+        world.rollout_until(|rollout| text(&part(rollout, "a")["waitsFor"]).contains("to stay healthy"));
+        world.rollout("pause").ok();
+        world.await_healthy(3);
+        let before = templates(&world);
+        world.install(&stages(&[stage("b", json!({})), stage("a", json!({}))]));
+        world.stage_is("b", "paused");
+        world.settle();
+        assert_eq!(templates(&world), before);
+
+        world.install(&pod_plugin("change", json!({"hostname": "newer"})));
+        world.settle();
+        operator.stop();
+        let _shards = split(&world);
+        world.settle();
+        assert_eq!((templates(&world), world.having("hostname")), (before, vec!["a1".into()]));
+        assert_holds(&world.cli("doctor").stdout, &["paused"]);
     });
 }
 

@@ -28,6 +28,9 @@ fn prod_takes_only_what_dev_has_proved_and_then_the_newest() {
         assert_holds(&world.rollout("status").stdout, &["Stage dev: complete", "Stage prod, after 1h: waiting"]);
         assert_eq!(world.having("hostname"), ["z-dev"]);
         let proved = world.last_good_of("dev");
+        let mistyped = merged(stages(&[stage("dve", json!({}))]), json!({"metadata": {"namespace": world.home}}));
+        let arguments = format!("diff - --operator-namespace {}", world.home);
+        assert_holds(&run(&mut world.fnsmith(&arguments), mistyped.to_string()).stderr, &["dve has no Function"]);
 
         world.install(&bad_change());
         world.stage_is("dev", "halted");

@@ -63,6 +63,9 @@ fn doctor_serves_a_tenant_and_the_charts_reader_role_makes_diff_work() {
         &world.cli(&format!("doctor broken {as_tenant}")).says(1, &[]).stdout,
         &["is stalled (InvalidFunction)"],
     );
+    world.apply(&[function("waiting", json!({"secrets": ["none"]}))]);
+    world.status("waiting", "SecretMissing");
+    assert_holds(&world.cli(&format!("doctor waiting {as_tenant}")).says(1, &[]).stdout, &["SecretMissing"]);
     world.diff(&as_tenant, &[]).says(2, &["reader role"]);
     let own = fs::read_to_string(&kubeconfig).unwrap().replace("context: {", "context: {namespace: tenant, ");
     fs::write(&kubeconfig, own).unwrap();

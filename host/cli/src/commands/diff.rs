@@ -178,6 +178,11 @@ fn find(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Option<Found>> {
         left_out,
         placements.warnings.clone(),
         children.warnings("one that is left over is not shown"),
+        if stages.differ && namespace.is_empty() && selector.is_none() {
+            stages.warnings(&outlooks)
+        } else {
+            Vec::new()
+        },
     ];
     let caveats = caveats::all(&site.installation, &plugins, &objects, &outlooks);
     for message in warnings.concat().into_iter().map(Message::from).chain(caveats) {

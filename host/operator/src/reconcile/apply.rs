@@ -6,7 +6,7 @@ use fnsmith_cluster::{
     ApiError, Collection, Forecast,
     cache::{Purpose, WatchState},
 };
-use fnsmith_object::{Cause, Object, Reason};
+use fnsmith_object::{Cause, Object, Reason, Treatment};
 use fnsmith_plan::{
     Action, Event, Failure, Handover, History, Motive, Outcome, Plan, Step, Writes, differs_only_in_status,
     server::Status,
@@ -177,8 +177,7 @@ impl Applier {
         let reply = self.writer.write(Operation::Apply, forecast.collection_of(step.child).apply(body)).await?;
         let stored = self.watches.covering(Purpose::Child, id).write_through(&reply.body);
         history.wrote(step, stored.as_ref().map(|stored| stored.content_hash));
-        let undoes_change =
-            history.is_repairing(step) || matches!(step.change.action, Action::Correct | Action::Reclaim);
+        let undoes_change = history.is_repairing(step) || step.change.action == Action::Correct;
         let motive = if undoes_change { Motive::Drift } else { log.motive };
         WriteLog { motive, ..log }.record(if step.child.live.is_some() { "updated" } else { "created" }, id);
         match step.change.action {
@@ -188,15 +187,15 @@ impl Applier {
                     self.queue.wrote(&function.key, stored.version);
                 }
             }
-            Action::Unscale => {
-                let message = format!("set {id} to its floor, since its scaler is no longer rendered");
-                self.events.record(&function.object, &Event::normal(Reason::Unscaled, message)).await;
-            }
             Action::TakeOver => {
                 self.events.record(&function.object, &Event::normal(Reason::TookOver, format!("took over {id}"))).await
             }
             Action::Reclaim => {
-                let message = format!("took {id} back, which had lost its owner reference");
+                let is_kept = Treatment::Keep.applies_to(step.child.rendered);
+                let message = format!(
+                    "took {id} back, which {}",
+                    if is_kept { "was kept" } else { "had lost its owner reference" }
+                );
                 self.events.record(&function.object, &Event::normal(Reason::TookOver, message)).await;
             }
             Action::Correct => {
@@ -204,7 +203,11 @@ impl Applier {
                 let message = format!("{id}: reset {}, which an earlier state had left", paths.join(", "));
                 self.events.record(&function.object, &Event::normal(Reason::Corrected, message)).await;
             }
-            Action::Update | Action::Repair(_) => {}
+            Action::Update | Action::Repair(_) | Action::Unscale => {}
+        }
+        if step.change.is_unscaling {
+            let message = format!("set {id} to its floor, since its scaler is no longer rendered");
+            self.events.record(&function.object, &Event::normal(Reason::Unscaled, message)).await;
         }
         for warning in reply.warnings {
             self.events

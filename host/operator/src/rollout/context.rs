@@ -40,7 +40,7 @@ impl Context {
         let cached = self.watches.covering(Purpose::Function, function).get(&function.namespace, &function.name)?;
         let mut object = cached.value();
         self.watches.config.drop_overrides(&mut object);
-        let children = self.watches.children_of(object.uid());
+        let children = self.placements.children_of(function, object.uid());
         let view = View::new(&object, cached.content_hash, &children);
         let (parts, all) = self.below(children);
         Some(if parts.is_empty() || !is_active(&object) { view } else { view.with_parts(&parts, &all) })

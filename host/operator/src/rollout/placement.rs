@@ -67,6 +67,8 @@ struct Table {
     restaged: HashMap<Key, StageName>,
     /// The Functions that another shard has let go of, each with its children, until they are assigned.
     arrivals: HashMap<Key, Vec<Value>>,
+    /// The children that each came with. The caches do not have them until this shard has written them.
+    brought: HashMap<Key, Vec<Value>>,
     /// Those that are assigned, and wait for their revision to be saved.
     unsaved: HashSet<Key>,
 }
@@ -200,6 +202,9 @@ impl Placements {
     /// Records how a reconcile with `used` ended.
     pub(crate) fn reconciled(&self, function: &Key, used: &Assignment, delivery: Delivery) {
         let table = &mut *self.table.lock();
+        if delivery == Delivery::Written {
+            table.brought.remove(function);
+        }
         let Some((_, assignment)) = table.assigned.get_mut(function).filter(|_| used.lack.is_none()) else { return };
         // A move may have come while the worker was busy.
         if !Arc::ptr_eq(&assignment.revision, &used.revision) || assignment.mark != used.mark || used.is_frozen {
@@ -254,9 +259,16 @@ impl Placements {
     /// For one of the [arrivals](Self::arrivals), once it is assigned or gone.
     pub(super) fn take_in(&self, function: &Key) {
         let mut table = self.table.lock();
-        table.arrivals.remove(function);
+        let brought = table.arrivals.remove_entry(function);
+        table.brought.extend(brought);
         table.news.entry(function.clone()).or_default();
         table.unsaved.insert(function.clone());
+    }
+
+    /// The Function's children, which are those that it came with if it is still as another shard has left it.
+    pub(super) fn children_of(&self, function: &ObjectRef, uid: &str) -> Vec<Value> {
+        let brought = self.table.lock().brought.get(function).cloned();
+        brought.filter(|_| self.watches.comes_from_sibling(uid)).unwrap_or_else(|| self.watches.children_of(uid))
     }
 
     /// Gives those that were taken in to the workers, since the saved state names their revisions now.
@@ -278,7 +290,9 @@ impl Placements {
 
     /// For a Function that is known to be gone.
     pub(crate) fn forget(&self, function: &ObjectRef) {
-        self.table.lock().assigned.remove(function);
+        let mut table = self.table.lock();
+        table.assigned.remove(function);
+        table.brought.remove(function);
     }
 
     pub(crate) fn revisions(&self) -> Vec<Arc<Revision>> {

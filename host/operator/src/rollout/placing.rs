@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use fnsmith_cluster::ApiError;
 use fnsmith_object::Object;
 use fnsmith_plan::{
-    Likeness,
+    Likeness, Motive,
     rollout::{Mark, Placement, StageName, State},
 };
 use jiff::Timestamp;
@@ -114,7 +114,8 @@ pub(super) async fn place(
     for (object, version) in versions.remove(&revision.id).unwrap_or_default() {
         context.answers.pin(&object, key, version, None);
     }
-    let assignment = Assignment { is_frozen, ..Assignment::new(stage, revision.clone()) };
+    let motive = matches!(children, Children::Foreign(_)).then_some(Motive::Rollout);
+    let assignment = Assignment { is_frozen, motive, ..Assignment::new(stage, revision.clone()) };
     context.placements.assign(key.clone(), function.object.uid(), assignment.clone());
     Ok(Placed { assignment, is_alike: likeness == Likeness::Same })
 }

@@ -172,6 +172,10 @@ impl Stage {
                     .at(place)
                     .help("give one, or remove it"));
             }
+            if value.is_string() && key.to_lowercase().ends_with("selector") {
+                let error = Diagnostic::error(format!("`{key}` is a text"));
+                return Err(error.at(place).help("write a map, such as `{matchLabels: {tier: prod}}`"));
+            }
         }
         let stage: Self = fnsmith_sdk::parse(item, at)?;
         stage.check(at)?;

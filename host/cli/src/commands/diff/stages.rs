@@ -4,7 +4,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, anyhow};
 use fnsmith_pipeline::Pipeline;
-use fnsmith_plan::rollout::{STAGES_CONFIG_MAP, StageName, Stages};
+use fnsmith_plan::rollout::{REST, STAGES_CONFIG_MAP, StageName, Stages};
+use fnsmith_sdk::Diagnostic;
 use serde::Serialize;
 
 use super::outlook::FunctionOutlook;
@@ -58,6 +59,16 @@ impl ProposedStages {
 
     pub(super) fn pin(&self, stage: &str) -> Option<&Arc<Pipeline>> {
         self.pins.get(stage)
+    }
+
+    /// One for each stage that none of `fleet` is in.
+    pub(super) fn warnings(&self, fleet: &[FunctionOutlook]) -> Vec<Diagnostic> {
+        let is_empty = |name: &StageName| **name != *REST && fleet.iter().all(|one| one.stage.as_ref() != Some(name));
+        let warning = |name| {
+            Diagnostic::warning(format!("the stage {name} has no Function, so it passes every change on with no proof"))
+                .help("check its namespaces and selectors, and those of the stages after it")
+        };
+        self.stages.names().into_iter().filter(is_empty).map(warning).collect()
     }
 
     /// None, if there are no stages.

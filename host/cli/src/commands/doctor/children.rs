@@ -17,7 +17,7 @@ const NEVER_CHILDREN: [&str; 6] = ["Event", "Pod", "PodMetrics", "Endpoints", "E
 
 pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
     let children = Children::list(subject.site, subject.functions.iter())?;
-    for (function, rendered) in subject.renders().filter(|(function, _)| !function.is_being_deleted()) {
+    for (function, rendered) in subject.renders().filter(|(function, _)| subject.is_served(function)) {
         let (name, own) = (subject.name_of(function), children.of(function));
         // A part is a Function itself, and has findings of its own.
         for child in own.iter().filter(|child| !subject.pipeline.renders(&child.group_kind())) {
@@ -45,19 +45,24 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
 
 /// The operator does not watch a kind that is not allowed, so it neither repairs nor prunes such a child.
 pub(super) fn abandoned(subject: &Subject<'_>, report: &mut Report) -> anyhow::Result<()> {
-    let Subject { site, remote, functions, .. } = subject;
-    let by_uid: HashMap<_, _> = functions.iter().map(|function| (function.uid(), function)).collect();
+    let Subject { site, remote, operator_namespace, .. } = subject;
+    let functions: Vec<_> = subject.functions.iter().filter(|function| subject.is_served(function)).collect();
+    let is_ours = |child: &&Value| {
+        let operator = child.annotation(OPERATOR_ANNOTATION).and_then(|operator| operator.split_once('/'));
+        operator.is_some_and(|(namespace, _)| namespace == *operator_namespace) && !Treatment::Keep.applies_to(child)
+    };
+    let by_uid: HashMap<_, _> = functions.iter().map(|function| (function.uid(), *function)).collect();
     let allows = |function: &Value, kind: &GroupKind| {
         AllowedKinds::new(site.host.catalogue, &site.further_kinds(function)).allows(&function.group_kind(), kind)
     };
     let (mut kinds, mut unchecked) = remote.wait(remote.api.listable_kinds())?;
     kinds.retain(|kind| !NEVER_CHILDREN.contains(&kind.kind.as_str()));
     kinds.retain(|kind| functions.iter().any(|function| !allows(function, &kind.group_kind())));
-    let namespaces: BTreeSet<_> = functions.iter().map(Object::namespace).collect();
+    let namespaces: BTreeSet<_> = functions.iter().map(|function| function.namespace()).collect();
     let listed: Vec<_> = kinds.par_iter().map(|kind| written_by_operators(remote, kind, &namespaces)).collect();
     for (kind, objects) in kinds.iter().map(Resource::group_kind).zip(listed) {
         unchecked.extend(objects.is_err().then(|| kind.to_string()));
-        for child in objects.iter().flatten().filter(|child| !Treatment::Keep.applies_to(child)) {
+        for child in objects.iter().flatten().filter(is_ours) {
             let function = function_uid(child).and_then(|uid| by_uid.get(uid));
             if let Some(function) = function.filter(|function| !allows(function, &kind)) {
                 let message = format!(

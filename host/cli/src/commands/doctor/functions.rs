@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Cause, Object, Reason};
 use fnsmith_pipeline::Rendered;
-use fnsmith_plan::suspension;
+use fnsmith_plan::{MissingObject, suspension};
 use serde_json::Value;
 
 use super::{report::Report, subject::Subject};
@@ -117,6 +117,11 @@ fn untold_refusal(
     report: &mut Report,
 ) -> Result<Option<Cause>, ApiError> {
     let Subject { site, pipeline, .. } = subject;
+    if site.installation.is_hidden {
+        let waiting = function.true_condition("Reconciling");
+        let cause = waiting.map(|condition| pipeline.family(&function.group_kind()).cause_of(condition));
+        return Ok(cause.filter(|cause| MissingObject::explains(cause, true)));
+    }
     if function.condition("Ready").is_some() || !pipeline.catalogue().is_companion(&function.group_kind()) {
         return Ok(rendered.refusal().filter(|_| is_waiting(function)));
     }

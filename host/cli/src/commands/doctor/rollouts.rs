@@ -1,6 +1,8 @@
 //! Rollouts that wait for a person, and stages that do not count.
 
-use fnsmith_plan::rollout::{Phase, STAGES_CONFIG_MAP, Stages, State};
+use std::collections::HashSet;
+
+use fnsmith_plan::rollout::{Phase, REST, STAGES_CONFIG_MAP, Stages, State};
 
 use super::{report::Report, subject::Subject};
 use crate::input::rollouts::{self, Rollout};
@@ -14,6 +16,7 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
         let remedy = format!("correct the ConfigMap {operator_namespace}/{STAGES_CONFIG_MAP}");
         report.fail(format!("the stages do not count, so no rollout goes on: {fault}"), remedy);
     }
+    warn_of_empty_stages(subject, report);
     let remedy = format!("see `fnsmith rollout status -n {operator_namespace}`");
     for Rollout { instance, state } in &all {
         for (place, stage) in stages_of(state) {
@@ -32,6 +35,19 @@ pub(super) fn check(subject: &Subject<'_>, report: &mut Report) -> anyhow::Resul
     }
     report.else_ok("none is stuck");
     Ok(())
+}
+
+/// A slip in a namespace's name makes the next stage the first to try a change.
+fn warn_of_empty_stages(subject: &Subject<'_>, report: &mut Report) {
+    let sees_all = subject.is_whole_fleet && subject.namespace.is_empty() && !subject.functions.is_empty();
+    let config_map = subject.site.installation.stages.as_ref().filter(|_| sees_all);
+    let Some(Ok(stages)) = config_map.map(Stages::read) else { return };
+    let served = subject.functions.iter().filter(|function| subject.is_served(function));
+    let used: HashSet<_> = served.map(|function| subject.lookups.stage_of(function, &stages)).collect();
+    for name in stages.names().into_iter().filter(|name| **name != *REST && !used.contains(name)) {
+        let message = format!("the stage {name} has no Function, so it passes every change on with no proof");
+        report.warn(message, "check its namespaces and selectors, and those of the stages after it");
+    }
 }
 
 /// Each with the words that name it, if there are several.

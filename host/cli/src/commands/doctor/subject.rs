@@ -128,6 +128,10 @@ impl<'a> Subject<'a> {
         self.functions.iter().zip(&self.rendered)
     }
 
+    pub(super) fn is_served(&self, function: &Value) -> bool {
+        !function.is_being_deleted() && !self.site.installation.leaves_out(function)
+    }
+
     /// With its kind, if a Function may well have the same name.
     pub(super) fn name_of(&self, function: &Value) -> String {
         let is_companion = self.pipeline.catalogue().is_companion(&function.group_kind());

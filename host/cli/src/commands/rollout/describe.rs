@@ -79,7 +79,8 @@ fn details(state: &State) -> String {
         line("undo", &format!("to {}, until the plugin ConfigMaps change", undo.to));
     }
     for (label, waves) in [("waves", &state.waves), ("way back", &state.way_back), ("takeover", &state.takeover)] {
-        if waves.total() > 0 {
+        // The counts of a stage that waits are those of its last rollout.
+        if waves.total() > 0 && state.phase != Phase::Waiting {
             line(label, &format!("{} healthy, {} in flight, {} waiting", waves.healthy, waves.flying(), waves.waiting));
         }
         for flight in waves.in_flight.iter().take(NAMES_SHOWN) {

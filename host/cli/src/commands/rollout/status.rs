@@ -75,22 +75,24 @@ pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
             }
             return Ok(if !args.watch || has_ended && is_complete { Exit::Done } else { Exit::Refused });
         }
-        show_progress(&bar, &rollouts, is_unseen);
+        show_progress(&bar, &rollouts, only, is_unseen);
         tokio::time::sleep(POLL).await;
     }
 }
 
-fn show_progress(bar: &ProgressBar, rollouts: &[Rollout], is_unseen: bool) {
+fn show_progress(bar: &ProgressBar, rollouts: &[Rollout], only: Option<&str>, is_unseen: bool) {
     let active: Vec<_> = rollouts
         .iter()
         .flat_map(|rollout| {
             [&rollout.state].into_iter().chain(rollout.state.lookups.iter().map(|lookup| &lookup.state))
         })
-        .flat_map(|state| state.by_stage().map(|(_, stage)| stage))
+        .flat_map(State::by_stage)
+        .filter_map(|(name, stage)| only.is_none_or(|only| only == name).then_some(stage))
         .filter(|state| state.phase != Phase::Complete && !is_unseen)
         .collect();
     let waves = || {
-        active.iter().map(|state| if state.candidate_phase == Phase::Complete { &state.takeover } else { &state.waves })
+        let moving = active.iter().filter(|state| state.phase != Phase::Waiting);
+        moving.map(|state| if state.candidate_phase == Phase::Complete { &state.takeover } else { &state.waves })
     };
     let (healthy, total): (usize, usize) = (waves().map(|waves| waves.healthy).sum(), waves().map(Waves::total).sum());
     let message = active.first().map_or("waiting for the operator".into(), |state| {

@@ -35,7 +35,8 @@ impl Turn<'_> {
         if let Some(hold) = self.facts.hold {
             self.wait_for(hold);
         }
-        self.rollout.is_paused || self.facts.hold.is_some()
+        let is_ahead_of_turn = self.rollout.candidate().is_some() && self.awaits_earlier_stages();
+        self.rollout.is_paused || self.facts.hold.is_some() || is_ahead_of_turn
     }
 
     /// Whether the stages before this one have yet to let what is wanted through.

@@ -62,7 +62,7 @@ impl Turn<'_> {
         {
             return self.wait_for(format!("{}, whose pods were replaced, to stay healthy", function.qualified_name()));
         }
-        if !self.rollout.is_paused && !self.lacks_answers(&trial, fleet) {
+        if !self.rollout.is_paused && !self.awaits_earlier_stages() && !self.lacks_answers(&trial, fleet) {
             self.commit(trial, Proof::Soaked);
         }
     }

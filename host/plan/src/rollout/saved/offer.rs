@@ -132,6 +132,10 @@ impl State {
         Some(Wanted { waits_for, withdrawn_elsewhere, ..stage.wanting(placement) })
     }
 
+    fn is_part_way_to(&self, placement: &Placement) -> bool {
+        self.candidate.as_ref() == Some(placement) && self.in_use.contains(placement) && !self.is_withdrawn()
+    }
+
     fn wanting(&self, placement: Placement) -> Wanted {
         let was_good =
             self.history.get(&placement).is_some_and(|entry| !matches!(entry.proof, Proof::Promoted | Proof::Unstaged));
@@ -147,6 +151,10 @@ impl State {
             let is_allowed = stage.allowed.as_ref() == Some(placement);
             match self.readiness(placement, earlier, self.stage_list.wait(name), asking) {
                 Readiness::Early(what) if !is_allowed => drop(early.get_or_insert((placement.clone(), what))),
+                // An edit has put another stage before it. To go back meanwhile would only restart pods twice.
+                Readiness::Unproved(what) if !is_allowed && stage.is_part_way_to(placement) => {
+                    early.get_or_insert((placement.clone(), what));
+                }
                 Readiness::Unproved(what) if !is_allowed => {
                     let is_newest = self.sequence.after(Some(placement)).next().is_none();
                     awaited = awaited.or(is_newest.then(|| (placement.clone(), what)));
