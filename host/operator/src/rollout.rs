@@ -10,6 +10,7 @@
 
 mod act;
 mod announce;
+mod announcer;
 mod arrivals;
 pub(crate) mod assignment;
 mod check;
@@ -23,6 +24,7 @@ mod lookups;
 mod machine;
 mod machines;
 mod not_yet;
+pub(crate) mod orders;
 pub(crate) mod placement;
 mod placing;
 mod pod_deletions;

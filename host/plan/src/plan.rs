@@ -12,7 +12,6 @@ use crate::{
     marks::MOVED_ANNOTATION,
     outcome::Obstacle,
     owner_annotations::DriftMode,
-    pruning::is_used_by_pods,
     refusal::name_changed_fields,
     rollout::{Edit, Mark, Placement},
 };
@@ -39,6 +38,12 @@ impl Child<'_> {
     pub(crate) fn other_managers(&self) -> Vec<&str> {
         self.live.as_ref().map(fields::other_managers).unwrap_or_default()
     }
+}
+
+/// A pod that names such an object cannot start again without it.
+pub(crate) fn is_used_by_pods(object: &Value) -> bool {
+    let kinds = ["ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount"];
+    object.api_version() == "v1" && kinds.contains(&object.kind())
 }
 
 /// One write of a plan.

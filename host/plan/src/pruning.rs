@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     change::{Action, has_exact_replicas},
     health::{REVISION_ANNOTATION, has_rolled},
-    plan::{Plan, PruneHolds, Step},
+    plan::{Plan, PruneHolds, Step, is_used_by_pods},
     services::selects,
 };
 
@@ -88,12 +88,6 @@ fn may_be_serving(workload: Workload<'_>) -> bool {
 fn may_start_old_pods(workload: Workload<'_>) -> bool {
     let is_first_template = workload.is_observed() && workload.object.annotation(REVISION_ANNOTATION) == Some("1");
     workload.object.spec()["paused"] == true || !(has_rolled(workload) || is_first_template)
-}
-
-/// A pod that names such an object cannot start again without it.
-pub(crate) fn is_used_by_pods(object: &Value) -> bool {
-    let kinds = ["ConfigMap", "Secret", "PersistentVolumeClaim", "ServiceAccount"];
-    object.api_version() == "v1" && kinds.contains(&object.kind())
 }
 
 #[cfg(test)]

@@ -147,7 +147,7 @@ fn a_kept_child_outlives_its_plugin_and_its_function_and_is_taken_back() {
     remove_plugin(&world, "gadget");
     world.applied("f");
     world.diff("", &[]).ok();
-    world.kubectl("delete functions.openfaas.com/f --cascade foreground");
+    world.kubectl("delete functions.openfaas.com/f --cascade=foreground");
     world.install(&keeping);
     let thief = merged(
         function("g", json!({"name": "f"})),

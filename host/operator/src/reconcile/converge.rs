@@ -21,7 +21,7 @@ use crate::{
     function::Function,
     memory::Memory,
     queue::Queue,
-    rollout::{assignment::Orders, takeovers::Takeovers},
+    rollout::{orders::Orders, takeovers::Takeovers},
     watches::Watches,
 };
 

@@ -9,7 +9,7 @@ use fnsmith_plan::{Holdings, Outcome, swapped};
 use serde_json::Value;
 
 use super::{Reconciler, converge::Converged, write_log::WriteLog};
-use crate::{forecaster::Reading, function::Function, memory::Memory, queue::Key, rollout::assignment::Orders};
+use crate::{forecaster::Reading, function::Function, memory::Memory, queue::Key, rollout::orders::Orders};
 
 /// Each costs a render.
 const MOST_PARTNERS: usize = 8;

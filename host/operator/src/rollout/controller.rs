@@ -1,6 +1,10 @@
 //! One turn of the leader: gather the facts, let each machine take a step, save, and act.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use fnsmith_cluster::ApiError;
 use fnsmith_object::{Object, printable};
@@ -11,9 +15,8 @@ use fnsmith_plan::rollout::{
 use jiff::Timestamp;
 
 use super::{
-    announce::Announcer,
+    announcer::Announcer,
     context::Context,
-    loading::Unloaded,
     lookups::{Lookups, Shared},
     machine::{Machine, SLOW_TICK, tick},
     machines::{Machines, is_on_the_move, is_resting},
@@ -37,7 +40,8 @@ pub(super) struct Controller {
     pub(super) siblings: Siblings,
     /// The revisions that Functions are on or may move to.
     pub(super) loaded: HashMap<Placement, Arc<Revision>>,
-    pub(super) unloaded: Unloaded,
+    /// The revisions that a stage wants and that have not loaded, each with the time and the cause.
+    pub(super) unloaded: HashMap<Placement, (Instant, String)>,
     pub(super) publisher: Publisher,
     pub(super) announcer: Announcer,
     pub(super) pod_deletions: PodDeletions,

@@ -1,7 +1,6 @@
 //! Loads the saved revisions that a running leader comes to need: for an undo, a pin, a later stage or a way back.
 
 use std::{
-    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -15,16 +14,6 @@ use super::{controller::Controller, revision::Revision, store::LoadError};
 
 /// A try may pull and compile modules.
 const RETRY: Duration = Duration::from_secs(30);
-
-/// The revisions that a stage wants and that have not loaded, each with the time and the cause.
-#[derive(Default)]
-pub(super) struct Unloaded(HashMap<Placement, (Instant, String)>);
-
-impl Unloaded {
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
 
 impl Controller {
     pub(super) async fn load(&mut self, id: &Placement) -> Result<Arc<Revision>, LoadError> {
@@ -74,16 +63,16 @@ impl Controller {
     /// A stage whose revision does not load stays on its last good one, and says why.
     pub(super) async fn load_wanted(&mut self, state: &State, wanted: &mut [Option<Wanted>]) {
         let is_wanted = |id: &Placement| wanted.iter().flatten().any(|one| one.placement == *id);
-        self.unloaded.0.retain(|id, (time, _)| is_wanted(id) && time.elapsed() < RETRY);
+        self.unloaded.retain(|id, (time, _)| is_wanted(id) && time.elapsed() < RETRY);
         for ((_, stage), wanted) in state.by_stage().zip(wanted) {
             let Some(id) = wanted.as_ref().map(|wanted| wanted.placement.clone()) else { continue };
-            if !self.unloaded.0.contains_key(&id)
+            if !self.unloaded.contains_key(&id)
                 && let Err(error) = self.load(&id).await
             {
                 tracing::error!(revision = %id, "a revision that a stage wants does not load: {}", printable(error.cause()));
-                self.unloaded.0.insert(id.clone(), (Instant::now(), Note::text(error.cause())));
+                self.unloaded.insert(id.clone(), (Instant::now(), Note::text(error.cause())));
             }
-            if let Some((_, why)) = self.unloaded.0.get(&id) {
+            if let Some((_, why)) = self.unloaded.get(&id) {
                 let waits_for = Some(format!("the revision {id} to load: {why}"));
                 *wanted = stage.stable.clone().map(|good| Wanted { waits_for, keeps_halts: true, ..Wanted::new(good) });
             }
