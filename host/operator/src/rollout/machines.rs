@@ -119,7 +119,8 @@ impl Machines {
 
     /// Whether the last batch of checks has left some for the next.
     pub(super) fn take_has_more(&mut self) -> bool {
-        self.0.iter_mut().fold(false, |any, one| std::mem::take(&mut one.checker.has_more) || any)
+        let all: Vec<_> = self.0.iter_mut().map(|one| std::mem::take(&mut one.checker.has_more)).collect();
+        all.contains(&true)
     }
 
     /// `wanted` is in the order of the stages of `state`.
