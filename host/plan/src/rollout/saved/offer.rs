@@ -132,8 +132,10 @@ impl State {
         Some(Wanted { waits_for, withdrawn_elsewhere, ..stage.wanting(placement) })
     }
 
+    /// An unproven placement has no pods that going back would restart.
     fn is_part_way_to(&self, placement: &Placement) -> bool {
-        self.candidate.as_ref() == Some(placement) && self.in_use.contains(placement) && !self.is_withdrawn()
+        let is_on_trial = self.candidate.as_ref() == Some(placement) && !self.is_withdrawn() && !self.unproven;
+        is_on_trial && self.in_use.contains(placement)
     }
 
     fn wanting(&self, placement: Placement) -> Wanted {

@@ -50,8 +50,8 @@ fn the_rules_find_a_shard_that_goes_its_own_way() {
         (Fault::OtherShardsAreIgnored, "rule 4"),
         (Fault::ArrivalsGetTheBase, "rule 4"),
     ] {
-        let mut broken = (0..1000).filter_map(|seed| run_history(seed, Some(fault), false).err());
-        assert!(broken.any(|broken| broken.contains(rule)), "{fault:?} went unnoticed");
+        let mut broken = (0..5000).filter_map(|seed| run_history(seed, Some(fault), false).err());
+        assert!(broken.any(|broken| broken.contains(rule)), "{fault:?} went unnoticed by {rule}");
     }
 }
 
