@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use fnsmith_cluster::{Api, Caller, Collection, Resource};
+use fnsmith_cluster::{Api, Caller, Collection, Filter, Resource};
 use fnsmith_object::{Object, text};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
@@ -23,6 +23,10 @@ const NAMESPACE: &str = "openfaas-fn";
 
 pub(crate) fn collection(api_version: &str, kind: &str) -> Collection {
     Resource::assumed(api_version, kind).within(NAMESPACE)
+}
+
+pub(crate) fn functions() -> Collection {
+    collection("openfaas.com/v1", "Function")
 }
 
 pub(crate) async fn each<T, R>(items: impl IntoIterator<Item = T>, work: impl AsyncFn(T) -> Result<R>) -> Result<()> {
@@ -87,8 +91,19 @@ impl Cluster {
         Ok(ours.map(|e| format!("{} {}", text(&e["verb"]), text(&e["objectRef"]["resource"]))).collect())
     }
 
+    /// When the last status was written.
+    pub(crate) async fn all_deployed(&self, count: usize) -> Result<Instant> {
+        self.await_status_writes(count).await?;
+        let ended = Instant::now();
+        let all = self.api.list(&functions(), Filter::default()).await?;
+        // With no controllers there are no pods, so an applied Function goes on waiting for them.
+        let is_applied = |function: &Value| function["status"]["conditions"][0]["reason"] == "Progressing";
+        ensure!(all.iter().filter(|function| is_applied(function)).count() == count, "some Function is not applied");
+        Ok(ended)
+    }
+
     /// Follows the audit log, since asking the server would slow it down.
-    pub(crate) async fn await_status_writes(&self, count: usize) -> Result<()> {
+    async fn await_status_writes(&self, count: usize) -> Result<()> {
         let (mut log, started) = (BufReader::new(fs::File::open(self.dir.join("audit.log"))?), Instant::now());
         let (mut line, mut seen) = (String::new(), 0);
         while seen < count {
@@ -139,6 +154,14 @@ pub(crate) struct Operator {
 }
 
 impl Operator {
+    /// User plus system time so far.
+    pub(crate) fn cpu_seconds(&self) -> Result<f64> {
+        const TICKS_A_SECOND: f64 = 100.0;
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
+        let ticks = stat.split_whitespace().skip(13).take(2).map(str::parse::<f64>);
+        Ok(ticks.sum::<Result<f64, _>>()? / TICKS_A_SECOND)
+    }
+
     /// `VmHWM` is the peak, and `VmRSS` the present.
     pub(crate) fn mebibytes(&self, field: &str) -> Result<u64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;

@@ -6,10 +6,9 @@ use std::{
     process::{Command, Stdio},
 };
 
-use anyhow::{Result, ensure};
-use wait4::Wait4;
+use anyhow::Result;
 
-use crate::{Bench, output, render::render, row};
+use crate::{Bench, cost::Cost, output, render::render, row};
 
 const FUNCTIONS: usize = 5000;
 const RUNS: usize = 5;
@@ -21,19 +20,6 @@ const LANGUAGES: [(&str, &str); 5] = [
     ("go", "main.go"),
     ("python", "app.py"),
 ];
-
-/// User plus system time, that of the compiler's process included.
-fn cpu_seconds(command: &mut Command) -> Result<f64> {
-    let ended = command.stdout(Stdio::null()).spawn()?.wait4()?;
-    ensure!(ended.status.success(), "{command:?} failed");
-    Ok((ended.rusage.utime + ended.rusage.stime).as_secs_f64())
-}
-
-fn median(mut command: impl FnMut() -> Command) -> Result<f64> {
-    let mut times = (0..RUNS).map(|_| cpu_seconds(&mut command())).collect::<Result<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[RUNS / 2])
-}
 
 /// Builds a project, and gives a folder with only its result, so that a render builds nothing.
 fn build(bench: &Bench, project: &Path, name: &str) -> Result<PathBuf> {
@@ -88,7 +74,6 @@ fn size(built: &Path) -> Result<String> {
 
 pub(crate) fn run(bench: &Bench) -> Result<()> {
     let (one, many) = (render(bench, 1)?, render(bench, FUNCTIONS)?);
-    let without = median(&many)? - median(&one)?;
     let mut projects = Vec::new();
     for (language, file) in LANGUAGES {
         projects.push((language, conformance_project(bench, language, file)?));
@@ -101,8 +86,10 @@ pub(crate) fn run(bench: &Bench) -> Result<()> {
             command
         };
         fs::remove_dir_all(bench.file("cache"))?;
-        let first = cpu_seconds(&mut with(one()))?;
-        let call = (median(|| with(many()))? - median(|| with(one()))? - without) / (FUNCTIONS - 1) as f64;
+        let first = Cost::of(&mut with(one()))?.cpu;
+        let [many_with, one_with, many_without, one_without] =
+            Cost::medians(RUNS, [&|| with(many()), &|| with(one()), &many, &one])?.map(|cost| cost.cpu);
+        let call = (many_with - one_with - (many_without - one_without)) / (FUNCTIONS - 1) as f64;
         row(
             &format!("a plugin in {name}"),
             format!("{}; first run {first:.1} s; {:.2} ms a call", size(&built)?, call * 1e3),

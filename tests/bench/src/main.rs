@@ -1,9 +1,12 @@
-//! `make bench`: fnsmith beside Helm and a bare API client, in one run.
+//! `make bench`: fnsmith beside Helm, OPA and a bare API client, in one run.
 //!
-//! Arguments choose among `render`, `languages`, `backlog`, `fleet` and `swaps`; the default is all.
+//! Arguments choose among `render`, `opa`, `languages`, `backlog`, `large-backlog`, `fleet` and `swaps`; the default is all.
 
+mod backlog;
 mod cluster;
+mod cost;
 mod languages;
+mod opa;
 mod operator;
 mod render;
 
@@ -15,7 +18,7 @@ use std::{
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-const PARTS: [&str; 5] = ["render", "languages", "backlog", "fleet", "swaps"];
+const PARTS: [&str; 7] = ["render", "opa", "languages", "backlog", "large-backlog", "fleet", "swaps"];
 
 /// Where things are.
 struct Bench {
@@ -76,8 +79,10 @@ fn main() -> Result<()> {
     for part in PARTS.into_iter().filter(|part| chosen.is_empty() || chosen.iter().any(|wanted| wanted == part)) {
         match part {
             "render" => render::run(&bench)?,
+            "opa" => opa::run(&bench)?,
             "languages" => languages::run(&bench)?,
-            "backlog" => runtime.block_on(operator::backlog(&bench))?,
+            "backlog" => runtime.block_on(backlog::run(&bench, 1000, 3))?,
+            "large-backlog" => runtime.block_on(backlog::run(&bench, 10_000, 1))?,
             "fleet" => runtime.block_on(operator::fleet(&bench))?,
             _ => runtime.block_on(operator::swaps(&bench))?,
         }

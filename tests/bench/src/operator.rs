@@ -1,84 +1,26 @@
-//! The operator: beside a bare client, in a large fleet, and through plugin swaps.
+//! The operator: in a large fleet, and through plugin swaps.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fnsmith_cluster::{Collection, Filter};
-use fnsmith_object::Object;
+use fnsmith_cluster::Collection;
 use fnsmith_plan::rollout::{Phase, State};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use crate::{
     Bench,
-    cluster::{Cluster, collection, each},
+    cluster::{Cluster, collection},
+    cost::percentile,
     function, render, row,
 };
 
 const SLOW_POLL: Duration = Duration::from_millis(50);
 const FAST_POLL: Duration = Duration::from_millis(3);
 
-fn functions() -> Collection {
-    collection("openfaas.com/v1", "Function")
-}
-
 fn config_maps() -> Collection {
     Collection::config_maps("fnsmith")
-}
-
-/// When the last status was written.
-async fn all_deployed(cluster: &Cluster, count: usize) -> Result<Instant> {
-    cluster.await_status_writes(count).await?;
-    let ended = Instant::now();
-    let all = cluster.api.list(&functions(), Filter::default()).await?;
-    // With no controllers there are no pods, so an applied Function goes on waiting for them.
-    let is_applied = |function: &Value| function["status"]["conditions"][0]["reason"] == "Progressing";
-    ensure!(all.iter().filter(|function| is_applied(function)).count() == count, "some Function is not applied");
-    Ok(ended)
-}
-
-pub(crate) async fn backlog(bench: &Bench) -> Result<()> {
-    const COUNT: usize = 1000;
-    let children = render::documents(&mut render::render(bench, COUNT)?())?;
-    let conditions = ["Ready", "Healthy", "Stalled", "Reconciling"].map(|name| {
-        json!({"type": name, "status": "True", "reason": "Applied", "message": "", "observedGeneration": 1, "lastTransitionTime": "2000-01-01T00:00:00Z"})
-    });
-    let status = json!({"status": {"observedGeneration": 1, "replicas": 1, "conditions": conditions}});
-    let (mut bare, mut ours, mut peak) = (Vec::new(), Vec::new(), 0);
-    for _ in 0..3 {
-        let cluster = Cluster::start(bench).await?;
-        cluster.create((0..COUNT).map(function)).await?;
-        let started = Instant::now();
-        each(children.chunks(2), async |pair| {
-            for child in pair {
-                cluster.api.send(collection(child.api_version(), child.kind()).create(child)).await?;
-            }
-            Ok(cluster.api.send(functions().merge_status(pair[0].name(), &status)).await?)
-        })
-        .await?;
-        bare.push(started.elapsed().as_secs_f64());
-        drop(cluster);
-
-        let cluster = Cluster::start(bench).await?;
-        cluster.create((0..COUNT).map(function)).await?;
-        // As in a new pod.
-        let _ = std::fs::remove_dir_all(bench.file("cache"));
-        let (started, operator) = (Instant::now(), cluster.operator(bench)?);
-        ours.push((all_deployed(&cluster, COUNT).await? - started).as_secs_f64());
-        peak = peak.max(operator.mebibytes("VmHWM")?);
-    }
-    let [bare, ours] = [bare, ours].map(|times| percentile(times, 50));
-    row(
-        "operator, a backlog of 1000, from its start",
-        format!("{ours:.1} s, peak {peak} MiB; bare client {bare:.1} s; {:.2}x", ours / bare),
-    );
-    Ok(())
-}
-
-fn percentile(mut samples: Vec<f64>, percent: usize) -> f64 {
-    samples.sort_by(f64::total_cmp);
-    samples[(samples.len() * percent).div_ceil(100) - 1]
 }
 
 /// Milliseconds from the answer to a user's write until the Deployment is as it should be.
@@ -152,7 +94,7 @@ pub(crate) async fn fleet(bench: &Bench) -> Result<()> {
     };
     cluster.create(unrelated.chain((0..COUNT).map(with_secret))).await?;
     let (started, operator) = (Instant::now(), cluster.operator(bench)?);
-    let seconds = (all_deployed(&cluster, COUNT).await? - started).as_secs_f64();
+    let seconds = (cluster.all_deployed(COUNT).await? - started).as_secs_f64();
     row(
         "operator, 10000 among 6000 unrelated objects",
         format!("deployed in {seconds:.0} s, peak {} MiB", operator.mebibytes("VmHWM")?),
@@ -203,7 +145,7 @@ pub(crate) async fn swaps(bench: &Bench) -> Result<()> {
     let cluster = Cluster::start(bench).await?;
     cluster.create((0..20).map(function)).await?;
     let operator = cluster.operator(bench)?;
-    all_deployed(&cluster, 20).await?;
+    cluster.all_deployed(20).await?;
     cluster.until(&config_maps(), "fnsmith-rollout", SLOW_POLL, |_| true).await?;
     let module = std::fs::read(bench.root.join("tests/plugins/frozen/cost-center.wasm"))?;
     let mut readings = Vec::new();

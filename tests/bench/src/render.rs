@@ -1,43 +1,12 @@
 //! `fnsmith render` beside `helm template`.
 
-use std::{
-    fs,
-    path::PathBuf,
-    process::{Command, Stdio},
-    time::Instant,
-};
+use std::{fs, path::PathBuf, process::Command};
 
 use anyhow::{Result, anyhow, ensure};
 use fnsmith_object::yaml;
 use serde_json::{Value, json};
-use wait4::Wait4;
 
-use crate::{Bench, function, output, row};
-
-#[derive(Clone, Copy)]
-struct Cost {
-    seconds: f64,
-    mebibytes: u64,
-}
-
-impl std::fmt::Display for Cost {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:.3} s, {} MiB", self.seconds, self.mebibytes)
-    }
-}
-
-/// The run with the median time.
-fn measure(runs: usize, mut command: impl FnMut() -> Command) -> Result<Cost> {
-    let mut costs = Vec::new();
-    for _ in 0..runs {
-        let (mut command, started) = (command(), Instant::now());
-        let ended = command.stdout(Stdio::null()).spawn()?.wait4()?;
-        ensure!(ended.status.success(), "{command:?} failed");
-        costs.push(Cost { seconds: started.elapsed().as_secs_f64(), mebibytes: ended.rusage.maxrss >> 20 });
-    }
-    costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Ok(costs[runs / 2])
-}
+use crate::{Bench, cost::Cost, function, output, row};
 
 /// The Functions, and the same as Helm's values. They are written piece by piece, since a child's
 /// peak memory starts at ours.
@@ -82,36 +51,34 @@ fn helm(bench: &Bench, count: usize) -> Result<impl Fn() -> Command> {
 
 pub(crate) fn run(bench: &Bench) -> Result<()> {
     let one = render(bench, 1)?;
-    let first = measure(5, || {
+    let uncached = || {
         let _ = fs::remove_dir_all(bench.file("cache"));
         one()
-    })?;
+    };
+    let [first] = Cost::medians(5, [&uncached])?;
     row("render, the first run on a machine", first.to_string());
     ensure!(
         documents(&mut render(bench, 30)?())? == documents(&mut helm(bench, 30)?())?,
         "the chart is not equivalent"
     );
 
-    let mut plain = first;
-    for (count, runs) in [(1, 21), (10_000, 5)] {
-        let theirs = measure(runs, helm(bench, count)?)?;
-        plain = measure(runs, render(bench, count)?)?;
-        row(
-            &format!("render, {count} Functions"),
-            format!("{plain}; Helm {theirs}; {:.1}x faster", theirs.seconds / plain.seconds),
-        );
-    }
-    let large = measure(3, render(bench, 100_000)?)?;
-    row("render, 100000 Functions", format!("{large}; {:.1}x the time of 10000", large.seconds / plain.seconds));
-    let command = render(bench, 10_000)?;
-    let extended = measure(5, || {
-        let mut command = command();
-        command.arg("--plugins").arg(bench.root.join("tests/bench/plugins.yaml"));
+    let compare = |what: &str, ours: Cost, theirs: Cost| {
+        let ratios = format!("{:.1}x faster, {:.1}x in CPU", theirs.wall / ours.wall, theirs.cpu / ours.cpu);
+        row(what, format!("{ours}; Helm {theirs}; {ratios}"));
+    };
+    let [ours, theirs] = Cost::medians(101, [&one, &helm(bench, 1)?])?;
+    compare("render, one Function", ours, theirs);
+
+    let many = render(bench, 10_000)?;
+    let with_plugins = || {
+        let mut command = many();
+        command.arg("--plugins").arg(bench.root.join("tests/bench/plugins"));
         command
-    })?;
-    row(
-        "render, 10000 with a patch and five rules",
-        format!("{extended}; {:.2}x the default", extended.seconds / plain.seconds),
-    );
+    };
+    let [plain, theirs, extended] = Cost::medians(5, [&many, &helm(bench, 10_000)?, &with_plugins])?;
+    compare("render, 10000 Functions", plain, theirs);
+    row("  with a patch and five rules", format!("{extended}; {:.2}x the default", extended.wall / plain.wall));
+    let [large] = Cost::medians(3, [&render(bench, 100_000)?])?;
+    row("render, 100000 Functions", format!("{large}; {:.1}x the time of 10000", large.wall / plain.wall));
     Ok(())
 }

@@ -1,17 +1,5 @@
 apiVersion: v1
 kind: ConfigMap
-metadata: {name: placement, labels: {fnsmith.dev/plugin: "true"}}
-data:
-  plugin.yaml: |
-    module: builtin:patch
-    config:
-      patches:
-      - when: object.spec.labels.team != 'platform'
-        merge: {spec: {template: {spec: {tolerations: [{key: spot, operator: Exists}]}}}}
-        container: {env: [{name: FUNCTION, value: "${object.metadata.name}"}]}
----
-apiVersion: v1
-kind: ConfigMap
 metadata: {name: rules, labels: {fnsmith.dev/plugin: "true"}}
 data:
   plugin.yaml: |
