@@ -21,6 +21,9 @@ type Description struct {
 	Kinds []Kind `json:"kinds,omitempty"`
 	// Lookups are what it wants to read. `lookups` in plugin.yaml must grant them.
 	Lookups []LookupRule `json:"lookups,omitempty"`
+	// OnlyWith, if it is set, has it called only for a Function that has one of these fields.
+	// Each is a list of keys, such as {"spec", "constraints"}.
+	OnlyWith [][]string `json:"onlyWith,omitempty"`
 }
 
 // Kind is one version of one kind of Function, such as openfaas.com/v1 Function.

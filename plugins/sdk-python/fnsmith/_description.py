@@ -51,6 +51,11 @@ class Description:
     """
     lookups: Sequence[LookupRule] = ()
     """What it wants to look up, which `lookups` in plugin.yaml must then grant."""
+    only_with: Sequence[Sequence[str]] = ()
+    """If there are any, it is called only for a Function that has one of these fields.
+
+    Each is a list of keys, such as `["spec", "constraints"]`.
+    """
 
     def __post_init__(self) -> None:
         if self.role not in get_args(Role):
@@ -60,6 +65,13 @@ class Description:
             raise ValueError("a render plugin must name its kinds; set `kinds`")
         _check_list("kinds", self.kinds, Kind)
         _check_list("lookups", self.lookups, LookupRule)
+        if not all(_is_path(path) for path in self.only_with):
+            example = '[["spec", "constraints"]]'
+            raise TypeError(f"`only_with` is {self.only_with!r}; write it as {example}")
+
+
+def _is_path(path: object) -> bool:
+    return isinstance(path, list | tuple) and all(isinstance(key, str) for key in path)
 
 
 def _check_list(name: str, items: object, item_type: type) -> None:
@@ -77,6 +89,7 @@ def description_json(description: Description, config_schema: Object) -> Object:
         "role": description.role,
         "kinds": [_kind_json(kind) for kind in description.kinds],
         "lookups": [_lookup_json(rule) for rule in description.lookups],
+        "onlyWith": [list(path) for path in description.only_with],
         "configSchema": config_schema,
         "usualStatus": True,
     }

@@ -83,6 +83,7 @@ class DescribeTest(unittest.TestCase):
                 {"apiVersion": "v1", "kind": "Secret"},
                 {"apiVersion": "v1", "kind": "Node", "namespace": "*"},
             ],
+            "onlyWith": [],
             "configSchema": json.loads(exports().describe())["configSchema"],
             "usualStatus": True,
         }
@@ -91,6 +92,8 @@ class DescribeTest(unittest.TestCase):
     def test_mistakes(self):
         with self.assertRaisesRegex(ValueError, "`mutate` is no role; use one of"):
             Description("a", "1", role="mutate")
+        with self.assertRaisesRegex(TypeError, r'write it as \[\["spec", '):
+            Description("a", "1", only_with=["spec.constraints"])
         with self.assertRaisesRegex(ValueError, "must name its kinds"):
             Description("a", "1", role="render")
         with self.assertRaisesRegex(TypeError, r"write it as \[LookupRule\("):

@@ -39,6 +39,10 @@ pub struct Description {
     /// The lookups that it wants granted.
     #[serde(default)]
     pub lookups: Vec<LookupRule>,
+    /// If there are any, it is called only for a Function that has one of these fields. Each is a list of keys. A
+    /// field that is null, or an empty list or map, does not count. A render plugin is always called.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only_with: Vec<Vec<String>>,
     /// The JSON Schema of its config. The SDK fills this in.
     #[serde(default)]
     pub config_schema: Value,
@@ -78,6 +82,7 @@ impl Description {
             role,
             kinds: Vec::new(),
             lookups: Vec::new(),
+            only_with: Vec::new(),
             config_schema: Value::Null,
             stale_finalizers: Vec::new(),
             default_namespace: None,
@@ -116,6 +121,24 @@ impl Description {
     pub fn wants(mut self, lookup: LookupRule) -> Self {
         self.lookups.push(lookup);
         self
+    }
+
+    /// Adds a field to [`only_with`](Self::only_with), such as `&["spec", "constraints"]`.
+    #[must_use]
+    pub fn only_with(mut self, path: &[&str]) -> Self {
+        self.only_with.push(path.iter().map(|key| (*key).into()).collect());
+        self
+    }
+
+    /// Whether [`only_with`](Self::only_with) spares the call for this Function.
+    #[doc(hidden)]
+    pub fn has_nothing_to_do(&self, function: &Value) -> bool {
+        let is_missing = |path: &Vec<String>| match path.iter().fold(function, |value, key| &value[key]) {
+            Value::Array(items) => items.is_empty(),
+            Value::Object(fields) => fields.is_empty(),
+            other => other.is_null(),
+        };
+        self.role != Role::Render && !self.only_with.is_empty() && self.only_with.iter().all(is_missing)
     }
 
     /// Adds to [`stale_finalizers`](Self::stale_finalizers).

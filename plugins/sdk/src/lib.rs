@@ -54,6 +54,7 @@ mod lookup;
 mod merge;
 pub mod names;
 mod observed;
+mod outline;
 mod plugin;
 mod policy;
 pub mod quantity;

@@ -55,9 +55,13 @@ pub(crate) fn prepare<P: Plugin>(config: &Value) -> Result<Vec<u8>> {
 
 pub(crate) fn restore<P: Plugin>(prepared: &[u8]) -> Result<P::Config> {
     // By way of a `Value`, so that the module holds one deserializer for the config, not two.
-    parse(&read_json(prepared)?, "")
+    parse(&read_json(str::from_utf8(prepared).unwrap_or_default())?, "")
 }
 
-pub(crate) fn read_json(json: &[u8]) -> Result<Value> {
-    serde_json::from_slice(json).map_err(|error| Diagnostic::error(format!("unreadable JSON: {error}")))
+pub(crate) fn read_json(json: &str) -> Result<Value> {
+    serde_json::from_str(json).map_err(|error| Diagnostic::error(format!("unreadable JSON: {error}")))
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("these types have only string keys")
 }

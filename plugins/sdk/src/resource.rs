@@ -1,3 +1,5 @@
+mod fields;
+
 use std::{
     cell::OnceCell,
     ops::{Deref, DerefMut},
@@ -38,6 +40,7 @@ pub fn pod_template(object: &Value) -> Option<&Value> {
 #[derive(Debug)]
 pub struct Resource {
     kind: String,
+    /// Out of date once `value` is set.
     json: String,
     value: OnceCell<Value>,
     /// Its place in the step's input, for as long as it is unchanged.
@@ -49,6 +52,12 @@ pub struct Resource {
 impl Resource {
     pub(crate) fn received(index: u32, kind: String, json: String) -> Self {
         Self { kind, json, value: OnceCell::new(), origin: Some(index), awaits_visit: false }
+    }
+
+    /// Its text as it is now. It is of no use afterwards.
+    #[cfg(any(test, target_arch = "wasm32"))]
+    pub(crate) fn take_json(&mut self) -> String {
+        self.value.get().map_or_else(|| std::mem::take(&mut self.json), crate::plugin::to_json)
     }
 
     /// The kind that it was made with, such as `Deployment`.
@@ -82,7 +91,7 @@ impl Deref for Resource {
 
     fn deref(&self) -> &Value {
         // The host has parsed this text before. Were it unreadable, the host would refuse the null.
-        self.value.get_or_init(|| read_json(self.json.as_bytes()).unwrap_or_default())
+        self.value.get_or_init(|| read_json(&self.json).unwrap_or_default())
     }
 }
 

@@ -49,15 +49,19 @@ impl Step {
     pub(crate) fn run<P: Plugin>(
         Context { is_recheck, now }: Context,
         prepared: &[u8],
-        function: Value,
+        function: Function,
         resources: Vec<Resource>,
         reader: Reader,
     ) -> (Vec<Resource>, Report) {
-        let mut step = Self { function: Function(function), resources, report: Report::default(), now, reader };
+        let mut step = Self { function, resources, report: Report::default(), now, reader };
         let work = if is_recheck { P::recheck } else { P::run };
         if let Err(error) = restore::<P>(prepared).and_then(|config| work(&config, &mut step)) {
             // An early return leaves the work half done, whatever severity it was given.
             step.report(Diagnostic { severity: crate::Severity::Error, ..error });
+        }
+        if cfg!(target_arch = "wasm32") {
+            // The instance ends with this call; freeing its memory piece by piece is wasted time.
+            std::mem::forget(step.function);
         }
         (step.resources, step.report)
     }

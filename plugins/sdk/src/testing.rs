@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::{Audit, Diagnostic, Lookup, Plugin, Reader, Resource, Severity, Step, plugin::prepare, step::Context};
+use crate::{
+    Audit, Diagnostic, Function, Lookup, Plugin, Reader, Resource, Severity, Step, parse, plugin::prepare,
+    step::Context,
+};
 
 /// The input of one step.
 #[derive(Clone, Debug)]
@@ -101,6 +104,10 @@ impl Test {
                 return Output { resources, diagnostics: vec![error], audits: Vec::new(), expires: Vec::new() };
             }
         };
+        let for_config = parse(&config, "").ok().and_then(|config| P::review(config).description);
+        if for_config.unwrap_or_else(P::describe).has_nothing_to_do(&function) {
+            return Output { resources, diagnostics: Vec::new(), audits: Vec::new(), expires: Vec::new() };
+        }
         let host = move |wanted: [&str; 4]| {
             let found = objects.iter().find(|object| {
                 let metadata = &object["metadata"];
@@ -112,7 +119,7 @@ impl Test {
         let received = (0..).zip(resources).map(|(index, resource): (u32, Value)| {
             Resource::received(index, resource["kind"].as_str().unwrap_or_default().into(), resource.to_string())
         });
-        let context = Context { is_recheck, now };
+        let (context, function) = (Context { is_recheck, now }, Function::received(function.to_string()));
         let (resources, report) = Step::run::<P>(context, &prepared, function, received.collect(), Reader::new(host));
         Output {
             resources: resources.iter().map(|r| Value::clone(r)).collect(),

@@ -100,3 +100,19 @@ fn a_scripts_schema_may_refer_to_its_own_definitions() {
     with(json!({"a": 1})).says(2, &["config.values.a", "is not of type"]);
     with(Value::Null).says(2, &["\"values\" is a required property"]);
 }
+
+#[test]
+fn a_plugin_is_called_only_for_functions_with_a_field_that_it_names() {
+    let source = r#"export const onlyWith = [["spec", "constraints"], ["spec", "labels", "a.b/c"]];
+        export default (step) => step.warn("it was called");"#;
+    for (spec, is_called) in [
+        (json!({}), false),
+        (json!({"constraints": [], "labels": {"a": "b"}}), false),
+        (json!({"constraints": ["a=b"]}), true),
+        (json!({"labels": {"a.b/c": ""}}), true),
+    ] {
+        let output = offline("render", &[function("f", spec.clone())], &[script(source)]);
+        assert_eq!((output.code, output.stderr.contains("it was called")), (0, is_called), "{spec}");
+    }
+    render_with(r#"export const onlyWith = ["spec.labels"]; export default () => {};"#).says(2, &["onlyWith"]);
+}

@@ -17,9 +17,9 @@ pub(super) const RUST: &[Files] = &[
     files![
         "plugins/sdk/src/" => "vendor/plugins/sdk/src/":
         "bindings.rs", "description.rs", "diagnostic.rs", "errors.rs", "function.rs", "guest.rs", "item.rs", "lib.rs",
-        "lookup.rs", "merge.rs", "merge/absent.rs", "merge/positions.rs", "names.rs", "observed.rs", "plugin.rs",
-        "policy.rs", "quantity.rs", "resource.rs", "review.rs", "schema.rs", "schema/table.rs", "step.rs",
-        "testing.rs", "typed.rs",
+        "lookup.rs", "merge.rs", "merge/absent.rs", "merge/positions.rs", "names.rs", "observed.rs", "outline.rs",
+        "plugin.rs", "policy.rs", "quantity.rs", "resource.rs", "resource/fields.rs", "review.rs", "schema.rs",
+        "schema/table.rs", "step.rs", "testing.rs", "typed.rs",
     ],
 ];
 

@@ -41,6 +41,8 @@ struct Config {
 struct Exports {
     role: Role,
     kinds: Vec<FunctionKind>,
+    #[serde(rename = "onlyWith")]
+    only_with: Vec<Vec<String>>,
     schema: Value,
     #[serde(skip)]
     lookups: Vec<LookupRule>,
@@ -127,10 +129,11 @@ impl Plugin for Script {
     fn review(mut config: Config) -> Review {
         let mut review = Review::default();
         // `prepare` reports a script that does not load.
-        let Ok((Exports { role, kinds, schema, lookups }, warnings)) = config.load() else { return review };
+        let Ok((Exports { role, kinds, only_with, schema, lookups }, warnings)) = config.load() else { return review };
         let mut description = description();
         description.role = role;
         description.kinds = kinds;
+        description.only_with = only_with;
         description.lookups = lookups;
         description.config_schema = config_schema(schema);
         review.description = Some(description);

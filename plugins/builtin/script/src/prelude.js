@@ -3,7 +3,7 @@
 function prelude(host) {
   "use strict";
 
-  const EXPORTS = ["default", "role", "kinds", "schema", "prepare", "status"];
+  const EXPORTS = ["default", "role", "kinds", "onlyWith", "schema", "prepare", "status"];
   const DETAILS = ["field", "help", "reason"];
 
   function show(value) {
@@ -95,7 +95,7 @@ function prelude(host) {
     for (const name of ["prepare", "status"]) {
       if (name in script && typeof script[name] !== "function") throw new TypeError(`the export \`${name}\` is no function`);
     }
-    const { role = "transform", kinds = [], schema = null } = script;
+    const { role = "transform", kinds = [], onlyWith = [], schema = null } = script;
     if (typeof schema !== "object" || Array.isArray(schema)) throw new TypeError("the export `schema` is no JSON Schema");
     const unused = Object.keys(script).filter((name) => !EXPORTS.includes(name));
     const help = `the exports are ${EXPORTS.join(", ")}`;
@@ -103,7 +103,7 @@ function prelude(host) {
     if (script.status && role !== "render") {
       warnings.push(diagnostic("warning", "the export `status` is not used", { help: "only a render script has a status" }));
     }
-    return [{ role, kinds, schema }, warnings];
+    return [{ role, kinds, onlyWith, schema }, warnings];
   }
 
   function prepare(script, { values }) {
