@@ -9,8 +9,10 @@ use std::{
 };
 
 const TARGET: &str = "wasm32-wasip2";
-/// Starting its engine takes longer than all the rest of a call.
-const FROM_SNAPSHOT: &str = "script.wasm";
+/// In bytes: enough for a usual call. Growing a memory and shrinking it again would stall every core twice.
+const INITIAL_HEAP: usize = 256 << 10;
+/// Starting their engines takes longer than all the rest of a call.
+const FROM_SNAPSHOT: [&str; 3] = ["patch.wasm", "policy.wasm", "script.wasm"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
@@ -26,7 +28,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Without the paths of this machine in them, the same source gives the same digests anywhere.
     let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
     let remapped = cargo_home.iter().map(|home| (home, "cargo")).chain([(&root, "fnsmith")]);
-    let flags: Vec<_> = remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
+    let mut flags: Vec<_> = remapped.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())).collect();
+    flags.push(format!("-Clink-arg=--initial-heap={INITIAL_HEAP}"));
     let target_dir = env::var_os("FNSMITH_PLUGIN_TARGET_DIR").map_or_else(|| out.join("target"), PathBuf::from);
     let status = Command::new(env::var("CARGO")?)
         .current_dir(&root)
@@ -64,7 +67,8 @@ fn embed(wasm: &[u8], path: &Path) -> Result<(), Box<dyn Error>> {
     }
     // The stamp vouches for the other files, so it must not outlive them.
     fs::write(&stamp, "")?;
-    let wasm = if path.ends_with(FROM_SNAPSHOT) { fnsmith_sandbox::snapshot(wasm)? } else { wasm.into() };
+    let has_engine = FROM_SNAPSHOT.iter().any(|name| path.ends_with(name));
+    let wasm = if has_engine { fnsmith_sandbox::snapshot(wasm)? } else { wasm.into() };
     let code = fnsmith_sandbox::precompile(&wasm, &env::var("TARGET")?).unwrap_or_default();
     fs::write(path.with_extension("code"), code)?;
     fs::write(path.with_extension("digest"), fnsmith_object::sha256(&wasm))?;

@@ -5,9 +5,12 @@ mod constraint;
 use std::collections::{BTreeMap, BTreeSet};
 
 use fnsmith_openfaas_common::{for_functions, strings};
-use fnsmith_sdk::{Description, Diagnostic, NoConfig, Plugin, Result, Step, json, list};
+use fnsmith_runtime as _;
+use fnsmith_sdk::{Description, Diagnostic, NoConfig, Plugin, Result, Step, Value, json, list};
 
 use crate::constraint::Constraint;
+
+const FIELD: [&str; 2] = ["spec", "constraints"];
 
 struct Constraints;
 
@@ -15,14 +18,14 @@ impl Plugin for Constraints {
     type Config = NoConfig;
 
     fn describe() -> Description {
-        for_functions(Description::transform("constraints", env!("CARGO_PKG_VERSION")))
+        for_functions(Description::transform("constraints", env!("CARGO_PKG_VERSION"))).only_with(&FIELD)
     }
 
     fn run(_: &NoConfig, step: &mut Step) -> Result<()> {
         let mut required: BTreeMap<String, String> = BTreeMap::new();
         let mut excluded: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         let mut findings = Vec::new();
-        for (index, text) in strings(&step.function, "constraints") {
+        for (index, text) in strings(&step.function.field(&FIELD)) {
             let at = format!("spec.constraints[{index}]");
             match Constraint::parse(text) {
                 Err(error) => findings.push(error.at(at)),
@@ -47,25 +50,27 @@ impl Plugin for Constraints {
         if required.is_empty() && excluded.is_empty() {
             return Ok(());
         }
-        for mut workload in step.workloads() {
-            let pod = workload.pod_spec();
-            for (key, value) in &required {
-                pod["nodeSelector"][key] = json!(value);
-            }
-            for (key, values) in &excluded {
-                let affinity = &mut pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-                let terms = list(&mut affinity["nodeSelectorTerms"]);
-                if terms.is_empty() {
-                    terms.push(json!({}));
-                }
-                // Terms are alternatives, so each of them must carry the exclusion.
-                for term in terms {
-                    list(&mut term["matchExpressions"])
-                        .push(json!({"key": key, "operator": "NotIn", "values": values}));
-                }
-            }
+        for resource in &mut step.resources {
+            resource.edit_pod_fields(&["nodeSelector", "affinity"], |pod| constrain(pod, &required, &excluded));
         }
         Ok(())
+    }
+}
+
+fn constrain(pod: &mut Value, required: &BTreeMap<String, String>, excluded: &BTreeMap<String, BTreeSet<String>>) {
+    for (key, value) in required {
+        pod["nodeSelector"][key] = json!(value);
+    }
+    for (key, values) in excluded {
+        let affinity = &mut pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+        let terms = list(&mut affinity["nodeSelectorTerms"]);
+        if terms.is_empty() {
+            terms.push(json!({}));
+        }
+        // Terms are alternatives, so each of them must carry the exclusion.
+        for term in terms {
+            list(&mut term["matchExpressions"]).push(json!({"key": key, "operator": "NotIn", "values": values}));
+        }
     }
 }
 

@@ -31,6 +31,7 @@ mod workload;
 
 use std::collections::BTreeMap;
 
+use fnsmith_runtime as _;
 use fnsmith_sdk::{Description, Observed, Plugin, Result, Review, Step, Value, json};
 
 use crate::{component::Component, config::Config};

@@ -1,5 +1,6 @@
 //! Fits pods to Pod Security `restricted`.
 
+use fnsmith_runtime as _;
 use fnsmith_sdk::{Description, Diagnostic, Plugin, Result, Step, Workload, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -18,6 +18,7 @@ mod shape;
 mod spec;
 mod trigger;
 
+use fnsmith_runtime as _;
 use fnsmith_sdk::{Description, LookupRule, Observed, Plugin, Result, Step, Value, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

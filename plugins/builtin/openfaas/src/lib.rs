@@ -8,6 +8,7 @@ mod spec;
 mod status;
 
 use fnsmith_openfaas_common::for_functions;
+use fnsmith_runtime as _;
 use fnsmith_sdk::{CONTAINER_ANNOTATION, Description, LookupRule, Observed, Plugin, Result, Step, Value, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

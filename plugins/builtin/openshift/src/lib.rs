@@ -1,5 +1,6 @@
 //! Fits pods to OpenShift's `restricted-v2`, and gives Services a Route on request.
 
+use fnsmith_runtime as _;
 use fnsmith_sdk::{Description, Diagnostic, Plugin, Result, Step, Value, field, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

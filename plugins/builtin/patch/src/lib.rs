@@ -8,6 +8,7 @@ mod edit;
 mod images;
 mod template;
 
+use fnsmith_runtime as _;
 use fnsmith_sdk::{Description, Diagnostic, Plugin, Result, Review, Severity, Step};
 
 use crate::{apply::Run, config::Config};
@@ -18,6 +19,7 @@ impl Plugin for Patcher {
     type Config = Config;
 
     fn describe() -> Description {
+        fnsmith_cel::start();
         Description::transform("patch", env!("CARGO_PKG_VERSION"))
     }
 

@@ -18,6 +18,10 @@ use crate::breach::Breach;
 
 /// It fails only if the host cannot answer a lookup, which no `failurePolicy` may hide.
 pub(crate) fn check<'a>(policies: &'a [Policy], evaluator: &mut Evaluator, step: &mut Step) -> Result<Vec<Breach<'a>>> {
+    // It would parse every resource.
+    if policies.is_empty() {
+        return Ok(Vec::new());
+    }
     let is_matched = |api_version: &str, kind: &str| {
         policies.iter().any(|policy| policy.spec.match_constraints.names_resource(api_version, kind))
     };

@@ -10,6 +10,7 @@ mod message;
 mod rule;
 
 use fnsmith_cel::{Compiler, Evaluator, Variable};
+use fnsmith_runtime as _;
 use fnsmith_sdk::{Description, Diagnostic, Plugin, Result, Review, Step, Value};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -62,6 +63,7 @@ impl Plugin for Policy {
     type Config = Config;
 
     fn describe() -> Description {
+        fnsmith_cel::start();
         Description::policy("policy", env!("CARGO_PKG_VERSION"))
     }
 

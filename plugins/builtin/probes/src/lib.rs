@@ -1,8 +1,9 @@
 //! Liveness and readiness probes. `com.openfaas.health.http.*` annotations set both, and
 //! `com.openfaas.ready.http.*` overrides them for readiness.
 
-use fnsmith_openfaas_common::{annotation, annotation_field, for_functions, seconds};
-use fnsmith_sdk::{Description, Diagnostic, Function, Plugin, Result, Step, Value, json};
+use fnsmith_openfaas_common::{annotation_field, annotations, for_functions, seconds};
+use fnsmith_runtime as _;
+use fnsmith_sdk::{Description, Diagnostic, Plugin, Result, Step, Value, json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -78,14 +79,16 @@ impl Plugin for Probes {
     }
 
     fn run(config: &Config, step: &mut Step) -> Result<()> {
-        let mut findings = unknown_annotations(&step.function);
+        let annotations = annotations(&step.function);
+        let mut findings = unknown_annotations(&annotations);
         let [liveness, readiness] = [(&config.liveness, &[HEALTH][..]), (&config.readiness, &[HEALTH, READY])]
-            .map(|(timing, prefixes)| probe(config, timing, prefixes, &step.function, &mut findings));
+            .map(|(timing, prefixes)| probe(config, timing, prefixes, &annotations, &mut findings));
         findings.into_iter().for_each(|finding| step.report(finding));
-        for mut workload in step.workloads() {
-            let container = workload.container();
-            container["livenessProbe"] = liveness.clone();
-            container["readinessProbe"] = readiness.clone();
+        for resource in &mut step.resources {
+            resource.edit_container_fields(&[], |container| {
+                container["livenessProbe"] = liveness.clone();
+                container["readinessProbe"] = readiness.clone();
+            });
         }
         Ok(())
     }
@@ -99,16 +102,16 @@ fn probe(
     config: &Config,
     timing: &Timing,
     prefixes: &[&str],
-    function: &Function,
+    annotations: &Value,
     findings: &mut Vec<Diagnostic>,
 ) -> Value {
     let mut probe = json!(timing);
     let mut path = config.http_probe.then_some("/_/health");
     for prefix in prefixes {
-        path = annotation(function, &[prefix, "path"].concat()).or(path);
+        path = annotations[[prefix, "path"].concat()].as_str().or(path);
         for (suffix, field, least) in settings(prefix) {
             let key = [*prefix, suffix].concat();
-            let Some(text) = annotation(function, &key) else { continue };
+            let Some(text) = annotations[&key].as_str() else { continue };
             let (number, example) = match field.ends_with("Seconds") {
                 true => (seconds(text), "a time, such as `5` or `5s`"),
                 false => (text.trim().parse().ok(), "a count, such as `3`"),
@@ -133,15 +136,16 @@ fn probe(
     probe
 }
 
-fn unknown_annotations(function: &Function) -> Vec<Diagnostic> {
-    let keys = function["spec"]["annotations"].as_object().into_iter().flat_map(|annotations| annotations.keys());
+fn unknown_annotations(annotations: &Value) -> Vec<Diagnostic> {
+    let keys = annotations.as_object().into_iter().flat_map(|annotations| annotations.keys());
     let unknown = keys.filter_map(|key| {
         let (prefix, suffix) =
             [HEALTH, READY].into_iter().find_map(|prefix| Some((prefix, key.strip_prefix(prefix)?)))?;
         let known: Vec<_> = settings(prefix).iter().map(|setting| setting.0).chain(["path"]).collect();
-        let warning = Diagnostic::warning(format!("`{suffix}` is no setting of this probe, so it is ignored"));
-        (!known.contains(&suffix))
-            .then(|| warning.at(annotation_field(key)).help(format!("use one of {}", known.join(", "))))
+        (!known.contains(&suffix)).then(|| {
+            let warning = Diagnostic::warning(format!("`{suffix}` is no setting of this probe, so it is ignored"));
+            warning.at(annotation_field(key)).help(format!("use one of {}", known.join(", ")))
+        })
     });
     unknown.collect()
 }

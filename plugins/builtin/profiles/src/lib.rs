@@ -2,7 +2,8 @@
 
 mod profile;
 
-use fnsmith_openfaas_common::{API_VERSION, annotation, annotation_field, for_functions};
+use fnsmith_openfaas_common::{API_VERSION, annotation_field, annotations, for_functions};
+use fnsmith_runtime as _;
 use fnsmith_sdk::{Description, Diagnostic, Lookup, LookupRule, Plugin, Result, Step, names};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,7 @@ impl Plugin for Profiles {
     fn describe() -> Description {
         for_functions(Description::transform("profiles", env!("CARGO_PKG_VERSION")))
             .wants(LookupRule::new(API_VERSION, "Profile").in_namespace("*"))
+            .only_with(&["spec", "annotations", ANNOTATION])
     }
 
     fn prepare(config: &mut Config) -> Result<()> {
@@ -40,7 +42,7 @@ impl Plugin for Profiles {
     }
 
     fn run(Config { namespace }: &Config, step: &mut Step) -> Result<()> {
-        let Some(listed) = annotation(&step.function, ANNOTATION).map(str::to_owned) else {
+        let Some(listed) = annotations(&step.function)[ANNOTATION].as_str().map(str::to_owned) else {
             return Ok(());
         };
         let mut combined = Combined::default();

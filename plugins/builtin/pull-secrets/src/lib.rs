@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 
 use fnsmith_container::image::{self, Image};
 use fnsmith_openfaas_common::{GROUP, strings};
+use fnsmith_runtime as _;
 use fnsmith_sdk::{
-    Description, Diagnostic, Lookup, LookupRule, Plugin, Result, Step, Value, field, json, merge, names, pod_template,
+    Description, Diagnostic, Lookup, LookupRule, Plugin, Result, Review, Step, Value, field, json, merge, names,
+    pod_template,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,9 +58,15 @@ impl Plugin for PullSecrets {
         Ok(())
     }
 
+    fn review(config: Config) -> Review {
+        let mut review = Review::default();
+        review.description = config.registries.is_empty().then(|| Self::describe().only_with(&["spec", "secrets"]));
+        review
+    }
+
     fn run(config: &Config, step: &mut Step) -> Result<()> {
         let mut named = Vec::new();
-        for (_, name) in strings(&step.function, "secrets").filter(|_| step.function.group() == GROUP) {
+        for (_, name) in strings(&step.function["spec"]["secrets"]).filter(|_| step.function.group() == GROUP) {
             if matches!(step.secret(name)?, Lookup::Found(secret) if secret.is_registry()) {
                 named.push(name.to_owned());
             }

@@ -4,6 +4,7 @@
 
 mod references;
 
+use fnsmith_runtime as _;
 use fnsmith_sdk::{
     Description, Diagnostic, HELD_REVISION, Lookup, LookupRule, NoConfig, Plugin, RELOAD_ANNOTATION, Result, Step,
     UNKNOWN_REVISION, Value, json, merge, pod_template,

@@ -1,13 +1,11 @@
 //! Checks expressions at load, and gives them their saved form.
 
-use std::sync::Arc;
-
-use cel::{Env, IdedExpr};
-use fnsmith_sdk::{Diagnostic, Result, Review, Subject, json};
+use cel::IdedExpr;
+use fnsmith_sdk::{Diagnostic, Result, Review, Subject};
 
 use crate::{
     expression::{Compiled, Expression, Program},
-    library::{Libraries, Library},
+    library::{ENV, has_function},
     literals, mixups,
     reads::{self, Subjects},
     rewrite,
@@ -20,7 +18,6 @@ use crate::{
 pub struct Compiler {
     /// What an expression may name, besides `variables`.
     names: &'static [&'static str],
-    libraries: Libraries,
     definitions: Definitions,
     /// What `object` and `resource` are, in the expressions that come next.
     subjects: Subjects,
@@ -33,7 +30,6 @@ impl Compiler {
     pub fn new(names: &'static [&'static str], variables: &[Variable]) -> Result<Self> {
         let mut compiler = Self {
             names,
-            libraries: Libraries::new(),
             definitions: Definitions::default(),
             subjects: Subjects { object: Subject::Function, resource: Subject::Resource },
             refused: Vec::new(),
@@ -90,20 +86,16 @@ impl Compiler {
         };
         let (program, warnings) = self.check(tree, at).map_err(quoting)?;
         self.review.warnings.extend(warnings.into_iter().map(quoting));
-        Ok(Compiled { program: json!(program).to_string(), source })
-    }
-
-    fn env(&self) -> &Arc<Env> {
-        &self.libraries.whole
+        Ok(Compiled::new(source, &program))
     }
 
     fn parse(&self, source: &str) -> Result<IdedExpr> {
-        let mut tree = self.env().parser().enable_ident_escape_syntax(true).parse(source).map_err(|errors| {
+        let mut tree = ENV.parser().enable_ident_escape_syntax(true).parse(source).map_err(|errors| {
             let first =
                 errors.errors.first().map(|error| format!(" at {}:{}: {}", error.pos.0, error.pos.1, error.msg));
             Diagnostic::error(format!("the CEL expression `{}` is invalid{}", source.trim(), first.unwrap_or_default()))
         })?;
-        rewrite::join_dotted_names(&mut tree, self.env());
+        rewrite::join_dotted_names(&mut tree, &ENV);
         Ok(tree)
     }
 
@@ -111,7 +103,7 @@ impl Compiler {
         if let Some((name, why)) = self.refused.iter().find(|(name, _)| reads::names(&tree, name)) {
             return Err(Diagnostic::error(format!("`{name}` cannot be used")).help(*why));
         }
-        let mut warnings = literals::check(&tree, self.env())?;
+        let mut warnings = literals::check(&tree, &ENV)?;
         let mut tree = self.definitions.enclose(tree)?;
         let found = reads::find(&tree, &self.subjects, at);
         warnings.extend(found.warnings);
@@ -119,37 +111,17 @@ impl Compiler {
         self.review.reads.extend(found.reads);
 
         let mut used = Vec::new();
-        let mut libraries = Vec::new();
         for (name, usage) in Usage::of(&tree).parts {
             if self.names.contains(&name.as_str()) {
                 used.push((name, usage));
-            } else if variables::slot(&name).is_none() {
-                libraries.push(self.libraries.of_type(&name).ok_or_else(|| self.no_variable(&name))?);
+            } else if variables::slot(&name).is_none() && ENV.types().find_type(&name).is_none() {
+                return Err(self.no_variable(&name));
             }
         }
         rewrite::correct(&mut tree);
         let ops = tree::flatten(&tree)?;
-        for op in &ops {
-            libraries.extend(self.libraries_of(op)?);
-        }
-        libraries.sort();
-        libraries.dedup();
-        Ok((Program { ops, used, libraries }, warnings))
-    }
-
-    fn libraries_of(&self, op: &Op) -> Result<Vec<Library>> {
-        let Op::Call(name, is_method, _) = op else { return Ok(Vec::new()) };
-        let libraries = self.libraries.of_function(name, *is_method);
-        let is_operator = !name.starts_with(char::is_alphabetic);
-        if !libraries.is_empty() || is_operator {
-            return Ok(libraries);
-        }
-        let help = match (self.libraries.of_function(name, !is_method).is_empty(), is_method) {
-            (true, _) => "check its spelling".into(),
-            (false, true) => format!("write `{name}(VALUE)`"),
-            (false, false) => format!("write `VALUE.{name}()`"),
-        };
-        Err(Diagnostic::error(format!("`{name}` is no function")).help(help))
+        ops.iter().try_for_each(check_function)?;
+        Ok((Program { ops, used }, warnings))
     }
 
     fn no_variable(&self, name: &str) -> Diagnostic {
@@ -160,4 +132,18 @@ impl Compiler {
                 .help(format!("use {} or variables", self.names.join(", "))),
         }
     }
+}
+
+fn check_function(op: &Op) -> Result<()> {
+    let Op::Call(name, is_method, _) = op else { return Ok(()) };
+    let is_operator = !name.starts_with(char::is_alphabetic) || name == variables::BLOCK;
+    if is_operator || has_function(name, *is_method) {
+        return Ok(());
+    }
+    let help = match (has_function(name, !is_method), is_method) {
+        (false, _) => "check its spelling".into(),
+        (true, true) => format!("write `{name}(VALUE)`"),
+        (true, false) => format!("write `VALUE.{name}()`"),
+    };
+    Err(Diagnostic::error(format!("`{name}` is no function")).help(help))
 }

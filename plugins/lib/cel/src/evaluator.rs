@@ -1,15 +1,13 @@
 //! Runs compiled expressions, and answers what they ask of the cluster.
 
-use std::sync::Arc;
-
-use cel::{Context, Env, ExecutionError, IdedExpr};
+use cel::{Context, ExecutionError, IdedExpr};
 use fnsmith_sdk::{Diagnostic, Lookup, Resource, Result, Step, Value, json, merge, pod_template};
 
 use crate::{
     causes::{self, Origin, Part, Place},
     convert::{self, Nulls},
     expression::{Compiled, Expression, Program},
-    library::{self, Answers, Library, Wanted},
+    library::{self, Answers, ENV, Wanted},
     tree,
     usage::Usage,
 };
@@ -32,11 +30,9 @@ impl<'a> From<&'a Step> for Scope<'a> {
     }
 }
 
-/// Evaluates the expressions of one call. It builds nothing before an expression needs it.
+/// Evaluates the expressions of one call.
 #[derive(Default)]
 pub struct Evaluator {
-    env: Arc<Env>,
-    libraries: Vec<Library>,
     answers: Answers,
     namespace: Option<Value>,
     warnings: Vec<Diagnostic>,
@@ -75,16 +71,15 @@ impl Evaluator {
         let whole = |name: &str| (name.to_owned(), Origin::field(vec![Part::Key(name.into())]));
         let containers = container_places(scope.step).into_iter().map(Origin::field).collect();
         let names = vec![whole("object"), whole("resources"), ("containers".into(), Origin::list(containers))];
-        let places = causes::find(&tree, &context, names);
+        let places = self.answers.during(|| causes::find(&tree, &context, names));
         // It may have come by a lookup that the result does not depend on.
-        self.answers.take_wanted();
+        self.answers.wanted = None;
         places
     }
 
     fn set_up(&mut self, compiled: &Compiled, scope: Scope<'_>) -> Result<(IdedExpr, Context<'static, 'static>)> {
-        let Program { ops, used, libraries } = serde_json::from_str(&compiled.program).unwrap_or_default();
-        self.load(libraries);
-        let mut context = Context::with_env(self.env.clone());
+        let Program { ops, used } = compiled.program();
+        let mut context = Context::with_env(ENV.clone());
         for (name, usage) in used {
             let value = self.named(&name, &usage, scope)?;
             context.add_variable_as_val(name, value);
@@ -97,17 +92,6 @@ impl Evaluator {
         self.warnings.drain(..).for_each(|warning| step.report(warning));
     }
 
-    fn load(&mut self, libraries: Vec<Library>) {
-        // No context outlives its evaluation, so nothing else holds the environment.
-        let Some(env) = Arc::get_mut(&mut self.env) else { return };
-        for library in libraries {
-            if !self.libraries.contains(&library) {
-                library.add_to(env, &self.answers);
-                self.libraries.push(library);
-            }
-        }
-    }
-
     /// A function in CEL cannot borrow the step. So `lookup` only notes what it lacks, and the expression runs again.
     fn resolve(
         &mut self,
@@ -116,12 +100,12 @@ impl Evaluator {
         step: &Step,
     ) -> Result<Result<Option<Value>, ExecutionError>> {
         loop {
-            let result = cel::Value::resolve_val(tree, context);
-            let Some(wanted) = self.answers.take_wanted() else {
+            let result = self.answers.during(|| cel::Value::resolve_val(tree, context));
+            let Some(wanted) = self.answers.wanted.take() else {
                 return Ok(result.and_then(|value| convert::to_json(value.as_ref())));
             };
             let found = self.look_up(&wanted, step)?;
-            self.answers.add(wanted, found);
+            self.answers.known.insert(wanted, found);
         }
     }
 
@@ -205,11 +189,4 @@ fn container_places(step: &Step) -> Vec<Place> {
         }
     }
     places
-}
-
-/// Instances end with the call, so taking the environment apart would only cost time.
-impl Drop for Evaluator {
-    fn drop(&mut self) {
-        std::mem::forget(self.env.clone());
-    }
 }

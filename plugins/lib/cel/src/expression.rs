@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use serde::{Deserialize, Serialize};
 
-use crate::{library::Library, tree::Op, usage::Usage};
+use crate::{tree::Op, usage::Usage};
 
 /// A string in the config, and a syntax tree once [compiled](crate::Compiler::compile).
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -17,8 +18,20 @@ pub enum Expression {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Compiled {
     pub(crate) source: String,
-    /// A [`Program`] as JSON text: it passes through the config's deserializer as one string.
-    pub(crate) program: String,
+    /// A packed [`Program`]: it passes through the config's deserializer as one short string.
+    program: String,
+}
+
+impl Compiled {
+    pub(crate) fn new(source: String, program: &Program) -> Self {
+        let packed = postcard::to_allocvec(program).expect("each list in a program knows its length");
+        Self { source, program: BASE64_STANDARD_NO_PAD.encode(packed) }
+    }
+
+    pub(crate) fn program(&self) -> Program {
+        let packed = BASE64_STANDARD_NO_PAD.decode(&self.program).unwrap_or_default();
+        postcard::from_bytes(&packed).unwrap_or_default()
+    }
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -26,7 +39,6 @@ pub(crate) struct Program {
     pub(crate) ops: Vec<Op>,
     /// The names that it reads, and which parts of each.
     pub(crate) used: Vec<(String, Usage)>,
-    pub(crate) libraries: Vec<Library>,
 }
 
 impl schemars::JsonSchema for Expression {

@@ -25,6 +25,7 @@ pub use causes::{Part, Place};
 pub use compiler::Compiler;
 pub use evaluator::{Evaluator, Scope};
 pub use expression::Expression;
+pub use library::start;
 pub use variables::Variable;
 
 #[cfg(test)]

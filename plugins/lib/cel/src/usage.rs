@@ -12,11 +12,8 @@ use crate::tree;
 pub(crate) const ITEMS: &str = "*";
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default)]
 pub(crate) struct Usage {
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) whole: bool,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) parts: BTreeMap<String, Usage>,
 }
 

@@ -1,6 +1,6 @@
 //! What the OpenFaaS plugins share: the kinds that they serve, annotations and durations.
 
-use fnsmith_sdk::{Description, Function, field};
+use fnsmith_sdk::{Description, Function, Value, field};
 
 pub const GROUP: &str = "openfaas.com";
 pub const API_VERSION: &str = "openfaas.com/v1";
@@ -11,18 +11,18 @@ pub fn for_functions(description: Description) -> Description {
     description.for_kind(API_VERSION, "Function").for_kind(DEPRECATED_API_VERSION, "Function")
 }
 
-/// One of `spec.annotations`. OpenFaaS ignores those in the Function's own metadata.
-pub fn annotation<'a>(function: &'a Function, key: &str) -> Option<&'a str> {
-    function["spec"]["annotations"][key].as_str()
+/// `spec.annotations`. OpenFaaS ignores those in the Function's own metadata.
+pub fn annotations(function: &Function) -> Value {
+    function.field(&["spec", "annotations"])
 }
 
 pub fn annotation_field(key: &str) -> String {
     field("spec.annotations", key)
 }
 
-/// The strings of the list `spec.NAME`, with their indexes.
-pub fn strings<'a>(function: &'a Function, name: &str) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
-    let items = function["spec"][name].as_array().into_iter().flatten();
+/// The strings of a list, with their indexes.
+pub fn strings(list: &Value) -> impl Iterator<Item = (usize, &str)> {
+    let items = list.as_array().into_iter().flatten();
     items.enumerate().filter_map(|(index, item)| Some((index, item.as_str()?)))
 }
 
