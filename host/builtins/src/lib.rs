@@ -13,14 +13,29 @@ macro_rules! built {
 
 macro_rules! modules {
     ($($name:literal),*) => {
-        static BUILTINS: &[Builtin] = &[$(Builtin { name: $name, wasm: include_bytes!(built!($name, ".wasm")) }),*];
-
-        /// The built-ins as native code.
+        /// The built-ins, with their native code.
         #[allow(unsafe_code)]
         pub static PRECOMPILED: &[Precompiled] = &[$(
-            // SAFETY: the build script writes both files from the same module.
-            unsafe { Precompiled::new(include_str!(built!($name, ".digest")), include_bytes!(built!($name, ".code"))) }
+            // SAFETY: the build script writes all three files from the same module.
+            unsafe {
+                Precompiled::new(
+                    include_bytes!(built!($name, ".wasm")),
+                    include_str!(built!($name, ".digest")),
+                    include_bytes!(built!($name, ".code")),
+                )
+            }
         ),*];
+
+        /// They share their bytes with the above, by whose address the sandbox knows their digests.
+        static BUILTINS: &[Builtin] = &{
+            let mut all = [$(Builtin { name: $name, wasm: &[] }),*];
+            let mut index = 0;
+            while index < all.len() {
+                all[index].wasm = PRECOMPILED[index].wasm;
+                index += 1;
+            }
+            all
+        };
     };
 }
 
@@ -88,7 +103,19 @@ pub static CATALOGUE: Catalogue = Catalogue {
 
 /// The first family is the default of `fnsmith crds`.
 pub static CRDS: &[Crds] = &[
-    Crds { family: "openfaas", yaml: include_str!("../../../deploy/chart/definitions/openfaas.yaml") },
-    Crds { family: "kubeless", yaml: include_str!("../../../deploy/chart/definitions/kubeless.yaml") },
-    Crds { family: "function-mesh", yaml: include_str!("../../../deploy/chart/definitions/function-mesh.yaml") },
+    Crds {
+        family: "openfaas",
+        group: "openfaas.com",
+        yaml: include_str!("../../../deploy/chart/definitions/openfaas.yaml"),
+    },
+    Crds {
+        family: "kubeless",
+        group: "kubeless.io",
+        yaml: include_str!("../../../deploy/chart/definitions/kubeless.yaml"),
+    },
+    Crds {
+        family: "function-mesh",
+        group: "compute.functionmesh.io",
+        yaml: include_str!("../../../deploy/chart/definitions/function-mesh.yaml"),
+    },
 ];

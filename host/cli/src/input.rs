@@ -11,6 +11,7 @@ pub(crate) mod files;
 mod fitting;
 pub(crate) mod fleet;
 pub(crate) mod installation;
+mod json_list;
 pub(crate) mod locator;
 pub(crate) mod lookups;
 mod makers;

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// In hex. Such hashes are stored in clusters, so later releases must give the same.
@@ -10,7 +11,7 @@ pub fn sha256(bytes: &[u8]) -> String {
 }
 
 /// A hash for use within this process. It may differ in another build, so it is never saved.
-#[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct LocalHash(u64);
 
 impl LocalHash {

@@ -1,35 +1,17 @@
 //! The fields and types of a kind, from a CRD or from Kubernetes's own schema.
 
-use std::{collections::BTreeMap, sync::OnceLock};
+mod schema;
+mod standard;
 
-use k8s_openapi::{
-    api::{apps, autoscaling, batch, core, networking, policy},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
-};
-use schemars::JsonSchema;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+pub use self::schema::Shape;
 use crate::{
     accessors::Object,
     json::{items, text},
     path::{Path, Segment},
     wording::suggestion,
 };
-
-#[derive(Clone, Debug)]
-pub enum Shape {
-    Any,
-    String,
-    Integer,
-    Number,
-    Boolean,
-    IntOrString,
-    Quantity,
-    List(Box<Shape>),
-    Map(Box<Shape>),
-    /// Known fields, and whether there may be others.
-    Fields(BTreeMap<String, Shape>, bool),
-}
 
 /// The shape of one version of a kind.
 #[derive(Debug)]
@@ -70,62 +52,7 @@ pub struct Lack {
     pub is_near_miss: bool,
 }
 
-/// A kind that Kubernetes itself defines. Its shape is built on first use.
-struct Standard {
-    api_version: &'static str,
-    kind: &'static str,
-    shape: fn() -> &'static Shape,
-}
-
-macro_rules! standard {
-    ($($kind:ty),*) => {
-        &[$(Standard {
-            api_version: <$kind as k8s_openapi::Resource>::API_VERSION,
-            kind: <$kind as k8s_openapi::Resource>::KIND,
-            shape: || {
-                static SHAPE: OnceLock<Shape> = OnceLock::new();
-                SHAPE.get_or_init(Shape::of::<$kind>)
-            },
-        }),*]
-    };
-}
-
-/// Those that plugins commonly make.
-static STANDARD: &[Standard] = standard![
-    apps::v1::Deployment,
-    apps::v1::StatefulSet,
-    apps::v1::DaemonSet,
-    autoscaling::v2::HorizontalPodAutoscaler,
-    autoscaling::v1::HorizontalPodAutoscaler,
-    batch::v1::CronJob,
-    batch::v1::Job,
-    core::v1::ConfigMap,
-    core::v1::PersistentVolumeClaim,
-    core::v1::Service,
-    core::v1::ServiceAccount,
-    networking::v1::Ingress,
-    networking::v1::NetworkPolicy,
-    policy::v1::PodDisruptionBudget
-];
-
 impl Shape {
-    /// The shape of a kind that Kubernetes itself defines and that plugins commonly make.
-    pub fn standard(api_version: &str, kind: &str) -> Option<&'static Self> {
-        STANDARD
-            .iter()
-            .find(|known| known.kind == kind && known.api_version == api_version)
-            .map(|known| (known.shape)())
-    }
-
-    /// The same by the kind alone, at its newest version.
-    pub fn named(kind: &str) -> Option<&'static Self> {
-        STANDARD.iter().find(|known| known.kind == kind).map(|known| (known.shape)())
-    }
-
-    pub fn all_standard() -> impl Iterator<Item = &'static Self> {
-        STANDARD.iter().map(|known| (known.shape)())
-    }
-
     /// The shape that `path` leads to. Any key stands for a list's items.
     pub fn at(&self, path: &[impl AsRef<str>]) -> Option<&Self> {
         path.iter().try_fold(self, |shape, key| match shape {
@@ -163,39 +90,13 @@ impl Shape {
     }
 
     fn common_fields() -> [(String, Self); 4] {
-        let mut metadata = Self::of::<ObjectMeta>();
+        let mut metadata = Self::metadata();
         if let Self::Fields(fields, _) = &mut metadata {
             // Servers wrote it until Kubernetes 1.25, so it is in old exports.
             fields.insert("clusterName".into(), Self::Any);
         }
         [("apiVersion", Self::String), ("kind", Self::String), ("metadata", metadata), ("status", Self::Any)]
             .map(|(name, shape)| (name.into(), shape))
-    }
-
-    fn of<T: JsonSchema>() -> Self {
-        let schema = schemars::schema_for!(T).to_value();
-        Self::from_schema(&schema, &schema["$defs"])
-    }
-
-    fn from_schema(schema: &Value, definitions: &Value) -> Self {
-        let inner = |schema: &Value| Self::from_schema(schema, definitions);
-        if let Some(name) = schema["$ref"].as_str().and_then(|reference| reference.rsplit('/').next()) {
-            return if name.ends_with(".Quantity") { Self::Quantity } else { inner(&definitions[name]) };
-        }
-        match (text(&schema["type"]), schema["properties"].as_object()) {
-            _ if schema["x-kubernetes-int-or-string"] == true => Self::IntOrString,
-            ("string", _) => Self::String,
-            ("integer", _) => Self::Integer,
-            ("number", _) => Self::Number,
-            ("boolean", _) => Self::Boolean,
-            ("array", _) => Self::List(inner(&schema["items"]).into()),
-            ("object", Some(fields)) => Self::Fields(
-                fields.iter().map(|(name, schema)| (name.clone(), inner(schema))).collect(),
-                schema["x-kubernetes-preserve-unknown-fields"] == true,
-            ),
-            ("object", None) => Self::Map(inner(&schema["additionalProperties"]).into()),
-            _ => Self::Any,
-        }
     }
 
     /// Finds what does not fit, and drops nulls as the API server does.
@@ -222,7 +123,7 @@ impl Shape {
         };
         let expected = match (self, value) {
             (Self::Fields(known, open), Value::Object(fields)) => {
-                return fields.retain(|key, value| match known.get(key) {
+                return retain(fields, |key, value| match known.get(key) {
                     Some(shape) => member(shape, value, misfits, &|| Segment::Key(key.clone())),
                     None => {
                         if !open {
@@ -234,7 +135,7 @@ impl Shape {
                 });
             }
             (Self::Map(shape), Value::Object(fields)) => {
-                return fields.retain(|key, value| member(shape, value, misfits, &|| Segment::Key(key.clone())));
+                return retain(fields, |key, value| member(shape, value, misfits, &|| Segment::Key(key.clone())));
             }
             (Self::List(shape), Value::Array(items)) => {
                 for (index, item) in items.iter_mut().enumerate() {
@@ -259,6 +160,14 @@ impl Shape {
             (Self::Map(_) | Self::Fields(..), _) => "a map",
         };
         misfits.push(here(Problem::Mistyped { expected }));
+    }
+}
+
+/// As [`Map::retain`], which is slow also when it keeps all.
+fn retain(fields: &mut Map<String, Value>, mut keeps: impl FnMut(&String, &mut Value) -> bool) {
+    let dropped = fields.iter_mut().filter_map(|(key, value)| (!keeps(key, value)).then(|| key.clone()));
+    for key in dropped.collect::<Vec<_>>() {
+        fields.remove(&key);
     }
 }
 

@@ -36,6 +36,8 @@ impl Catalogue {
 #[derive(Debug)]
 pub struct Crds {
     pub family: &'static str,
+    /// The API group of all its kinds.
+    pub group: &'static str,
     pub yaml: &'static str,
 }
 

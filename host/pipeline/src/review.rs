@@ -61,7 +61,8 @@ fn lack_in_all<'a>(shapes: impl IntoIterator<Item = &'a Shape>, path: &[String])
 
 /// A kind whose CRD we do not have may have any field.
 fn function_shapes(kinds: &[GroupKind], catalogue: &Catalogue) -> Vec<Shape> {
-    let documents = catalogue.crds.iter().flat_map(|crds| yaml::read_all(crds.yaml).unwrap_or_default());
+    let families = catalogue.crds.iter().filter(|crds| kinds.iter().any(|kind| kind.group == crds.group));
+    let documents = families.flat_map(|crds| yaml::read_all(crds.yaml).unwrap_or_default());
     let crds = documents.map(|node| node.to_value()).filter(|document| document.kind() == "CustomResourceDefinition");
     let versions: Vec<_> = crds.flat_map(|crd| Shape::of_crd(&crd)).collect();
     let of_kind = |kind: &GroupKind| {

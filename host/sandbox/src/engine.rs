@@ -79,7 +79,8 @@ impl Sandbox {
             [0, b'a', b's', b'm', ..] => return Err(Error::NotComponent),
             _ => return Err(Error::NotWasm),
         }
-        let digest = sha256(wasm);
+        let shipped = self.precompiled.iter().find(|shipped| std::ptr::eq(shipped.wasm, wasm));
+        let digest = shipped.map_or_else(|| sha256(wasm), |shipped| shipped.digest.into());
         let known = self.known(&digest);
         let mut known = known.lock();
         if let Some(module) = known.clone()?.upgrade() {
@@ -122,6 +123,6 @@ impl Sandbox {
                 component
             }
         };
-        Module::link(&component, self.limits.clone())
+        Module::link(&component, self.limits.clone(), digest)
     }
 }

@@ -1,4 +1,4 @@
-use std::{sync::Arc, time::Duration};
+use std::{sync::Arc, time::Instant};
 
 use fnsmith_object::clipped;
 use wasmtime::{
@@ -23,13 +23,15 @@ const MAX_WORK: usize = 300;
 pub struct Module {
     pre: PluginPre<State>,
     limits: Arc<Limits>,
+    digest: String,
 }
 
 /// The end of a call, and what the plugin printed on the way. The text is the plugin's, unescaped.
 pub struct Called<T> {
     pub result: Result<T, Error>,
     pub log: String,
-    pub cpu_time: Duration,
+    /// It has taken more than half of its time limit.
+    pub is_slow: bool,
     /// What it has last said that it works on.
     pub work: Option<String>,
 }
@@ -46,8 +48,13 @@ pub(crate) fn link(component: &Component) -> wasmtime::Result<PluginPre<State>> 
 }
 
 impl Module {
-    pub(crate) fn link(component: &Component, limits: Arc<Limits>) -> Result<Self, Error> {
-        link(component).map(|pre| Self { pre, limits }).map_err(|error| Error::WrongWorld(format!("{error:#}")))
+    pub(crate) fn link(component: &Component, limits: Arc<Limits>, digest: &str) -> Result<Self, Error> {
+        let pre = link(component).map_err(|error| Error::WrongWorld(format!("{error:#}")))?;
+        Ok(Self { pre, limits, digest: digest.into() })
+    }
+
+    pub fn digest(&self) -> &str {
+        &self.digest
     }
 
     /// The names of its imports, and of its exports.
@@ -107,6 +114,7 @@ impl Module {
         store.limiter(|state| state);
         store.set_hostcall_fuel(self.limits.output.0);
         let (limit, started) = (self.limits.time, cpu_time::of_thread());
+        let began = Instant::now();
         let spent = move || cpu_time::of_thread().saturating_sub(started);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(move |_| {
@@ -115,7 +123,9 @@ impl Module {
         let result = work(&mut store);
         let log = String::from_utf8_lossy(&store.data().log).into_owned();
         let result = result.map_err(|error| self.explain(&error, &log, store.data().sought_files));
-        Called { result, log, cpu_time: spent(), work: store.data_mut().work.take() }
+        // The wall clock is the cheaper one to read, and is never behind.
+        let is_slow = began.elapsed() > limit / 2 && spent() > limit / 2;
+        Called { result, log, is_slow, work: store.data_mut().work.take() }
     }
 
     fn explain(&self, error: &wasmtime::Error, log: &str, sought_files: bool) -> Error {

@@ -16,16 +16,17 @@ pub fn precompile(wasm: &[u8], target: &str) -> Option<Vec<u8>> {
 }
 
 pub struct Precompiled {
+    pub wasm: &'static [u8],
     pub(crate) digest: &'static str,
     packed: &'static [u8],
 }
 
 impl Precompiled {
     /// # Safety
-    /// `packed` is run as native code. It must be empty, or what [`precompile`] made of the module with this digest.
+    /// `packed` is run as native code. It must be empty, or what [`precompile`] made of `wasm`, which has this digest.
     #[allow(unsafe_code)]
-    pub const unsafe fn new(digest: &'static str, packed: &'static [u8]) -> Self {
-        Self { digest, packed }
+    pub const unsafe fn new(wasm: &'static [u8], digest: &'static str, packed: &'static [u8]) -> Self {
+        Self { wasm, digest, packed }
     }
 
     pub(crate) fn unpack(&self) -> Option<Vec<u8>> {

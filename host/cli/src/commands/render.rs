@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, Write},
+    mem::ManuallyDrop,
     path::PathBuf,
     sync::Arc,
 };
@@ -65,7 +66,9 @@ fn render(args: &Args, reporter: &mut Reporter) -> anyhow::Result<Exit> {
     let host = Arc::new(args.host.start_on(&args.date)?);
     let sources = plugins::read(&args.plugins, &host, reporter);
     let Some(pipeline) = plugins::pipeline(sources, &host, reporter) else { return Ok(reporter.exit) };
-    let manifests = read_manifests(&args.paths, reporter);
+    // The process ends with this command, and frees all at once.
+    let pipeline = ManuallyDrop::new(pipeline);
+    let manifests = ManuallyDrop::new(read_manifests(&args.paths, reporter));
     let fleet = Fleet::new(&pipeline, &manifests, args.namespace.as_deref());
     fleet.warn_of_unserved(reporter);
     fleet.check(reporter);

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use fnsmith_object::{Object, yaml};
+use fnsmith_object::{Object, to_json, yaml};
 use fnsmith_sdk::Diagnostic;
 use serde_json::Value;
 
@@ -45,7 +45,7 @@ impl Document<'_> {
     }
 
     pub(super) fn manifest(&self, value: &Value, origin: Origin, diagnostics: Vec<Diagnostic>) -> Manifest {
-        let json = value.to_string().into();
+        let json = to_json(value).into();
         Manifest { id: value.id(), json, diagnostics, file: self.file.clone(), document: self.range.clone(), origin }
     }
 }

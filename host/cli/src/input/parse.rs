@@ -12,6 +12,7 @@ use super::{
     collector,
     document::{Document, Read},
     files::read_paths,
+    json_list,
     manifest::Manifest,
     shapes::Shapes,
     stack,
@@ -97,5 +98,5 @@ fn read(document: &Document<'_>, shapes: &Shapes) -> Vec<Read> {
     if stack::is_stack(document.text()) {
         return stack::read(document);
     }
-    collector::objects(document, shapes)
+    json_list::objects(document, shapes).unwrap_or_else(|| collector::objects(document, shapes))
 }

@@ -8,6 +8,7 @@ use fnsmith_object::{
     shape::{KindShape, Shape},
     yaml,
 };
+use fnsmith_pipeline::Crds;
 use serde_json::Value;
 
 const CRD_KIND: &str = "CustomResourceDefinition";
@@ -16,7 +17,7 @@ type Versions = Vec<KindShape>;
 
 pub(super) struct Shapes {
     /// Each family's YAML, which is parsed only if the input has one of its kinds.
-    built_in: Vec<(&'static str, OnceLock<Versions>)>,
+    built_in: Vec<(&'static Crds, OnceLock<Versions>)>,
     given: Versions,
 }
 
@@ -35,7 +36,7 @@ fn versions(text: &str) -> Versions {
 impl Shapes {
     pub(super) fn new<'a>(documents: impl Iterator<Item = &'a str>) -> Self {
         Self {
-            built_in: CRDS.iter().map(|crds| (crds.yaml, OnceLock::new())).collect(),
+            built_in: CRDS.iter().map(|crds| (crds, OnceLock::new())).collect(),
             given: documents.filter(|text| text.contains(CRD_KIND)).flat_map(versions).collect(),
         }
     }
@@ -44,10 +45,9 @@ impl Shapes {
     pub(super) fn find(&self, api_version: &str, kind: &str) -> (&Shape, bool) {
         static ANY_OBJECT: LazyLock<Shape> = LazyLock::new(Shape::any_object);
         let wanted = GroupKind::new(api_version, kind);
-        let relevant =
-            self.built_in.iter().filter(|(text, _)| !wanted.group.is_empty() && text.contains(&wanted.group));
-        let known = relevant.flat_map(|(text, parsed)| parsed.get_or_init(|| versions(text))).chain(&self.given);
-        let same_kind = known.filter(|known| GroupKind::new(&known.api_version, &known.kind) == wanted);
+        let relevant = self.built_in.iter().filter(|(crds, _)| crds.group == wanted.group);
+        let known = relevant.flat_map(|(crds, parsed)| parsed.get_or_init(|| versions(crds.yaml))).chain(&self.given);
+        let same_kind = known.filter(|known| known.kind == kind && GroupKind::new(&known.api_version, kind) == wanted);
         match same_kind.min_by_key(|known| known.api_version != api_version) {
             Some(known) => (&known.shape, known.api_version == api_version),
             None if kind == "ConfigMap" => (Shape::standard(api_version, kind).unwrap_or(&ANY_OBJECT), true),

@@ -29,7 +29,7 @@ pub(crate) enum Format {
 }
 
 pub(crate) fn json_document(value: &Value) -> String {
-    escaped(format!("{value:#}"))
+    escaped(serde_json::to_string_pretty(value).expect("a value's keys are strings"))
 }
 
 pub(crate) fn json_line(value: &Value) -> String {
@@ -38,8 +38,8 @@ pub(crate) fn json_line(value: &Value) -> String {
 
 /// JSON itself demands an escape only below the space. The other such characters can stand only in a string.
 fn escaped(json: String) -> String {
-    const DELETE: u8 = 0x7f;
-    if json.bytes().all(|byte| byte < DELETE) {
+    const DELETE: char = '\u{7f}';
+    if json.is_ascii() && !json.contains(DELETE) {
         return json;
     }
     let mut safe = String::with_capacity(json.len());

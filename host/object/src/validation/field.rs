@@ -6,7 +6,7 @@ use fnsmith_sdk::{names::Check, quantity};
 use serde_json::Value;
 
 use crate::{
-    json::{items, text},
+    json::{items, text, to_json},
     path::{Path, Segment},
     wording::{clipped, suggestion},
 };
@@ -28,6 +28,8 @@ pub struct Violation {
 pub(super) struct Field<'a> {
     /// Null if it is not there.
     pub(super) value: &'a Value,
+    /// A bit for each of its keys. Most keys that the rules ask for are missing, and this shows it with no search.
+    keys: u64,
     parent: Option<(&'a Field<'a>, Step<'a>)>,
     found: &'a RefCell<Vec<Violation>>,
 }
@@ -40,17 +42,24 @@ enum Step<'a> {
 
 impl<'a> Field<'a> {
     pub(super) fn root(value: &'a Value, found: &'a RefCell<Vec<Violation>>) -> Self {
-        Self { value, parent: None, found }
+        let keys = value.as_object().map_or(0, |fields| fields.keys().fold(0, |bits, key| bits | bit_of(key)));
+        Self { value, keys, parent: None, found }
     }
 
     pub(super) fn get(&'a self, key: &'a str) -> Self {
-        Self { value: &self.value[key], parent: Some((self, Step::Key(key))), found: self.found }
+        let may_have = self.keys & bit_of(key) != 0;
+        self.below(Step::Key(key), if may_have { &self.value[key] } else { &Value::Null })
+    }
+
+    fn below(&'a self, step: Step<'a>, value: &'a Value) -> Self {
+        Self { parent: Some((self, step)), ..Self::root(value, self.found) }
     }
 
     /// Checks the field `key` by `rules`, if it is there.
     pub(super) fn with(&self, key: &str, rules: impl FnOnce(&Field<'_>)) {
-        if !self.value[key].is_null() {
-            rules(&self.get(key));
+        let field = self.get(key);
+        if !field.value.is_null() {
+            rules(&field);
         }
     }
 
@@ -60,12 +69,15 @@ impl<'a> Field<'a> {
     }
 
     pub(super) fn items(&'a self) -> impl Iterator<Item = Self> {
-        let item = |(index, value)| Self { value, parent: Some((self, Step::Index(index))), found: self.found };
-        items(self.value).iter().enumerate().map(item)
+        items(self.value).iter().enumerate().map(|(index, value)| self.below(Step::Index(index), value))
     }
 
     pub(super) fn entries(&'a self) -> impl Iterator<Item = (&'a str, Self)> {
-        self.value.as_object().into_iter().flatten().map(|(key, _)| (key.as_str(), self.get(key)))
+        self.value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.as_str(), self.below(Step::Key(key), value)))
     }
 
     pub(super) fn text(&self) -> &'a str {
@@ -196,10 +208,14 @@ impl<'a> Field<'a> {
 
     /// Refuses a value that is among `seen`, and adds it to them.
     pub(super) fn unique(&self, seen: &mut HashSet<String>) {
-        if self.is_set() && !seen.insert(self.value.to_string()) {
+        if self.is_set() && !seen.insert(to_json(self.value)) {
             self.refuse(format!("{} is there twice", self.shown()), "change or remove one");
         }
     }
+}
+
+fn bit_of(key: &str) -> u64 {
+    1 << ((key.len() * 7 + usize::from(key.bytes().next().unwrap_or(0))) % 64)
 }
 
 pub(super) fn check(holds: bool, rule: &'static str) -> Check {

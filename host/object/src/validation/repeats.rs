@@ -16,7 +16,8 @@ pub fn repeated_item(object: &Value) -> Option<Path> {
 /// The path comes innermost first.
 fn find(value: &Value, schema: Schema) -> Option<Vec<Segment>> {
     if let Some(fields) = value.as_object() {
-        return fields.iter().find_map(|(key, value)| {
+        let mut nested = fields.iter().filter(|(_, value)| value.is_object() || value.is_array());
+        return nested.find_map(|(key, value)| {
             Some([find(value, schema.field(key))?, vec![Segment::Key(key.clone())]].concat())
         });
     }

@@ -44,7 +44,10 @@ impl<'a> Writer<'a, '_> {
 
     /// A list item's dash may already stand on the line.
     fn indent(&mut self, width: usize) {
-        self.line.extend(std::iter::repeat_n(' ', width.saturating_sub(self.line.len())));
+        const BLANKS: &str = "                                ";
+        while self.line.len() < width {
+            self.line.push_str(&BLANKS[..BLANKS.len().min(width - self.line.len())]);
+        }
     }
 
     fn value(&mut self, value: &'a Value, indent: usize) {
@@ -115,7 +118,8 @@ fn suits_block(text: &str) -> bool {
 
 /// Stricter than any one reader needs, so that YAML 1.1 and 1.2 readers agree.
 fn suits_plain(text: &str) -> bool {
-    let is_safe = |b: u8| b.is_ascii_alphanumeric() || b" _./-:@=+".contains(&b);
+    let is_safe =
+        |b: u8| b.is_ascii_alphanumeric() || matches!(b, b' ' | b'_' | b'-'..=b'/' | b':' | b'@' | b'=' | b'+');
     let is_quantity = || {
         let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
         ["m", "s", "k", "M", "G", "Ki", "Mi", "Gi", "Ti"].contains(&unit)
@@ -123,7 +127,7 @@ fn suits_plain(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/' || (c.is_ascii_digit() && is_quantity()))
         && text.bytes().all(is_safe)
         && !text.ends_with([':', ' '])
-        && !text.contains(": ")
+        && !text.as_bytes().windows(2).any(|pair| pair == b": ")
         && scalar::resolve(text).is_none()
 }
 
