@@ -26,7 +26,7 @@ use crate::{
 const LARGEST_PACKED: Bytes = Bytes(1000 << 10);
 
 pub(crate) fn note_of(config_map: &Cached) -> Option<Note> {
-    serde_json::from_str(config_map.json.as_deref()?).ok()
+    serde_json::from_str(&config_map.json()?).ok()
 }
 
 pub(crate) fn key_for(Note { function, .. }: &Note, watches: &Watches) -> Option<Key> {

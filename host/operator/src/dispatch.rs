@@ -56,7 +56,7 @@ impl Dispatcher {
             }
             Purpose::Child | Purpose::Lookup => self.wake_functions(change, object, priority),
             Purpose::Plugin if changes_content => self.signals.plugins_changed.notify_one(),
-            Purpose::Namespace if change.old.as_ref().is_some_and(|old| old.json != object.json) => {
+            Purpose::Namespace if change.old.as_ref().is_some_and(|old| old.json() != object.json()) => {
                 let mut functions = self.watches.functions();
                 functions.retain(|function| *function.namespace == *object.name);
                 self.queue.push_all(functions);

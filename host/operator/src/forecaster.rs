@@ -140,7 +140,7 @@ impl LiveView for CacheView<'_> {
             let watch = self.forecaster.watches.covering(Purpose::Child, id);
             let Some(cached) = watch.get(&id.namespace, &id.name) else { return Ok(None) };
             // Of an object that is not ours, the cache knows only that it exists.
-            if cached.json.is_some() {
+            if cached.has_json() {
                 return Ok(Some(LiveChild { object: cached.value(), hash: Some(cached.content_hash) }));
             }
         }

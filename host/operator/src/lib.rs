@@ -23,6 +23,7 @@ mod metrics;
 mod modules;
 mod plugins;
 mod queue;
+mod recall;
 mod reconcile;
 mod renderer;
 mod revision_key;

@@ -140,6 +140,7 @@ impl Reconciler {
     async fn forget(&self, key: &Key) {
         self.interests.clear(key);
         self.memories.forget(key);
+        self.renderer.recall.forget(key);
         self.placements.visited(key);
         if self.watches.knows_functions(key) {
             self.placements.forget(key);

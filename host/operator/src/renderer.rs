@@ -19,6 +19,7 @@ use crate::{
     function::Function,
     interests::Interests,
     queue::Key,
+    recall::Recall,
     revision_key::{KeyKeeper, KeyState},
     watches::Watches,
 };
@@ -63,6 +64,7 @@ pub(crate) struct Renderer {
     pub(crate) interests: Arc<Interests>,
     pub(crate) answers: Arc<Answers>,
     pub(crate) key: Arc<KeyKeeper>,
+    pub(crate) recall: Arc<Recall>,
 }
 
 /// Whom a render is for.
@@ -154,7 +156,10 @@ impl Renderer {
             let lookups = Arc::new(Lookups::new(self, &function.key, choices.clone(), purpose));
             let resolver: Arc<dyn Resolver> = lookups.clone();
             let (pipeline, input) = (pipeline.clone(), function.input.clone());
-            let rendered = try_compute(move || pipeline.render(&input, &resolver)).await;
+            let (recall, key, content) = (self.recall.clone(), function.key.clone(), function.content_hash);
+            let render =
+                move || recall.with(&key, content, |calls| pipeline.render_recalling(&input, &resolver, calls));
+            let rendered = try_compute(render).await;
             let Asked { used, loading, lacks_key, lost } = std::mem::take(&mut *lookups.asked.lock());
             if loading.is_empty() && !lacks_key {
                 let mut rendered =

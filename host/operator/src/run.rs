@@ -122,6 +122,7 @@ async fn lead(
         }
         // Another leader may change anything before the Lease is ours again.
         reconciler.memories.clear();
+        reconciler.renderer.recall.clear();
         rollout.placements.clear();
         rollout.answers.clear();
         reconciler.renderer.key.forget();

@@ -76,7 +76,13 @@ pub(crate) fn wire(
 
     // The workers.
     let key = Arc::new(KeyKeeper::new(writer.clone(), &config.namespace));
-    let renderer = Renderer { watches: watches.clone(), interests: interests.clone(), answers: answers.clone(), key };
+    let renderer = Renderer {
+        watches: watches.clone(),
+        interests: interests.clone(),
+        answers: answers.clone(),
+        key,
+        recall: Arc::default(),
+    };
     let applier = Applier {
         writer: writer.clone(),
         watches: watches.clone(),

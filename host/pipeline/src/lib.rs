@@ -10,6 +10,7 @@
 
 mod allowed;
 mod blame;
+mod calls;
 mod catalogue;
 mod checks;
 mod config_schema;
@@ -43,6 +44,7 @@ mod unserved;
 
 pub use allowed::AllowedKinds;
 pub use blame::without_blame;
+pub use calls::Calls;
 pub use catalogue::{Builtin, Catalogue, Crds, DefaultKind, DefaultStep};
 pub use entry::Entry;
 pub use family::Family;

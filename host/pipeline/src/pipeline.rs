@@ -1,9 +1,9 @@
 //! A set of plugins, and which of them are for a given Function.
 
 use std::{
-    cell::{LazyCell, OnceCell},
+    cell::{LazyCell, OnceCell, RefCell},
     sync::{
-        Arc, OnceLock,
+        Arc, LazyLock, OnceLock,
         atomic::{AtomicUsize, Ordering},
     },
 };
@@ -14,6 +14,7 @@ use serde_json::Value;
 
 use crate::{
     allowed::AllowedKinds,
+    calls::Calls,
     catalogue::{Catalogue, DefaultStep},
     entry::Entry,
     family::Family,
@@ -31,7 +32,8 @@ use crate::{
 };
 
 /// Modules that are compiled at the same time.
-const LOADS_AT_ONCE: usize = 4;
+static LOADS_AT_ONCE: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).clamp(2, 4));
 
 struct LazyStep {
     entry: Entry,
@@ -84,7 +86,7 @@ impl Pipeline {
         let unloaded: Vec<_> = steps.iter().filter(|step| step.loaded.get().is_none()).collect();
         let next = AtomicUsize::new(0);
         std::thread::scope(|scope| {
-            for _ in 0..LOADS_AT_ONCE.min(unloaded.len()) {
+            for _ in 0..unloaded.len().min(*LOADS_AT_ONCE) {
                 let thread = std::thread::Builder::new().stack_size(self.host.sandbox.limits().thread_stack());
                 // Whatever a thread that did not start leaves undone is loaded below.
                 let _ = thread.spawn_scoped(scope, || {
@@ -195,10 +197,26 @@ impl Pipeline {
 
     /// The same, with other kinds than the host's.
     pub fn render_allowing(&self, allowed: &AllowedKinds, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
+        self.descend(allowed, function, resolver, None)
+    }
+
+    /// As [`render`](Self::render), but it makes no call that is among `calls`, and adds those that it makes.
+    pub fn render_recalling(&self, function: &Value, resolver: &Arc<dyn Resolver>, calls: &RefCell<Calls>) -> Rendered {
+        self.descend(&self.host.allowed, function, resolver, Some(calls))
+    }
+
+    fn descend(
+        &self,
+        allowed: &AllowedKinds,
+        function: &Value,
+        resolver: &Arc<dyn Resolver>,
+        calls: Option<&RefCell<Calls>>,
+    ) -> Rendered {
         let render = |function: &Value| {
             let with = |resolver: &Arc<dyn Resolver>| {
-                let (steps, start) = self.choose(function, &**resolver, |_| true);
-                render::run(&self.host, allowed, &steps, start, function, resolver)
+                let (mut steps, start) = self.choose(function, &**resolver, |_| true);
+                steps.retain(|step| !step.loaded.description.has_nothing_to_do(function));
+                render::run(&self.host, allowed, &steps, start, function, resolver, calls)
             };
             let mut rendered = with(resolver);
             crate::prerequisites::add(&mut rendered, resolver, with);

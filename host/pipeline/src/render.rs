@@ -1,16 +1,18 @@
 //! One Function's way through its steps.
 
-use std::sync::Arc;
+use std::{cell::RefCell, sync::Arc};
 
-use fnsmith_object::{GroupKind, Object, Reason, Treatment, path::Path};
+use fnsmith_object::{GroupKind, LocalHash, Object, Reason, Treatment, path::Path, to_json};
 use fnsmith_sandbox::{Called, Document, Outcome, Slot};
 use fnsmith_sdk::{Diagnostic, Report, Role, Severity};
+use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     allowed::AllowedKinds,
     blame,
+    calls::Calls,
     checks::{self, Name},
     finding::{Audit, Finding, because},
     host::Host,
@@ -33,14 +35,16 @@ pub(crate) fn run(
     mut start: Rendered,
     function: &Value,
     resolver: &Arc<dyn Resolver>,
+    calls: Option<&RefCell<Calls>>,
 ) -> Rendered {
     let mut run = Run {
         host,
         allowed,
-        function: function.to_string(),
+        function: to_json(function),
         kind: function.group_kind(),
         namespace: function.namespace(),
         resolver,
+        calls,
         record: Arc::new(Mutex::new(Record { asked: std::mem::take(&mut start.lookups), ungranted: None })),
         documents: Vec::new(),
         to_recheck: Vec::new(),
@@ -49,14 +53,14 @@ pub(crate) fn run(
     let (makers, policies) = steps.split_at(steps.partition_point(|step| step.role() != Role::Policy));
     for step in makers {
         if !run.rendered.is_refused() {
-            run.step(*step, "{}");
+            run.step(*step, Context::Plain);
         }
     }
     if !run.rendered.is_refused() {
         run.recheck();
         // Policies do not depend on each other, so all of them have their say.
         for step in policies {
-            run.step(*step, &json!({"now": (host.clock)()}).to_string());
+            run.step(*step, Context::At((host.clock)()));
         }
         run.finish();
         run.rendered.is_denied = run.rendered.is_refused() && run.rendered.findings.iter().all(is_warning_or_denial);
@@ -89,6 +93,25 @@ fn no_grant(why: String, step: Step<'_>, outcome: Option<Outcome>) -> Diagnostic
     error
 }
 
+/// Why a step is called.
+#[derive(Clone, Copy, PartialEq)]
+enum Context {
+    Plain,
+    Recheck,
+    /// A policy is told the time.
+    At(Timestamp),
+}
+
+impl Context {
+    fn to_json(self) -> String {
+        match self {
+            Self::Plain => "{}".into(),
+            Self::Recheck => r#"{"recheck":true}"#.into(),
+            Self::At(now) => format!(r#"{{"now":"{now}"}}"#),
+        }
+    }
+}
+
 struct Run<'a> {
     host: &'a Host,
     allowed: &'a AllowedKinds,
@@ -96,6 +119,7 @@ struct Run<'a> {
     kind: GroupKind,
     namespace: &'a str,
     resolver: &'a Arc<dyn Resolver>,
+    calls: Option<&'a RefCell<Calls>>,
     record: Arc<Mutex<Record>>,
     /// The last snapshot, in the form that the sandbox takes.
     documents: Vec<Document>,
@@ -105,18 +129,25 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn call(&self, step: Step<'_>, context: &str) -> Called<Outcome> {
+    fn call(&self, step: Step<'_>, context: Context) -> Called<Outcome> {
         let Step { entry, loaded } = step;
         let lookups = lookup::granted(step, self.namespace.into(), self.resolver.clone(), self.record.clone());
-        self.host.timed(&entry.name, || {
-            loaded.module.run(&loaded.prepared, &self.function, &self.documents, context, lookups)
-        })
+        let call = |lookups| {
+            self.host.timed(&entry.name, || {
+                loaded.module.run(&loaded.prepared, &self.function, &self.documents, &context.to_json(), lookups)
+            })
+        };
+        let Some(calls) = self.calls else { return call(lookups) };
+        let documents: Vec<_> = self.documents.iter().map(|document| &document.json).collect();
+        let input = LocalHash::of((loaded.identity, &self.function, documents, context == Context::Recheck));
+        let now = if let Context::At(now) = context { Some(now) } else { None };
+        calls.borrow_mut().recall_or(input, now, lookups, call)
     }
 
-    fn step(&mut self, step: Step<'a>, context: &str) {
+    fn step(&mut self, step: Step<'a>, context: Context) {
         let entry = step.entry;
         let called = self.call(step, context);
-        if called.cpu_time > self.host.sandbox.limits().time / 2 {
+        if called.is_slow {
             self.rendered.slow_plugin = Some(entry.name.clone());
         }
         if !called.log.is_empty() {
@@ -145,7 +176,7 @@ impl<'a> Run<'a> {
             if seen == self.rendered.trace.len() {
                 continue;
             }
-            let called = self.call(step, r#"{"recheck":true}"#);
+            let called = self.call(step, Context::Recheck);
             self.record.lock().ungranted = None;
             let diagnostics = match called.result {
                 Ok(outcome) => serde_json::from_str::<Report>(&outcome.report).unwrap_or_default().diagnostics,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fnsmith_object::path::Path;
+use fnsmith_object::{LocalHash, path::Path};
 use fnsmith_sandbox::{Called, Module, Sandbox};
 use fnsmith_sdk::{Description, Diagnostic, LookupRule, Review, Role, Rule, names};
 use serde_json::{Value, json};
@@ -29,6 +29,8 @@ pub struct Loaded {
     pub log: String,
     pub(crate) module: Arc<Module>,
     pub(crate) prepared: Vec<u8>,
+    /// Of the module and `prepared`.
+    pub(crate) identity: LocalHash,
     pub(crate) grants: Arc<[Grant]>,
     pub(crate) review: Review,
 }
@@ -51,7 +53,7 @@ impl Loaded {
         let config = if entry.settings.config.is_null() { &json!({}) } else { &entry.settings.config };
         check(&description, entry, config)?;
         let Called { result, log, .. } = module.prepare(&config.to_string());
-        let review = if entry.is_default { Ok(Review::default()) } else { review(&module, entry, config) };
+        let review = review(&module, entry, config);
         // What a schema finds is clearer than what `prepare` makes of a config that does not fit it.
         if let Ok(Review { description: Some(for_config), .. }) = &review {
             check(for_config, entry, config)?;
@@ -65,7 +67,8 @@ impl Loaded {
         let mut grants: Vec<_> = entry.settings.lookups.clone().unwrap_or_else(|| of_builtin(&description.lookups));
         grants.extend(of_builtin(&review.lookups));
         let description = review.description.take().unwrap_or(description);
-        Ok(Self { description, log, module, prepared, grants: grants.into(), review })
+        let identity = LocalHash::of((module.digest(), &prepared));
+        Ok(Self { description, log, module, prepared, identity, grants: grants.into(), review })
     }
 
     /// The rules that it has named, if it is a policy.

@@ -1,4 +1,6 @@
-//! A settled fleet causes no writes.
+//! A settled fleet causes no writes, and no needless calls.
+
+use std::collections::BTreeMap;
 
 use serde_json::json;
 
@@ -33,4 +35,48 @@ fn nothing_is_written_when_idle_restarted_or_rewritten_by_admission() {
     world.settle();
     let since = &world.writes()[settled..];
     assert!(since.len() == 1 && since[0].contains("/functions/f/status"), "{since:#?}");
+}
+
+/// By plugin, as the metrics count them.
+fn plugin_calls(operator: &Operator) -> BTreeMap<String, u32> {
+    let metrics = operator.fetch("/metrics").1;
+    let counts = metrics.lines().filter_map(|line| line.strip_prefix("fnsmith_plugin_calls_total{plugin=\""));
+    let counts = counts.filter_map(|line| line.split_once("\"} "));
+    counts.map(|(plugin, count)| (plugin.into(), count.parse().unwrap())).collect()
+}
+
+#[test]
+fn a_plugin_is_called_only_if_its_input_has_changed() {
+    let world = World::new("calls");
+    let source = r#"export const role = "policy";
+        export default (step) => { if (step.lookup("v1", "ConfigMap", "ban")) step.deny("it is banned"); }"#;
+    let lookups = json!([{"apiVersion": "v1", "kind": "ConfigMap"}]);
+    world
+        .install(&plugin("ban", json!({"module": "builtin:script", "lookups": lookups, "config": {"source": source}})));
+    let operator = world.operator("--listen 127.0.0.1:0");
+    world.deploy(&function("f", json!({"constraints": ["a=b"]})));
+    world.settle();
+    let before = plugin_calls(&operator);
+    assert_eq!(Vec::from_iter(before.keys()), ["ban", "constraints", "openfaas", "probes"]);
+    let others = |mut calls: BTreeMap<String, u32>| {
+        calls.remove("openfaas");
+        calls
+    };
+
+    // The renderer's `status` runs for this, and for a repair.
+    eventually(|| world.ready_pods(), |count| *count == 1);
+    world.condition("f", "Ready", |ready| ready["status"] == "True");
+    world.kubectl("set image deploy/f f=other.example/f:1");
+    world.event(&["DriftRepaired"]);
+    world.settle();
+    let after = plugin_calls(&operator);
+    assert!(after["openfaas"] > before["openfaas"]);
+    assert_eq!(others(after), others(before.clone()));
+
+    world.kubectl("create configmap ban");
+    world.status("f", "PolicyDenied");
+    let after = plugin_calls(&operator);
+    assert_eq!([after["constraints"], after["probes"]], [before["constraints"], before["probes"]]);
+    world.kubectl("delete configmap ban");
+    world.applied("f");
 }

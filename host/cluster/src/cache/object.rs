@@ -1,8 +1,8 @@
-//! An object in a cache. It stays JSON text, so one that cannot be decoded harms no other.
+//! An object in a cache. It stays packed JSON text, so one that cannot be decoded harms no other.
 
 use std::collections::BTreeMap;
 
-use fnsmith_object::{GroupKind, LocalHash, Treatment};
+use fnsmith_object::{GroupKind, LocalHash, Packed, Packer, Treatment};
 use fnsmith_pipeline::for_plugins;
 use fnsmith_plan::{ACCEPTED_LABEL, FUNCTION_ANNOTATION, Instance, OPERATOR_ANNOTATION, STAGING_ANNOTATION};
 use serde::Deserialize;
@@ -28,7 +28,7 @@ pub struct Cached {
     /// Of all but its status and the server's bookkeeping.
     pub content_hash: LocalHash,
     /// `None` if it matters only that the object exists.
-    pub json: Option<Box<str>>,
+    json: Option<Packed>,
     /// Of a Secret that is looked up.
     pub secret_digest: Option<SecretDigest>,
     /// False if its owner has said that its changes are to reach all Functions at once.
@@ -81,6 +81,10 @@ fn field<'a, T: Deserialize<'a>>(fields: &Fields<'a>, name: &str) -> Option<T> {
     serde_json::from_str(fields.get(name)?.get()).ok()
 }
 
+fn fields_of(json: &str) -> Fields<'_> {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
 fn all_but<'a>(fields: &'a Fields<'_>, skipped: &'a [&str]) -> impl Iterator<Item = (&'a str, &'a str)> {
     fields.iter().map(|(key, raw)| (key.as_str(), raw.get())).filter(|(key, _)| !skipped.contains(key))
 }
@@ -91,7 +95,7 @@ fn decode_fields(fields: &Fields<'_>, skipped: &[&str]) -> Value {
 }
 
 impl Cached {
-    pub(super) fn parse(json: &str, target: &Target, identity: &str) -> Option<Self> {
+    pub(super) fn parse(json: &str, target: &Target, identity: &str, packer: &Packer) -> Option<Self> {
         let fields: Fields<'_> = serde_json::from_str(json).ok()?;
         let metadata: Fields<'_> = field(&fields, "metadata")?;
         let annotations: Fields<'_> = field(&metadata, "annotations").unwrap_or_default();
@@ -118,10 +122,10 @@ impl Cached {
             is_staged: field::<&str>(&annotations, STAGING_ANNOTATION) != Some("false"),
         };
         if target.purpose == Purpose::Accepted {
-            cached.json = field(&annotations, ACCEPTED_LABEL);
+            cached.json = field::<String>(&annotations, ACCEPTED_LABEL).map(|note| packer.pack(note.as_bytes()));
         }
         if target.purpose == Purpose::Namespace {
-            cached.json = metadata.get("labels").map(|labels| labels.get().into());
+            cached.json = metadata.get("labels").map(|labels| packer.pack(labels.get().as_bytes()));
         }
         if target.purpose.needs_only_metadata() || target.purpose == Purpose::Child && !is_ours {
             return Some(cached);
@@ -133,7 +137,7 @@ impl Cached {
             json = for_plugins(object).to_string();
             cached.content_hash = LocalHash::of((&json, cached.generation, &cached.secret_digest, cached.is_staged));
         }
-        cached.json = Some(json.into());
+        cached.json = Some(packer.pack(json.as_bytes()));
         Some(cached)
     }
 
@@ -142,10 +146,19 @@ impl Cached {
         self.sibling.as_ref().map(|mark| &mark.instance)
     }
 
+    pub fn has_json(&self) -> bool {
+        self.json.is_some()
+    }
+
+    /// `None` if its content is not kept.
+    pub fn json(&self) -> Option<String> {
+        String::from_utf8(self.json.as_ref()?.unpack()).ok()
+    }
+
     /// Null if its content is not kept. The error holds the fields that are not nested too deeply to parse.
     pub fn decode(&self) -> Result<Value, Value> {
-        let json = self.json.as_deref().unwrap_or("null");
-        serde_json::from_str(json).map_err(|_| decode_fields(&self.fields(), &[]))
+        let Some(json) = self.json() else { return Ok(Value::Null) };
+        serde_json::from_str(&json).map_err(|_| decode_fields(&fields_of(&json), &[]))
     }
 
     /// As much of it as can be decoded.
@@ -155,14 +168,11 @@ impl Cached {
 
     /// Managed fields are half of a child, and only planning needs them.
     pub fn without_managed_fields(&self) -> Value {
-        let fields = self.fields();
+        let json = self.json().unwrap_or_default();
+        let fields = fields_of(&json);
         let mut value = decode_fields(&fields, &["metadata"]);
         value["metadata"] = decode_fields(&field(&fields, "metadata").unwrap_or_default(), &["managedFields"]);
         value
-    }
-
-    fn fields(&self) -> Fields<'_> {
-        serde_json::from_str(self.json.as_deref().unwrap_or_default()).unwrap_or_default()
     }
 }
 
@@ -202,7 +212,7 @@ mod tests {
     fn parse(purpose: Purpose, kind: &str, patch: Value) -> Cached {
         let mut object = json!({"metadata": {"name": "a", "resourceVersion": "1", "managedFields": []}});
         fnsmith_sdk::merge(&mut object, &patch);
-        Cached::parse(&object.to_string(), &Target::new(purpose, "v1", kind, ""), "ns/us").unwrap()
+        Cached::parse(&object.to_string(), &Target::new(purpose, "v1", kind, ""), "ns/us", &Packer::default()).unwrap()
     }
 
     #[test]
@@ -233,7 +243,7 @@ mod tests {
     fn a_secrets_values_are_never_kept() {
         let secret = |value: &str| parse(Purpose::Lookup, "Secret", json!({"data": {"key": value}}));
         assert_eq!(secret("aHVudGVyMg==").value()["data"], json!({"key": ""}));
-        assert_eq!(secret("YQ==").json, secret("Yg==").json);
+        assert_eq!(secret("YQ==").json(), secret("Yg==").json());
         assert_ne!(secret("YQ==").content_hash, secret("Yg==").content_hash);
     }
 

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fnsmith_object::{LocalHash, Object};
+use fnsmith_object::{LocalHash, Object, Packer};
 use fnsmith_plan::server::Status;
 use parking_lot::{Mutex, RwLock};
 use serde::Deserialize;
@@ -79,6 +79,7 @@ pub struct Watch {
     identity: Arc<str>,
     notices: mpsc::UnboundedSender<Notice>,
     store: RwLock<Store>,
+    packer: Packer,
     state: watch::Sender<WatchState>,
     started: Instant,
     last_failure: Mutex<String>,
@@ -95,6 +96,7 @@ impl Watch {
             identity,
             notices,
             store: RwLock::default(),
+            packer: Packer::default(),
             state: watch::Sender::new(WatchState::Loading),
             started: Instant::now(),
             last_failure: Mutex::default(),
@@ -274,7 +276,7 @@ impl Watch {
     }
 
     fn parse(&self, json: &str) -> Option<Arc<Cached>> {
-        let parsed = Cached::parse(json, &self.target, &self.identity);
+        let parsed = Cached::parse(json, &self.target, &self.identity, &self.packer);
         if parsed.is_none() {
             tracing::warn!(kind = self.target.kind, "an object cannot be decoded, and is taken as absent");
         }

@@ -29,10 +29,10 @@ impl Version {
 
     pub(super) fn of(object: &ObjectRef, cached: Option<&Cached>, key: Option<&RevisionKey>) -> Self {
         let json = cached.and_then(|cached| {
-            let json = cached.json.as_deref()?;
+            let json = cached.json()?;
             Some(
                 key.zip(cached.secret_digest.as_ref())
-                    .map_or_else(|| json.into(), |(key, digest)| key.sign(json, object, digest)),
+                    .map_or_else(|| json.clone(), |(key, digest)| key.sign(&json, object, digest)),
             )
         });
         Self::new(object, json, cached.and_then(|cached| cached.generation))
