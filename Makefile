@@ -35,7 +35,7 @@ lint: wasm-target
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --test pods -- -D warnings
-	cargo clippy --locked --target wasm32-wasip2 -p fnsmith-sdk -- -D warnings
+	cargo clippy --locked --target wasm32-wasip2 -p fnsmith-sdk -p fnsmith-runtime -- -D warnings
 	scripts/test-tools.sh
 	scripts/lint-python.sh
 	scripts/lint-go.sh

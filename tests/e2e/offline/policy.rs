@@ -228,3 +228,14 @@ fn a_later_step_that_undoes_hardening_is_named() {
     let harmless = pod_plugin("later", json!({"priorityClassName": "low"}));
     offline("render --strict", &[function("f", json!({}))], &[hardening(500), sidecar, harmless]).ok();
 }
+
+#[test]
+fn memory_that_one_rule_has_freed_serves_the_next() {
+    let rule = |size: usize| {
+        let expression = format!("lists.range(2000).map(i, '{}' + string(i)).size() > 0", "x".repeat(40 * size));
+        json!({"name": format!("r{size}"), "expression": expression})
+    };
+    let config = json!({"rules": (1..=18).map(rule).collect::<Vec<_>>()});
+    let rules = plugin("rules", json!({"module": "builtin:policy", "config": config}));
+    offline("render --plugin-memory-limit 8Mi", &[function("f", json!({}))], &[rules]).says(0, &[]);
+}

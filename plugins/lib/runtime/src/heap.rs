@@ -2,6 +2,7 @@
 //!
 //! A call makes thousands of small JSON values, and a general allocator spends a fifth of it on joining and splitting
 //! their blocks. Here a small block is cut from a chunk, and once freed serves the next request of its size.
+//! It is lost to other sizes, so there are only a few chunks, and what they cannot hold is left to the system.
 
 use std::{
     alloc::{GlobalAlloc, Layout, System},
@@ -12,7 +13,8 @@ use std::{
 /// The size and the alignment of a small block are multiples of this.
 const STEP: usize = 8;
 const SIZES: usize = 96;
-const CHUNK: Layout = Layout::new::<[u64; 2048]>();
+const CHUNK: Layout = Layout::new::<[u64; 16 << 10]>();
+const CHUNKS: usize = 6;
 
 #[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
 #[global_allocator]
@@ -25,13 +27,18 @@ unsafe impl Sync for Heap {}
 struct Heap {
     /// The first free block of each size. A free block starts with the address of the next.
     free: [Cell<*mut u8>; SIZES],
+    chunks: [Cell<*mut u8>; CHUNKS],
     /// The rest of the newest chunk, and its length.
     rest: Cell<(*mut u8, usize)>,
 }
 
 impl Heap {
     const fn new() -> Self {
-        Self { free: [const { Cell::new(null_mut()) }; SIZES], rest: Cell::new((null_mut(), 0)) }
+        Self {
+            free: [const { Cell::new(null_mut()) }; SIZES],
+            chunks: [const { Cell::new(null_mut()) }; CHUNKS],
+            rest: Cell::new((null_mut(), 0)),
+        }
     }
 
     /// `None` for a block that is left to the system's allocator.
@@ -39,39 +46,50 @@ impl Heap {
         self.free.get((layout.size() - 1) / STEP).filter(|_| layout.align() <= STEP)
     }
 
-    fn cut(&self, size: usize) -> *mut u8 {
+    fn owns(&self, block: *mut u8) -> bool {
+        let mut chunks = self.chunks.iter().map(Cell::get).take_while(|chunk| !chunk.is_null());
+        chunks.any(|chunk| block.addr().wrapping_sub(chunk.addr()) < CHUNK.size())
+    }
+
+    /// `None` if the last chunk is used up.
+    fn cut(&self, size: usize) -> Option<*mut u8> {
         let (mut start, mut length) = self.rest.get();
         if length < size {
+            let unused = self.chunks.iter().find(|chunk| chunk.get().is_null())?;
             // SAFETY: a chunk is not empty.
-            (start, length) = (unsafe { System.alloc(CHUNK) }, CHUNK.size());
+            start = Some(unsafe { System.alloc(CHUNK) }).filter(|chunk| !chunk.is_null())?;
+            length = CHUNK.size();
+            unused.set(start);
         }
-        if !start.is_null() {
-            self.rest.set((start.wrapping_add(size), length - size));
-        }
-        start
+        self.rest.set((start.wrapping_add(size), length - size));
+        Some(start)
     }
-}
 
-// SAFETY: a block is in a chunk's rest, on one free list or with the caller, and never in two of these. Its layout
-// decides both which list it comes from and which it goes back to.
-unsafe impl GlobalAlloc for Heap {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises hold for the system's allocator too.
-        let Some(list) = self.free_list(layout) else { return unsafe { System.alloc(layout) } };
+    fn small_block(&self, layout: Layout) -> Option<*mut u8> {
+        let list = self.free_list(layout)?;
         let block = list.get();
         if block.is_null() {
             return self.cut(layout.size().next_multiple_of(STEP));
         }
         // SAFETY: `dealloc` has written an address there.
         list.set(unsafe { block.cast::<*mut u8>().read() });
-        block
+        Some(block)
+    }
+}
+
+// SAFETY: a block of a chunk is in its rest, on one free list or with the caller, and never in two of these. Its
+// layout decides both which list it comes from and which it goes back to. Any other block is the system's.
+unsafe impl GlobalAlloc for Heap {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises hold for the system's allocator too.
+        self.small_block(layout).unwrap_or_else(|| unsafe { System.alloc(layout) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        match self.free_list(layout) {
+        match self.free_list(layout).filter(|_| self.owns(block)) {
             // SAFETY: the smallest block holds an address, and is aligned for one.
             Some(list) => unsafe { block.cast::<*mut u8>().write(list.replace(block)) },
-            // SAFETY: with this layout, the block is the system's.
+            // SAFETY: it is in no chunk.
             None => unsafe { System.dealloc(block, layout) },
         }
     }
@@ -79,12 +97,11 @@ unsafe impl GlobalAlloc for Heap {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller promises a valid size, and that `block` has `layout`.
         unsafe {
-            let wanted = Layout::from_size_align_unchecked(size, layout.align());
-            // A large block may grow in place, which keeps a call within its memory limit.
-            if self.free_list(layout).is_none() && self.free_list(wanted).is_none() {
+            // It may grow in place, which keeps a call within its memory limit.
+            if !self.owns(block) {
                 return System.realloc(block, layout, size);
             }
-            let moved = self.alloc(wanted);
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {
                 copy_nonoverlapping(block, moved, layout.size().min(size));
                 self.dealloc(block, layout);
@@ -114,7 +131,7 @@ mod tests {
             // SAFETY: each block is used with the layout that it was given for, and only until it is given back.
             unsafe {
                 let mut layout = Layout::from_size_align(size, 1 << below(6)).unwrap();
-                let block = if held.len() < 200 {
+                let block = if held.len() < 4000 {
                     heap.alloc(layout)
                 } else {
                     let (block, old, content) = held.swap_remove(below(held.len()));
@@ -133,6 +150,15 @@ mod tests {
                 held.push((block, layout, mark));
             }
         }
+    }
+
+    #[test]
+    fn what_the_chunks_cannot_hold_is_the_systems() {
+        let (heap, layout) = (Heap::new(), Layout::new::<[u8; 512]>());
+        let room = CHUNKS * CHUNK.size() / layout.size();
+        // SAFETY: the layout is not empty.
+        let blocks = (0..2 * room).map(|_| unsafe { heap.alloc(layout) });
+        assert_eq!(blocks.filter(|block| heap.owns(*block)).count(), room);
     }
 
     #[test]
