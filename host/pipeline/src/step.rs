@@ -66,7 +66,13 @@ impl Loaded {
         let of_builtin = |wanted: &[LookupRule]| wanted.iter().filter(|_| is_builtin).map(Grant::from).collect();
         let mut grants: Vec<_> = entry.settings.lookups.clone().unwrap_or_else(|| of_builtin(&description.lookups));
         grants.extend(of_builtin(&review.lookups));
-        let description = review.description.take().unwrap_or(description);
+        let description = match review.description.take() {
+            Some(mut own) if own.config_schema.is_null() => {
+                own.config_schema = description.config_schema;
+                own
+            }
+            own => own.unwrap_or(description),
+        };
         let identity = LocalHash::of((module.digest(), &prepared));
         Ok(Self { description, log, module, prepared, identity, grants: grants.into(), review })
     }

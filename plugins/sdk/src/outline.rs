@@ -11,7 +11,6 @@ use crate::plugin::{read_json, to_json};
 
 pub(crate) enum Outline<'a> {
     Text(Cow<'a, str>),
-    /// Keys are as `serde_json` writes them, without their quotes.
     Fields(BTreeMap<Cow<'a, str>, Self>),
     Items(Vec<Self>),
 }
@@ -25,14 +24,14 @@ impl<'a> Outline<'a> {
     /// Every key but the last must have been opened.
     pub(crate) fn get(&self, path: &[&str]) -> Option<&Self> {
         path.iter().try_fold(self, |outline, key| match outline {
-            Self::Fields(fields) => fields.get(&*escaped(key)),
+            Self::Fields(fields) => fields.get(*key),
             _ => None,
         })
     }
 
     pub(crate) fn get_mut(&mut self, path: &[&str]) -> Option<&mut Self> {
         path.iter().try_fold(self, |outline, key| match outline {
-            Self::Fields(fields) => fields.get_mut(&*escaped(key)),
+            Self::Fields(fields) => fields.get_mut(*key),
             _ => None,
         })
     }
@@ -49,11 +48,11 @@ impl<'a> Outline<'a> {
     /// Gives `edit` an object with those of `keys` that this one has, and takes what it leaves there.
     pub(crate) fn edit(&mut self, keys: &[&str], edit: impl FnOnce(&mut Value)) {
         let Self::Fields(fields) = self else { return };
-        let taken = keys.iter().filter_map(|key| Some((*key, fields.remove(&*escaped(key))?.value_at(&[]))));
+        let taken = keys.iter().filter_map(|key| Some((*key, fields.remove(*key)?.value_at(&[]))));
         let mut part: Value = taken.collect();
         edit(&mut part);
         for (key, value) in part.as_object().into_iter().flatten() {
-            fields.insert(escaped(key).into_owned().into(), Self::Text(to_json(value).into()));
+            fields.insert(key.clone().into(), Self::Text(to_json(value).into()));
         }
     }
 
@@ -70,7 +69,7 @@ impl<'a> Outline<'a> {
                 json.push('{');
                 for (index, (key, value)) in fields.iter().enumerate() {
                     json.push_str(if index == 0 { "\"" } else { ",\"" });
-                    json.push_str(key);
+                    json.push_str(&escaped(key));
                     json.push_str("\":");
                     value.write(json);
                 }
@@ -88,6 +87,7 @@ impl<'a> Outline<'a> {
     }
 }
 
+/// As it stands between quotes.
 fn escaped(key: &str) -> Cow<'_, str> {
     if key.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\') {
         return key.into();
@@ -139,11 +139,10 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Other languages escape more than they must.
     fn key(&mut self) -> Option<Cow<'a, str>> {
         let quoted = self.take(end_of_string(self.rest.as_bytes(), 0)?)?;
         if quoted.bytes().any(|byte| byte == b'\\') {
-            return Some(escaped(read_json(quoted).ok()?.as_str()?).into_owned().into());
+            return Some(read_json(quoted).ok()?.as_str()?.to_owned().into());
         }
         quoted.get(1..quoted.len() - 1).map(Into::into)
     }
@@ -207,10 +206,10 @@ mod tests {
         fn an_outline_holds_what_a_parser_finds(value in any_json()) {
             let compact = value.to_string();
             for json in [compact.clone(), format!(" {value:#}\n"), compact.replace('a', "\\u0061")] {
-                let outline = Outline::read(&json, &["a", "é"]);
+                let outline = Outline::read(&json, &KEYS[1..]);
                 prop_assert_eq!(&read_json(&outline.to_json()).unwrap(), &value);
                 for key in KEYS {
-                    prop_assert_eq!(&outline.value_at(&["a", key]), &value["a"][key]);
+                    prop_assert_eq!(&outline.value_at(&[KEYS[3], key]), &value[KEYS[3]][key]);
                 }
             }
         }

@@ -126,3 +126,9 @@ fn plugin_test_takes_every_plugin_file_or_says_why_not() {
     run(Command::new("mkfifo").arg(dir.join("tests/one/messages.txt")), "").ok();
     test("--plugins more").says(2, &["messages.txt is no regular file"]);
 }
+
+#[test]
+fn a_plugin_that_describes_itself_by_its_config_keeps_its_schema() {
+    let output = run(&mut fnsmith("plugin inspect builtin:pull-secrets"), "").says(0, &[]);
+    assert_holds(&output.stdout, &["registries:", "onlyWith:"]);
+}

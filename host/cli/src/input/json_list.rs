@@ -19,9 +19,10 @@ use super::{
     shapes::Shapes,
 };
 
-/// Both are well within the YAML reader's limits.
+/// These are well within the YAML reader's limits.
 const MAX_DEPTH: usize = 64;
 const MAX_ITEM_BYTES: usize = 1 << 20;
+const MAX_KEY_BYTES: usize = 160;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -54,10 +55,17 @@ fn is_one_object(value: &Value) -> bool {
     !value.api_version().is_empty() && !value.kind().is_empty() && !is_list
 }
 
-/// `None` where the YAML reader might give something else: for a repeated key, a fraction or past a limit.
+/// `None` where the YAML reader might give something else: for a repeated key, a fraction, a control character
+/// or past a limit.
 fn plain_value(json: &str) -> Option<Value> {
-    let json = Some(json).filter(|json| json.len() <= MAX_ITEM_BYTES)?;
+    let json = Some(json).filter(|json| json.len() <= MAX_ITEM_BYTES && !has_control_character(json))?;
     Plain { depth: 0 }.deserialize(&mut serde_json::Deserializer::from_str(json)).ok()
+}
+
+/// Those that JSON allows in a string, and YAML does not.
+fn has_control_character(json: &str) -> bool {
+    let is_control = |c| matches!(c, '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    if json.is_ascii() { json.contains('\u{7f}') } else { json.contains(is_control) }
 }
 
 #[derive(Clone, Copy)]
@@ -93,9 +101,9 @@ impl<'de> Visitor<'de> for Plain {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
-        while let Some(key) = map.next_key()? {
-            if fields.insert(key, map.next_value_seed(self)?).is_some() {
-                return Err(Error::custom("a repeated key"));
+        while let Some(key) = map.next_key::<String>()? {
+            if key.len() > MAX_KEY_BYTES || fields.insert(key, map.next_value_seed(self)?).is_some() {
+                return Err(Error::custom("a long or repeated key"));
             }
         }
         Ok(fields.into())
@@ -160,6 +168,9 @@ mod tests {
             function(r#"{"environment": {"A": 1}}"#),
             function(r#"{"environment": {"A": null}}"#),
             with("2.0"),
+            with("\"\u{7f}\""),
+            with("\"\u{80}\""),
+            with(&format!(r#"{{"{}": 1}}"#, "k".repeat(1100))),
             with(&format!("{}{}", "[".repeat(101), "]".repeat(101))),
             r#"{"metadata": {"name": "untyped"}}"#.into(),
             r#"{"apiVersion": "v1", "kind": "List", "items": []}"#.into(),
