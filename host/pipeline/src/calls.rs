@@ -12,8 +12,18 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-/// A policy is told the time, and not every one can say when its answer changes.
-const LIFE_OF_A_RULING: SignedDuration = SignedDuration::from_mins(10);
+/// For a policy that does not say when its answer changes. It covers the statuses of one roll of pods.
+const LIFE_OF_A_RULING: SignedDuration = SignedDuration::from_mins(1);
+/// In bytes, for one Function. Without a bound, even a plugin that preflight blocks could fill the operator's memory.
+const MAX_PACKED: usize = 32 << 10;
+
+/// The time that a policy is told.
+#[derive(Clone, Copy)]
+pub(crate) struct Moment {
+    pub(crate) now: Timestamp,
+    /// As its description says.
+    pub(crate) reports_expiry: bool,
+}
 
 /// The calls of a Function's last two renders that differed, since a rollout goes back and forth between two.
 #[derive(Default)]
@@ -49,25 +59,26 @@ impl Calls {
         Self { known: postcard::from_bytes(&packed.unpack()).unwrap_or_default(), has_news: false }
     }
 
-    /// What to keep after a render. `None` if that has made no call worth keeping.
+    /// What to keep after a render. `None` if that has made no call worth keeping, or they are too large.
     pub fn pack(mut self, packer: &Packer) -> Option<Packed> {
         if !self.has_news {
             return None;
         }
         self.known.retain(|call| call.is_used || call.is_recent);
         self.known.iter_mut().for_each(|call| call.is_recent = call.is_used);
-        Some(packer.pack(&postcard::to_allocvec(&self.known).ok()?))
+        Some(packer.pack(&postcard::to_allocvec(&self.known).ok()?)).filter(|packed| packed.size() <= MAX_PACKED)
     }
 
-    /// What `call` would give. `now` is the time that a policy is told.
+    /// What `call` would give.
     pub(crate) fn recall_or(
         &mut self,
         input: LocalHash,
-        now: Option<Timestamp>,
+        moment: Option<Moment>,
         mut lookups: Lookups,
         call: impl FnOnce(Lookups) -> Called<Outcome>,
     ) -> Called<Outcome> {
-        let is_in_time = |known: &Call| known.valid.as_ref().zip(now).is_none_or(|(valid, now)| valid.contains(&now));
+        let is_in_time =
+            |known: &Call| known.valid.as_ref().zip(moment).is_none_or(|(valid, at)| valid.contains(&at.now));
         for known in self.known.iter_mut().filter(|known| known.input == input && is_in_time(known)) {
             // It stops at the first other answer, after which the plugin might ask for other things.
             if known.lookups.iter().all(|(wanted, answer)| hash_of(&lookups(wanted.clone())) == *answer) {
@@ -88,7 +99,7 @@ impl Calls {
             self.known.push(Call {
                 input,
                 lookups: std::mem::take(&mut asked.lock()),
-                valid: now.map(|now| now..end_of_ruling(outcome, now)),
+                valid: moment.map(|moment| moment.now..end_of_ruling(outcome, moment)),
                 resources: outcome.resources.iter().map(SavedSlot::of).collect(),
                 report: outcome.report.clone(),
                 log: called.log.clone(),
@@ -124,9 +135,9 @@ impl SavedSlot {
     }
 }
 
-fn end_of_ruling(outcome: &Outcome, now: Timestamp) -> Timestamp {
+fn end_of_ruling(outcome: &Outcome, Moment { now, reports_expiry }: Moment) -> Timestamp {
     let report: Report = serde_json::from_str(&outcome.report).unwrap_or_default();
-    let latest = now.checked_add(LIFE_OF_A_RULING).unwrap_or(now);
+    let latest = if reports_expiry { Timestamp::MAX } else { now.checked_add(LIFE_OF_A_RULING).unwrap_or(now) };
     report.expires.iter().filter_map(|time| time.parse().ok()).fold(latest, Timestamp::min)
 }
 
@@ -151,7 +162,8 @@ mod tests {
         packed: Option<Packed>,
         answer: &'static str,
         report: &'static str,
-        minute: Option<i64>,
+        second: Option<i64>,
+        reports_expiry: bool,
         is_slow: bool,
         fails: bool,
         asked: Arc<Mutex<Vec<String>>>,
@@ -169,8 +181,9 @@ mod tests {
                     asked.lock().push(name);
                     Answer::Found(answer.into())
                 });
-                let now = self.minute.map(|minute| Timestamp::from_second(minute * 60).unwrap());
-                let called = calls.recall_or(LocalHash::of(input), now, lookups, |mut lookups| {
+                let now = self.second.map(|second| Timestamp::from_second(second).unwrap());
+                let moment = now.map(|now| Moment { now, reports_expiry: self.reports_expiry });
+                let called = calls.recall_or(LocalHash::of(input), moment, lookups, |mut lookups| {
                     made.push(input);
                     let mut ask = |name: &str| lookups(["", "", "", name].map(String::from));
                     ask("first");
@@ -220,15 +233,27 @@ mod tests {
     }
 
     #[test]
-    fn a_ruling_ends_when_it_says_or_after_ten_minutes_or_if_the_clock_goes_back() {
+    fn a_ruling_ends_when_it_says_or_else_after_a_minute_or_if_the_clock_goes_back() {
         let expiring = r#"{"expires": ["1970-01-01T00:30:00Z", "1970-01-01T00:05:00Z"]}"#;
-        for (report, later, made) in
-            [("{}", 10, ""), ("{}", 11, "a"), ("{}", 0, "a"), (expiring, 4, ""), (expiring, 5, "a")]
-        {
-            let mut subject = Subject { report, minute: Some(1), ..Subject::default() };
+        for (reports_expiry, report, later, made) in [
+            (false, "{}", 69, ""),
+            (false, "{}", 70, "a"),
+            (true, "{}", 1_000_000, ""),
+            (true, "{}", 9, "a"),
+            (true, expiring, 299, ""),
+            (true, expiring, 300, "a"),
+        ] {
+            let mut subject = Subject { report, reports_expiry, second: Some(10), ..Subject::default() };
             subject.render("a");
-            subject.minute = Some(later);
+            subject.second = Some(later);
             assert_eq!(subject.render("a"), made, "{report} at {later}");
         }
+    }
+
+    #[test]
+    fn a_large_output_is_not_kept() {
+        let noise: String = (0..2000_u32).map(|index| fnsmith_object::sha256(&index.to_le_bytes())).collect();
+        let mut subject = Subject { report: noise.leak(), ..Subject::default() };
+        assert_eq!([subject.render("a"), subject.render("a")], ["a", "a"]);
     }
 }

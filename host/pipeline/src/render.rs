@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::{
     allowed::AllowedKinds,
     blame,
-    calls::Calls,
+    calls::{Calls, Moment},
     checks::{self, Name},
     finding::{Audit, Finding, because},
     host::Host,
@@ -140,8 +140,9 @@ impl<'a> Run<'a> {
         let Some(calls) = self.calls else { return call(lookups) };
         let documents: Vec<_> = self.documents.iter().map(|document| &document.json).collect();
         let input = LocalHash::of((loaded.identity, &self.function, documents, context == Context::Recheck));
-        let now = if let Context::At(now) = context { Some(now) } else { None };
-        calls.borrow_mut().recall_or(input, now, lookups, call)
+        let reports_expiry = loaded.description.reports_expiry;
+        let moment = if let Context::At(now) = context { Some(Moment { now, reports_expiry }) } else { None };
+        calls.borrow_mut().recall_or(input, moment, lookups, call)
     }
 
     fn step(&mut self, step: Step<'a>, context: Context) {

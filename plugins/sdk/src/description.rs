@@ -43,6 +43,10 @@ pub struct Description {
     /// field that is null, or an empty list or map, does not count. A render plugin is always called.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub only_with: Vec<Vec<String>>,
+    /// Of a policy: its answer changes with time only [when it says so](crate::Step::render_again_at). The operator
+    /// may then keep that answer, where it would otherwise ask again after a minute.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reports_expiry: bool,
     /// The JSON Schema of its config. The SDK fills this in.
     #[serde(default)]
     pub config_schema: Value,
@@ -83,6 +87,7 @@ impl Description {
             kinds: Vec::new(),
             lookups: Vec::new(),
             only_with: Vec::new(),
+            reports_expiry: false,
             config_schema: Value::Null,
             stale_finalizers: Vec::new(),
             default_namespace: None,

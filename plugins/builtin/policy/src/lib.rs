@@ -64,7 +64,9 @@ impl Plugin for Policy {
 
     fn describe() -> Description {
         fnsmith_cel::start();
-        Description::policy("policy", env!("CARGO_PKG_VERSION"))
+        let mut description = Description::policy("policy", env!("CARGO_PKG_VERSION"));
+        description.reports_expiry = true;
+        description
     }
 
     fn prepare(config: &mut Config) -> Result<()> {
