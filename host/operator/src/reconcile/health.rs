@@ -1,6 +1,6 @@
 //! Gathers what is needed to judge a Function's workloads.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use fnsmith_cluster::{Api, ApiError, cache::Purpose, read_pods};
 use fnsmith_object::{LocalHash, Object, Workload, printable};
@@ -9,6 +9,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{memory::Memory, watches::Watches};
+
+/// Until a workload has waited this long, a read of its pods that may work next time is not worth a warning.
+const QUIET_WAIT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Examiner {
     pub(crate) api: Api,
@@ -30,7 +33,7 @@ impl Examiner {
             let progress = progress_of(&mut memory.workloads, workload, was_stalled);
             let wait = progress.observe(workload, Timestamp::now());
             let wants_pods = progress.wants_pods(workload);
-            let pods = if wants_pods { self.pods(workload, progress).await? } else { Pods::default() };
+            let pods = if wants_pods { self.pods(workload, progress, wait.length).await? } else { Pods::default() };
             let state = judge(workload, &pods, wait);
             if let Some(pause) = progress.conclude(workload, &state) {
                 memory.history.backoff.look_again_in(pause);
@@ -41,14 +44,18 @@ impl Examiner {
     }
 
     /// If the read fails, a status that names a fault is left as it is. Any other goes on without the pods.
-    async fn pods(&self, workload: Workload<'_>, progress: &Progress) -> Result<Pods, ApiError> {
+    async fn pods(&self, workload: Workload<'_>, progress: &Progress, waited: Duration) -> Result<Pods, ApiError> {
         match read_pods(&self.api, workload).await {
             Err(error) if progress.is_suspect() => Err(error),
             // Nothing is at stake here, so a denial need not last to be believed.
             Err(error) if error.status().is_some_and(|status| status.is_doubted) => Ok(Pods::forbidden()),
             Err(error) => {
-                let error = printable(&error.to_string());
-                tracing::warn!(error, "the pods of {} were not read", workload.object.id());
+                let may_pass = error.is_passing() && waited < QUIET_WAIT;
+                let (id, error) = (workload.object.id(), printable(&error.to_string()));
+                match may_pass {
+                    true => tracing::debug!(error, "the pods of {id} were not read yet"),
+                    false => tracing::warn!(error, "the pods of {id} were not read"),
+                }
                 Ok(Pods::default())
             }
             read => read,

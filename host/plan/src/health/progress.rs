@@ -16,7 +16,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Wait {
     /// Since it began to lack pods, or since its new, available pods last reached a new high.
-    pub(super) length: Duration,
+    pub length: Duration,
     /// Its controller has seen its present template, if not yet a later change such as a scale.
     pub(super) is_template_seen: bool,
     /// The roll to that template has finished, so what it lacks now it has lost, or gained by scaling.
