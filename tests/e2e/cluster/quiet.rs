@@ -54,7 +54,7 @@ fn a_plugin_is_called_only_if_its_input_has_changed() {
     world
         .install(&plugin("ban", json!({"module": "builtin:script", "lookups": lookups, "config": {"source": source}})));
     let operator = world.operator("--listen 127.0.0.1:0 --no-staging");
-    world.deploy(&function("f", json!({"constraints": ["a=b"]})));
+    world.deploy(&function("f", json!({"constraints": ["a!=b"]})));
     world.settle();
     let before = plugin_calls(&operator);
     assert_eq!(Vec::from_iter(before.keys()), ["ban", "constraints", "openfaas", "probes"]);
