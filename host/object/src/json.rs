@@ -12,7 +12,7 @@ pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// What `to_string` gives, in half its time.
+/// What `to_string` gives, without the formatter that each small piece passes through there.
 pub fn to_json(value: &Value) -> String {
     serde_json::to_string(value).expect("a value's keys are strings")
 }
