@@ -26,10 +26,14 @@ fn a_bad_profile_stops_at_its_canary_across_restarts_and_its_correction_goes_out
         world.set_profile("p", json!({"dnsPolicy": "Default"}));
         world.start_fleet_with(3, using("p"));
         eventually(|| world.lookup_records().len(), |count| *count == 1);
+        assert!(!world.rollout("status --watch").says(0, &[]).stderr.contains("not taken up"));
 
         // The change comes while no operator runs, and the next one dies with the canary in flight.
         operator.stop();
         world.set_profile("p", bad());
+        world
+            .rollout("status --watch --timeout 1s")
+            .says(1, &["not taken up the latest change to Profile bad-profile/p"]);
         let operator = world.operator("--rollout-deadline 1h");
         eventually(|| world.having("runtimeClassName"), |names| *names == ["f00"]);
         drop(operator);

@@ -5,6 +5,7 @@ mod describe;
 mod history;
 mod status;
 mod target;
+mod uptake;
 
 use fnsmith_plan::rollout::Command as Order;
 

@@ -2,17 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use fnsmith_cluster::{Api, Collection, Filter};
 use fnsmith_object::printable;
-use fnsmith_pipeline::PLUGIN_SELECTOR;
-use fnsmith_plan::rollout::{Phase, Stages, State, Waves, fingerprint};
+use fnsmith_plan::rollout::{Phase, Stages, State, Waves};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use super::{describe::describe, target::Target};
+use super::{
+    describe::describe,
+    target::Target,
+    uptake::{SharedObjects, has_seen_plugins},
+};
 use crate::{
     exit::Exit,
-    input::rollouts::{Rollout, stages_config_map},
+    input::rollouts::Rollout,
     options,
     output::{
         console::{note, print},
@@ -22,6 +24,8 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(500);
+/// The operator never saves some versions of a looked-up object, such as one that nothing reads any more.
+const WAIT_FOR_LOOKUPS: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -43,26 +47,21 @@ pub(crate) struct Args {
     target: Target,
 }
 
-/// Just after `kubectl apply`, the saved state is still that of the revision before.
-async fn has_seen_plugins(api: &Api, namespace: &str, rollouts: &[Rollout]) -> anyhow::Result<bool> {
-    let config_maps = api.list(&Collection::config_maps(namespace), Filter::labels(PLUGIN_SELECTOR)).await?;
-    let current = fingerprint(&config_maps);
-    let stages = Stages::fingerprint(stages_config_map(api, namespace).await?.as_ref());
-    Ok(rollouts.iter().all(|Rollout { state, .. }| state.observed == current && state.stages_observed == stages))
-}
-
 pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
     let (api, namespace, started) = (args.target.cluster.connect().await?, &args.target.namespace, Instant::now());
     let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{bar:40} {msg}")?);
     let only = args.target.stage.as_deref();
+    let mut shared = SharedObjects::new(&api, namespace);
     loop {
         let rollouts = args.target.rollouts(&api).await?;
         let phases = || rollouts.iter().map(|rollout| rollout.state.phase_in(only));
         let (is_stuck, is_complete) = (phases().any(Phase::is_stuck), phases().all(|phase| phase == Phase::Complete));
         let is_unseen = (is_stuck || is_complete) && !has_seen_plugins(&api, namespace, &rollouts).await?;
-        // Nothing shows whether the operator has seen an edit of a looked-up object, so it gets a moment to.
+        // The user may not be able to read a looked-up object, so the operator gets a moment to see any edit.
         let is_early = args.watch && started.elapsed() < POLL;
-        let has_ended = (is_stuck || is_complete) && !is_unseen && !is_early;
+        let seems_ended = (is_stuck || is_complete) && !is_unseen && !is_early;
+        let unseen_object = if seems_ended && args.watch { shared.unseen(&rollouts).await? } else { None };
+        let has_ended = seems_ended && (unseen_object.is_none() || started.elapsed() > WAIT_FOR_LOOKUPS);
         let is_late = !is_early && args.timeout.is_some_and(|timeout| started.elapsed() > timeout);
         if !args.watch || has_ended || is_late {
             bar.finish_and_clear();
@@ -70,12 +69,15 @@ pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
             if is_unseen {
                 note("the operator has not taken up the latest change to the plugins or the stages yet");
             }
+            if let Some(object) = unseen_object {
+                note(&printable(&format!("the operator has not taken up the latest change to {object}")));
+            }
             if args.watch && !has_ended {
                 Message::error("the rollout did not end within --timeout").print();
             }
             return Ok(if !args.watch || has_ended && is_complete { Exit::Done } else { Exit::Refused });
         }
-        show_progress(&bar, &rollouts, only, is_unseen);
+        show_progress(&bar, &rollouts, only, is_unseen || unseen_object.is_some());
         tokio::time::sleep(POLL).await;
     }
 }

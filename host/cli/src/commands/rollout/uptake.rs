@@ -1,0 +1,82 @@
+//! Whether the operators have taken up what the cluster has. Just after `kubectl apply`, their saved state is still
+//! that of before.
+
+use std::collections::HashMap;
+
+use fnsmith_cluster::{
+    Api, ApiError, Collection, Filter, RevisionKey,
+    saved::{read_lookup, version_name},
+};
+use fnsmith_object::ObjectRef;
+use fnsmith_pipeline::PLUGIN_SELECTOR;
+use fnsmith_plan::rollout::{LOOKUP_LABEL, LookupRollout, Phase, Placement, Stages, State, fingerprint};
+use fnsmith_sandbox::Answer;
+
+use crate::input::{
+    lookups::Known,
+    rollouts::{Rollout, stages_config_map},
+};
+
+pub(super) async fn has_seen_plugins(api: &Api, namespace: &str, rollouts: &[Rollout]) -> anyhow::Result<bool> {
+    let config_maps = api.list(&Collection::config_maps(namespace), Filter::labels(PLUGIN_SELECTOR)).await?;
+    let current = fingerprint(&config_maps);
+    let stages = Stages::fingerprint(stages_config_map(api, namespace).await?.as_ref());
+    Ok(rollouts.iter().all(|Rollout { state, .. }| state.observed == current && state.stages_observed == stages))
+}
+
+/// The objects that several Functions look up. Each is fetched once.
+pub(super) struct SharedObjects<'a> {
+    api: &'a Api,
+    namespace: &'a str,
+    /// `None` for one that the user cannot read.
+    versions: HashMap<ObjectRef, Option<Placement>>,
+}
+
+impl<'a> SharedObjects<'a> {
+    pub(super) fn new(api: &'a Api, namespace: &'a str) -> Self {
+        Self { api, namespace, versions: HashMap::new() }
+    }
+
+    /// One whose latest change these states do not show yet.
+    pub(super) async fn unseen(&mut self, rollouts: &[Rollout]) -> Result<Option<ObjectRef>, ApiError> {
+        for Rollout { instance, state } in rollouts {
+            let selector = format!("{LOOKUP_LABEL}={}", instance.label());
+            let records = self.api.list(&Collection::config_maps(self.namespace), Filter::labels(&selector)).await?;
+            for (own, saved) in records.iter().filter_map(|record| read_lookup(record).ok()) {
+                let live = self.version(&own.object).await;
+                if live.is_some_and(|live| !saved.contains_key(&live)) || !is_shown(&own, state) {
+                    return Ok(Some(own.object));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    async fn version(&mut self, object: &ObjectRef) -> Option<Placement> {
+        if !self.versions.contains_key(object) {
+            let version = self.fetch_version(object).await;
+            self.versions.insert(object.clone(), version);
+        }
+        self.versions[object].clone()
+    }
+
+    async fn fetch_version(&self, object: &ObjectRef) -> Option<Placement> {
+        let answer = match self.api.object(object).await.ok()?.map(Known::found) {
+            Some(Known { answer: Answer::Found(json), digest: Some(digest) }) => {
+                let key = self.api.fetch(RevisionKey::fetch_request(self.namespace)).await.ok()??;
+                Some(RevisionKey::read(&key)?.sign(&json, object, &digest))
+            }
+            Some(Known { answer: Answer::Found(json), .. }) => Some(json),
+            _ => None,
+        };
+        Some(version_name(object, answer.as_deref()))
+    }
+}
+
+/// An object's own record is saved before the state that lists it.
+fn is_shown(own: &LookupRollout, state: &State) -> bool {
+    match state.lookups.iter().find(|listed| listed.object == own.object) {
+        Some(listed) => listed.phase() == own.phase(),
+        None => own.phase() == Phase::Complete || state.more_lookups > 0,
+    }
+}
