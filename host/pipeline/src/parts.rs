@@ -32,8 +32,8 @@ struct Trail {
 }
 
 impl Descent<'_> {
-    pub(crate) fn run(&self, function: &Value) -> Rendered {
-        let mut rendered = (self.render)(function);
+    /// `rendered` is the Function's first level.
+    pub(crate) fn run(&self, function: &Value, mut rendered: Rendered) -> Rendered {
         let mut trail = Trail::default();
         if let Err(finding) = self.follow(function, &mut rendered, &mut trail) {
             rendered.refuse(*finding);
@@ -128,7 +128,8 @@ mod tests {
             let workload = json!({"kind": "Deployment", "spec": {"template": {"spec": {"containers": []}}}});
             Rendered { resources: [vec![workload], makes(maker.name())].concat(), ..Rendered::default() }
         };
-        Descent { render: &render, is_function: &|child| child.kind() == "App" }.run(&function("a"))
+        let first = function("a");
+        Descent { render: &render, is_function: &|child| child.kind() == "App" }.run(&first, render(&first))
     }
 
     fn with_parts(parts: &[Value]) -> Rendered {

@@ -25,7 +25,8 @@ use crate::{
     namespace::Namespace,
     parts::Descent,
     plugin_set::PluginSet,
-    program, render,
+    prerequisites, program,
+    render::{self, Job, Surroundings},
     rendered::Rendered,
     review,
     step::{Loaded, Step, in_config, read_refusal},
@@ -85,16 +86,18 @@ impl Pipeline {
         let steps: Vec<_> = self.steps.iter().filter(|step| wanted(&step.entry)).collect();
         let unloaded: Vec<_> = steps.iter().filter(|step| step.loaded.get().is_none()).collect();
         let next = AtomicUsize::new(0);
-        std::thread::scope(|scope| {
-            for _ in 0..unloaded.len().min(*LOADS_AT_ONCE) {
-                let thread = std::thread::Builder::new().stack_size(self.host.sandbox.limits().thread_stack());
-                // Whatever a thread that did not start leaves undone is loaded below.
-                let _ = thread.spawn_scoped(scope, || {
-                    while let Some(step) = unloaded.get(next.fetch_add(1, Ordering::Relaxed)) {
-                        let _ = self.load(step);
-                    }
-                });
+        let load_the_rest = || {
+            while let Some(step) = unloaded.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let _ = self.load(step);
             }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..unloaded.len().min(*LOADS_AT_ONCE) {
+                let thread = std::thread::Builder::new().stack_size(self.host.sandbox.limits().thread_stack());
+                // If it does not start, this thread does its share.
+                let _ = thread.spawn_scoped(scope, load_the_rest);
+            }
+            load_the_rest();
         });
         steps.into_iter().map(|step| (&step.entry, self.load(step))).collect()
     }
@@ -197,32 +200,53 @@ impl Pipeline {
 
     /// The same, with other kinds than the host's.
     pub fn render_allowing(&self, allowed: &AllowedKinds, function: &Value, resolver: &Arc<dyn Resolver>) -> Rendered {
-        self.descend(allowed, function, resolver, None)
+        self.render_all(Some(allowed), &[function], resolver).remove(0)
+    }
+
+    /// The same for each of `functions`, which is faster than one by one.
+    pub fn render_all(
+        &self,
+        allowed: Option<&AllowedKinds>,
+        functions: &[&Value],
+        resolver: &Arc<dyn Resolver>,
+    ) -> Vec<Rendered> {
+        let allowed = allowed.unwrap_or(&self.host.allowed);
+        self.descend(Surroundings { host: &self.host, allowed, resolver, calls: None }, functions)
     }
 
     /// As [`render`](Self::render), but it makes no call that is among `calls`, and adds those that it makes.
     pub fn render_recalling(&self, function: &Value, resolver: &Arc<dyn Resolver>, calls: &RefCell<Calls>) -> Rendered {
-        self.descend(&self.host.allowed, function, resolver, Some(calls))
+        let surroundings = Surroundings { host: &self.host, allowed: &self.host.allowed, resolver, calls: Some(calls) };
+        self.descend(surroundings, &[function]).remove(0)
     }
 
-    fn descend(
-        &self,
-        allowed: &AllowedKinds,
-        function: &Value,
-        resolver: &Arc<dyn Resolver>,
-        calls: Option<&RefCell<Calls>>,
-    ) -> Rendered {
-        let render = |function: &Value| {
-            let with = |resolver: &Arc<dyn Resolver>| {
-                let (mut steps, start) = self.choose(function, &**resolver, |_| true);
-                steps.retain(|step| !step.loaded.description.has_nothing_to_do(function));
-                render::run(&self.host, allowed, &steps, start, function, resolver, calls)
-            };
-            let mut rendered = with(resolver);
-            crate::prerequisites::add(&mut rendered, resolver, with);
-            rendered
+    fn descend(&self, surroundings: Surroundings<'_>, functions: &[&Value]) -> Vec<Rendered> {
+        let descent = Descent {
+            render: &|part| self.render_level(surroundings, &[part]).remove(0),
+            is_function: &|child| self.renders(&child.group_kind()),
         };
-        Descent { render: &render, is_function: &|child| self.renders(&child.group_kind()) }.run(function)
+        let first_level = functions.iter().zip(self.render_level(surroundings, functions));
+        first_level.map(|(function, rendered)| descent.run(function, rendered)).collect()
+    }
+
+    /// Without their parts.
+    fn render_level(&self, surroundings: Surroundings<'_>, functions: &[&Value]) -> Vec<Rendered> {
+        let mut all = self.run_steps(surroundings, functions);
+        for (function, rendered) in functions.iter().zip(&mut all) {
+            prerequisites::add(rendered, surroundings.resolver, |resolver| {
+                self.run_steps(Surroundings { resolver, ..surroundings }, &[function]).remove(0)
+            });
+        }
+        all
+    }
+
+    fn run_steps(&self, surroundings: Surroundings<'_>, functions: &[&Value]) -> Vec<Rendered> {
+        let jobs = functions.iter().map(|function| {
+            let (mut steps, start) = self.choose(function, &**surroundings.resolver, |_| true);
+            steps.retain(|step| !step.loaded.description.has_nothing_to_do(function));
+            Job { function, steps, start }
+        });
+        render::run(surroundings, jobs)
     }
 
     /// The steps for a Function whose role is `wanted`, the renderer first, and what was asked and found on the way.

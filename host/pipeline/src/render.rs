@@ -26,52 +26,50 @@ use crate::{
 const MAX_RESOURCES: usize = 100;
 const MAX_DIAGNOSTICS: usize = 100;
 
-/// Runs `steps`, which are in order of their roles. `start` has what their choice asked and found.
-/// An error there stops it before the first step.
-pub(crate) fn run(
-    host: &Host,
-    allowed: &AllowedKinds,
-    steps: &[Step<'_>],
-    mut start: Rendered,
-    function: &Value,
-    resolver: &Arc<dyn Resolver>,
-    calls: Option<&RefCell<Calls>>,
-) -> Rendered {
-    let mut run = Run {
-        host,
-        allowed,
-        function: to_json(function),
-        kind: function.group_kind(),
-        namespace: function.namespace(),
-        resolver,
-        calls,
-        record: Arc::new(Mutex::new(Record { asked: std::mem::take(&mut start.lookups), ungranted: None })),
-        documents: Vec::new(),
-        to_recheck: Vec::new(),
-        rendered: start,
-    };
-    let (makers, policies) = steps.split_at(steps.partition_point(|step| step.role() != Role::Policy));
-    for step in makers {
-        if !run.rendered.is_refused() {
-            run.step(*step, Context::Plain);
+/// What all Functions of one render share.
+#[derive(Clone, Copy)]
+pub(crate) struct Surroundings<'a> {
+    pub(crate) host: &'a Host,
+    pub(crate) allowed: &'a AllowedKinds,
+    pub(crate) resolver: &'a Arc<dyn Resolver>,
+    pub(crate) calls: Option<&'a RefCell<Calls>>,
+}
+
+/// A Function, and what was chosen for it.
+pub(crate) struct Job<'a> {
+    pub(crate) function: &'a Value,
+    /// In order of their roles.
+    pub(crate) steps: Vec<Step<'a>>,
+    /// What their choice asked and found. An error there stops it before the first step.
+    pub(crate) start: Rendered,
+}
+
+/// Renders each Function as it would alone. They take each step in turn, since a call is a third faster while its
+/// module's code is still in the processor's cache.
+pub(crate) fn run<'a>(surroundings: Surroundings<'a>, jobs: impl IntoIterator<Item = Job<'a>>) -> Vec<Rendered> {
+    let mut runs: Vec<_> = jobs.into_iter().map(|job| Run::new(surroundings, job)).collect();
+    for position in 0..runs.iter().map(|run| run.makers.len()).max().unwrap_or(0) {
+        for run in runs.iter_mut().filter(|run| !run.rendered.is_refused()) {
+            if let Some(&step) = run.makers.get(position) {
+                run.step(step, Context::Plain);
+            }
         }
     }
-    if !run.rendered.is_refused() {
-        run.recheck();
-        // Policies do not depend on each other, so all of them have their say.
-        for step in policies {
-            run.step(*step, Context::At((host.clock)()));
+    let mut made: Vec<_> = runs.iter_mut().filter(|run| !run.rendered.is_refused()).collect();
+    made.iter_mut().for_each(|run| run.recheck());
+    // Policies do not depend on each other, so all of them have their say.
+    for position in 0..made.iter().map(|run| run.policies.len()).max().unwrap_or(0) {
+        for run in &mut made {
+            if let Some(&step) = run.policies.get(position) {
+                run.step(step, Context::At((surroundings.host.clock)()));
+            }
         }
+    }
+    for run in made {
         run.finish();
         run.rendered.is_denied = run.rendered.is_refused() && run.rendered.findings.iter().all(is_warning_or_denial);
     }
-    if run.rendered.is_denied {
-        run.rendered.withheld = std::mem::take(&mut run.rendered.resources);
-    } else if run.rendered.is_refused() {
-        run.rendered.resources.clear();
-    }
-    run.rendered.lookups = std::mem::take(&mut run.record.lock().asked);
-    run.rendered
+    runs.into_iter().map(Run::into_rendered).collect()
 }
 
 /// A policy that fails gives an error too, with any reason. So only one that says `PolicyDenied` has denied.
@@ -113,13 +111,12 @@ impl Context {
 }
 
 struct Run<'a> {
-    host: &'a Host,
-    allowed: &'a AllowedKinds,
+    surroundings: Surroundings<'a>,
     function: String,
     kind: GroupKind,
     namespace: &'a str,
-    resolver: &'a Arc<dyn Resolver>,
-    calls: Option<&'a RefCell<Calls>>,
+    makers: Vec<Step<'a>>,
+    policies: Vec<Step<'a>>,
     record: Arc<Mutex<Record>>,
     /// The last snapshot, in the form that the sandbox takes.
     documents: Vec<Document>,
@@ -129,15 +126,43 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
+    fn new(surroundings: Surroundings<'a>, Job { function, mut steps, mut start }: Job<'a>) -> Self {
+        let policies = steps.split_off(steps.partition_point(|step| step.role() != Role::Policy));
+        Self {
+            surroundings,
+            function: to_json(function),
+            kind: function.group_kind(),
+            namespace: function.namespace(),
+            makers: steps,
+            policies,
+            record: Arc::new(Mutex::new(Record { asked: std::mem::take(&mut start.lookups), ungranted: None })),
+            documents: Vec::new(),
+            to_recheck: Vec::new(),
+            rendered: start,
+        }
+    }
+
+    fn into_rendered(self) -> Rendered {
+        let mut rendered = self.rendered;
+        if rendered.is_denied {
+            rendered.withheld = std::mem::take(&mut rendered.resources);
+        } else if rendered.is_refused() {
+            rendered.resources.clear();
+        }
+        rendered.lookups = std::mem::take(&mut self.record.lock().asked);
+        rendered
+    }
+
     fn call(&self, step: Step<'_>, context: Context) -> Called<Outcome> {
         let Step { entry, loaded } = step;
-        let lookups = lookup::granted(step, self.namespace.into(), self.resolver.clone(), self.record.clone());
+        let Surroundings { host, resolver, calls, .. } = self.surroundings;
+        let lookups = lookup::granted(step, self.namespace.into(), resolver.clone(), self.record.clone());
         let call = |lookups| {
-            self.host.timed(&entry.name, || {
+            host.timed(&entry.name, || {
                 loaded.module.run(&loaded.prepared, &self.function, &self.documents, &context.to_json(), lookups)
             })
         };
-        let Some(calls) = self.calls else { return call(lookups) };
+        let Some(calls) = calls else { return call(lookups) };
         let documents: Vec<_> = self.documents.iter().map(|document| &document.json).collect();
         let input = LocalHash::of((loaded.identity, &self.function, documents, context == Context::Recheck));
         let reports_expiry = loaded.description.reports_expiry;
@@ -254,7 +279,7 @@ impl<'a> Run<'a> {
         let none = Snapshot::default();
         let before = self.rendered.trace.last().unwrap_or(&none);
         let mut after = Snapshot { plugin: step.entry.name.clone(), resources: Vec::new() };
-        let is_allowed = |kind: &GroupKind| self.allowed.allows(&self.kind, kind);
+        let is_allowed = |kind: &GroupKind| self.surroundings.allowed.allows(&self.kind, kind);
         for slot in slots {
             let (name, json) = match slot {
                 Slot::Written(json) => (checks::admit(&json, self.namespace, is_allowed)?, json.into()),

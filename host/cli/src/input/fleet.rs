@@ -28,6 +28,8 @@ use crate::{
 
 /// Functions rendered before their output is written, which bounds memory.
 const BATCH: usize = 512;
+/// The most that one thread renders together.
+const GROUP: usize = 16;
 
 pub(crate) struct Fleet<'a> {
     pipeline: &'a Pipeline,
@@ -40,6 +42,24 @@ pub(crate) struct Fleet<'a> {
     pub(crate) stops_at: Vec<GroupKind>,
     /// In place of the host's.
     pub(crate) allowed: Option<AllowedKinds>,
+}
+
+/// A Function that is about to be rendered.
+struct Input<'a> {
+    manifest: &'a Manifest,
+    function: Value,
+    /// What is wrong with its name or namespace.
+    invalid: Option<Diagnostic>,
+}
+
+impl<'a> Input<'a> {
+    fn new(manifest: &'a Manifest, function: Value) -> Self {
+        Self { manifest, invalid: check_names(&function.id()).err(), function }
+    }
+
+    fn is_sound(&self) -> bool {
+        self.manifest.is_sound() && self.invalid.is_none()
+    }
 }
 
 /// What is kept of the render of one Function, or of one of its parts.
@@ -146,14 +166,15 @@ impl<'a> Fleet<'a> {
         let mut makers = Makers::default();
         let mut locator = Locator::default();
         for batch in self.functions.chunks(BATCH) {
-            let trees: Vec<_> = batch
-                .par_iter()
-                .map(|manifest| self.render_one(manifest, &resolver, &Makers::default(), &format))
+            // Each thread gets several groups, so that none is left with all the slow Functions.
+            let groups = batch.par_chunks((batch.len() / (4 * rayon::current_num_threads())).clamp(1, GROUP));
+            let trees: Vec<_> = groups
+                .flat_map_iter(|group| self.render_group(group, &resolver, &Makers::default(), &format))
                 .collect();
             for (manifest, mut tree) in batch.iter().zip(trees) {
                 // It may do without the child that is taken, which only shows now that the earlier ones are known.
                 if tree.iter().any(|summary| summary.has_optional && makers.has_any(&summary.made)) {
-                    tree = self.render_one(manifest, &resolver, &makers, &format);
+                    tree = self.render_group(&[manifest], &resolver, &makers, &format).remove(0);
                 }
                 for mut summary in tree {
                     if let Some(clash) = makers.record(manifest, std::mem::take(&mut summary.made)) {
@@ -179,23 +200,31 @@ impl<'a> Fleet<'a> {
         Ok(())
     }
 
-    /// The Function's summary, and then those of its parts.
-    fn render_one<T>(
+    /// For each Function, its summary and then those of its parts.
+    fn render_group<T>(
         &self,
-        manifest: &Manifest,
+        manifests: &[&Manifest],
         resolver: &Arc<dyn Resolver>,
         makers: &Makers<'_>,
         format: impl Fn(&Manifest, &Rendered) -> T,
+    ) -> Vec<Vec<Summary<T>>> {
+        let inputs: Vec<_> = manifests.iter().map(|manifest| Input::new(manifest, self.function(manifest))).collect();
+        let sound: Vec<_> = inputs.iter().filter(|input| input.is_sound()).map(|input| &input.function).collect();
+        let mut results = self.pipeline.render_all(self.allowed.as_ref(), &sound, resolver).into_iter();
+        let sum_up = |input: Input<'_>| {
+            let rendered = if input.is_sound() { results.next() } else { None };
+            self.sum_up(input, rendered.unwrap_or_default(), makers, &format)
+        };
+        inputs.into_iter().map(sum_up).collect()
+    }
+
+    fn sum_up<T>(
+        &self,
+        Input { manifest, function, invalid }: Input<'_>,
+        mut rendered: Rendered,
+        makers: &Makers<'_>,
+        format: impl Fn(&Manifest, &Rendered) -> T,
     ) -> Vec<Summary<T>> {
-        let function = self.function(manifest);
-        let invalid = check_names(&function.id()).err();
-        let mut rendered = Rendered::default();
-        if manifest.is_sound() && invalid.is_none() {
-            rendered = match &self.allowed {
-                Some(allowed) => self.pipeline.render_allowing(allowed, &function, resolver),
-                None => self.pipeline.render(&function, resolver),
-            };
-        }
         let from_reading = manifest.diagnostics.iter().cloned().chain(invalid);
         rendered.findings.splice(0..0, from_reading.map(Into::into));
 
