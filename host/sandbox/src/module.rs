@@ -113,8 +113,8 @@ impl Module {
         let mut store = Store::new(self.pre.engine(), State::new(self.limits.clone(), lookups));
         store.limiter(|state| state);
         store.set_hostcall_fuel(self.limits.output.0);
-        let (limit, started) = (self.limits.time, cpu_time::of_thread());
         let began = Instant::now();
+        let (limit, started) = (self.limits.time, cpu_time::of_thread_at_most(began));
         let spent = move || cpu_time::of_thread().saturating_sub(started);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(move |_| {
