@@ -10,7 +10,7 @@ use std::{
 
 use wasmtime::{Engine, component::Component};
 
-use crate::compile::Compiled;
+use crate::{Precompiled, compile::Compiled};
 
 /// An edit-and-render loop adds a file each time round; the oldest go.
 const MAX_FILES: usize = 100;
@@ -31,19 +31,26 @@ fn checksum_for(digest: &str) -> crc32fast::Hasher {
     checksum
 }
 
+/// One small buffer stays in the processor's cache, where the whole code would cost a page fault for each page.
+fn in_pieces(mut source: impl Read, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        match source.read(&mut buffer)? {
+            0 => return Ok(()),
+            length => take(&buffer[..length])?,
+        }
+    }
+}
+
 fn is_whole(path: &Path, digest: &str) -> io::Result<bool> {
     /// What any bytes give together with their own CRC-32.
     const RESIDUE: u32 = 0x2144_df1c;
-    let mut file = File::open(path)?;
     let mut checksum = checksum_for(digest);
-    // One small buffer stays in the processor's cache, where the whole file would cost a page fault for each page.
-    let mut buffer = vec![0; 64 << 10];
-    loop {
-        match file.read(&mut buffer)? {
-            0 => return Ok(checksum.finalize() == RESIDUE),
-            length => checksum.update(&buffer[..length]),
-        }
-    }
+    in_pieces(File::open(path)?, |piece| {
+        checksum.update(piece);
+        Ok(())
+    })?;
+    Ok(checksum.finalize() == RESIDUE)
 }
 
 impl Cache {
@@ -67,21 +74,33 @@ impl Cache {
             tracing::debug!(digest, "cached code is damaged, and is compiled again");
             return None;
         }
-        // SAFETY: only this user can write in the folder, `put` never changes a file in place, and this one is whole.
+        // SAFETY: only this user can write in the folder, `write` never changes a file in place, and this one is whole.
         unsafe { Component::deserialize_file(engine, path) }.ok()
     }
 
     pub(crate) fn put(&self, digest: &str, compiled: &Compiled) {
-        if let Err(error) = self.write(digest, compiled) {
+        self.store(digest, compiled.bytes());
+    }
+
+    pub(crate) fn put_shipped(&self, shipped: &Precompiled) {
+        if let Some(code) = shipped.code() {
+            self.store(shipped.digest, code);
+        }
+    }
+
+    fn store(&self, digest: &str, code: impl Read) {
+        if let Err(error) = self.write(digest, code) {
             tracing::debug!(%error, "compiled code was not cached");
         }
     }
 
-    fn write(&self, digest: &str, compiled: &Compiled) -> io::Result<()> {
+    fn write(&self, digest: &str, code: impl Read) -> io::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
-        file.write_all(compiled.bytes())?;
         let mut checksum = checksum_for(digest);
-        checksum.update(compiled.bytes());
+        in_pieces(code, |piece| {
+            checksum.update(piece);
+            file.write_all(piece)
+        })?;
         file.write_all(&checksum.finalize().to_le_bytes())?;
         file.as_file().sync_all()?;
         file.persist(self.path(digest))?;

@@ -27,7 +27,9 @@ pub(crate) struct Compiled(Vec<u8>);
 
 impl Compiled {
     pub(crate) fn shipped(precompiled: &Precompiled) -> Option<Self> {
-        precompiled.unpack().map(Self)
+        let mut code = Vec::new();
+        precompiled.code()?.read_to_end(&mut code).ok()?;
+        Some(Self(code))
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

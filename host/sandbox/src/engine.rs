@@ -8,7 +8,7 @@ use std::{
 
 use fnsmith_object::sha256;
 use parking_lot::Mutex;
-use wasmtime::Engine;
+use wasmtime::{Engine, component::Component};
 
 use crate::{
     Error, Limits, Module, Precompiled,
@@ -103,26 +103,28 @@ impl Sandbox {
     }
 
     fn compile(&self, wasm: &[u8], digest: &str) -> Result<Module, Error> {
-        let component = match self.cache.as_ref().and_then(|cache| cache.get(&self.engine, digest)) {
+        let component = match self.cached(digest).or_else(|| self.shipped(digest)) {
             Some(component) => component,
             None => {
-                let shipped =
-                    self.precompiled.iter().find(|shipped| shipped.digest == digest).and_then(Compiled::shipped);
-                // It does not load where address space is short.
-                let (component, compiled) = match shipped.and_then(|code| Some((code.load(&self.engine).ok()?, code))) {
-                    Some(loaded) => loaded,
-                    None => {
-                        tracing::debug!(digest, "compiling a module");
-                        let compiled = compile::in_child(wasm, self.space, self.limits.compile_time)?;
-                        (compiled.load(&self.engine)?, compiled)
-                    }
-                };
-                if let Some(cache) = &self.cache {
-                    cache.put(digest, &compiled);
-                }
-                component
+                tracing::debug!(digest, "compiling a module");
+                let compiled = compile::in_child(wasm, self.space, self.limits.compile_time)?;
+                self.cache.iter().for_each(|cache| cache.put(digest, &compiled));
+                self.cached(digest).map_or_else(|| compiled.load(&self.engine), Ok)?
             }
         };
         Module::link(&component, self.limits.clone(), digest)
+    }
+
+    /// Code that is mapped from a file takes memory only where it runs.
+    fn cached(&self, digest: &str) -> Option<Component> {
+        self.cache.as_ref()?.get(&self.engine, digest)
+    }
+
+    fn shipped(&self, digest: &str) -> Option<Component> {
+        let shipped = self.precompiled.iter().find(|shipped| shipped.digest == digest);
+        // It does not load where address space is short.
+        let shipped = shipped.filter(|_| self.space == AddressSpace::Ample)?;
+        self.cache.iter().for_each(|cache| cache.put_shipped(shipped));
+        self.cached(digest).or_else(|| Compiled::shipped(shipped)?.load(&self.engine).ok())
     }
 }

@@ -29,8 +29,8 @@ impl Precompiled {
         Self { wasm, digest, packed }
     }
 
-    pub(crate) fn unpack(&self) -> Option<Vec<u8>> {
-        let mut code = Vec::new();
-        DeflateDecoder::new(self.packed).read_to_end(&mut code).ok().filter(|length| *length > 0).map(|_| code)
+    /// `None` if the build could not make it.
+    pub(crate) fn code(&self) -> Option<impl Read + use<>> {
+        (!self.packed.is_empty()).then(|| DeflateDecoder::new(self.packed))
     }
 }
