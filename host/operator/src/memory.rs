@@ -54,8 +54,9 @@ pub(crate) struct Held {
     pub(crate) refused_save: Option<(String, Instant)>,
 }
 
+/// Boxed, since up to half of a map's places are empty.
 #[derive(Default)]
-pub(crate) struct Memories(Mutex<HashMap<Key, Memory>>);
+pub(crate) struct Memories(Mutex<HashMap<Key, Box<Memory>>>);
 
 impl Memories {
     /// Lends a Function's memory to a reconcile. One that was made again under the same name starts afresh.
@@ -69,13 +70,13 @@ impl Memories {
                 breaches: memory.breaches.clone(),
                 ..Memory::default()
             };
-            std::mem::replace(memory, stand_in)
+            std::mem::replace(&mut **memory, stand_in)
         });
         taken.filter(|memory| memory.uid == uid).unwrap_or_else(|| Memory { uid: uid.into(), ..Memory::default() })
     }
 
     pub(crate) fn put_back(&self, key: &Key, memory: Memory) {
-        self.0.lock().insert(key.clone(), memory);
+        self.0.lock().insert(key.clone(), memory.into());
     }
 
     pub(crate) fn forget(&self, key: &Key) {

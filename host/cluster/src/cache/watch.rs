@@ -226,9 +226,15 @@ impl Watch {
         let Some(object) = self.parse(json) else { return };
         let key = key(&object.namespace, &object.name);
         listed.0.insert(LocalHash::of(&*key));
-        let old = self.store.write().replace(key, Some(object.clone()));
         // After a restore of etcd, one version may stand for another content.
-        if old.as_ref().is_none_or(|old| (old.version, old.content_hash) != (object.version, object.content_hash)) {
+        let is_known = |old: &Cached| (old.version, old.content_hash) == (object.version, object.content_hash);
+        // Most are as they were. New copies of them all would leave the allocator with half-empty pages.
+        let held = self.store.read().get(&key);
+        if held.is_some_and(|held| is_known(&held) && held.json() == object.json()) {
+            return;
+        }
+        let old = self.store.write().replace(key, Some(object.clone()));
+        if !old.as_deref().is_some_and(is_known) {
             self.notify(old, Some(object), true);
         }
     }
