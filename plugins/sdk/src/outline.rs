@@ -3,15 +3,20 @@
 //! The host has checked the text, so this only looks for where values end. `serde_json` would check what it skips
 //! again, which in the sandbox takes almost as long as parsing it.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::borrow::Cow;
 
 use serde_json::Value;
 
 use crate::plugin::{read_json, to_json};
 
+/// Room that is set aside, since growing a buffer is slow in the sandbox.
+const USUAL_FIELDS: usize = 8;
+const USUAL_BYTES: usize = 2048;
+
 pub(crate) enum Outline<'a> {
     Text(Cow<'a, str>),
-    Fields(BTreeMap<Cow<'a, str>, Self>),
+    /// In the order of the text. Of a repeated key the last counts, as in a parser.
+    Fields(Vec<(Cow<'a, str>, Self)>),
     Items(Vec<Self>),
 }
 
@@ -24,14 +29,14 @@ impl<'a> Outline<'a> {
     /// Every key but the last must have been opened.
     pub(crate) fn get(&self, path: &[&str]) -> Option<&Self> {
         path.iter().try_fold(self, |outline, key| match outline {
-            Self::Fields(fields) => fields.get(*key),
+            Self::Fields(fields) => fields.iter().rfind(|(name, _)| name == key).map(|(_, value)| value),
             _ => None,
         })
     }
 
     pub(crate) fn get_mut(&mut self, path: &[&str]) -> Option<&mut Self> {
         path.iter().try_fold(self, |outline, key| match outline {
-            Self::Fields(fields) => fields.get_mut(*key),
+            Self::Fields(fields) => fields.iter_mut().rfind(|(name, _)| name == key).map(|(_, value)| value),
             _ => None,
         })
     }
@@ -48,16 +53,20 @@ impl<'a> Outline<'a> {
     /// Gives `edit` an object with those of `keys` that this one has, and takes what it leaves there.
     pub(crate) fn edit(&mut self, keys: &[&str], edit: impl FnOnce(&mut Value)) {
         let Self::Fields(fields) = self else { return };
-        let taken = keys.iter().filter_map(|key| Some((*key, fields.remove(*key)?.value_at(&[]))));
-        let mut part: Value = taken.collect();
+        let taken = fields.extract_if(.., |(name, _)| keys.contains(&&**name));
+        let mut part = Value::Object(serde_json::Map::new());
+        taken.for_each(|(name, value)| part[&*name] = value.value_at(&[]));
         edit(&mut part);
         for (key, value) in part.as_object().into_iter().flatten() {
-            fields.insert(key.clone().into(), Self::Text(to_json(value).into()));
+            fields.retain(|(name, _)| name != key);
+            // Sorted text stays sorted.
+            let place = fields.iter().take_while(|(name, _)| **name < **key).count();
+            fields.insert(place, (key.clone().into(), Self::Text(to_json(value).into())));
         }
     }
 
     pub(crate) fn to_json(&self) -> String {
-        let mut json = String::new();
+        let mut json = String::with_capacity(USUAL_BYTES);
         self.write(&mut json);
         json
     }
@@ -119,11 +128,11 @@ impl<'a> Scanner<'a> {
         match self.peek()? {
             b'{' => {
                 self.take(1)?;
-                let mut fields = BTreeMap::new();
+                let mut fields = Vec::with_capacity(USUAL_FIELDS);
                 while self.peek()? != b'}' {
                     let key = self.key()?;
                     let value = if keys.contains(&&*key) { self.opened(keys)? } else { self.text()? };
-                    fields.insert(key, value);
+                    fields.push((key, value));
                 }
                 self.take(1).map(|_| Outline::Fields(fields))
             }
@@ -197,6 +206,14 @@ mod tests {
             let fields = prop::collection::vec((prop::sample::select(&KEYS[..]), inner.clone()), 0..4);
             prop_oneof![fields.prop_map(Value::from_iter), prop::collection::vec(inner, 0..4).prop_map(Value::from)]
         })
+    }
+
+    #[test]
+    fn of_a_repeated_key_the_last_is_read_and_edited() {
+        let mut outline = Outline::read(r#"{"a":{"b":1},"a":{"z":0,"b":2,"b":3,"c":4,"c":5}}"#, &["a"]);
+        assert_eq!(outline.value_at(&["a", "b"]), 3);
+        outline.get_mut(&["a"]).unwrap().edit(&["b"], |part| part["c"] = part["b"].clone());
+        assert_eq!(read_json(&outline.to_json()).unwrap(), json!({"a": {"b": 3, "c": 3, "z": 0}}));
     }
 
     proptest! {

@@ -11,8 +11,9 @@ use crate::{tree::Op, usage::Usage};
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(untagged)]
 pub enum Expression {
-    Source(String),
+    // Every call reads this one, so it is tried first.
     Compiled(Compiled),
+    Source(String),
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
