@@ -17,13 +17,16 @@ use crate::{
 
 /// In bytes: about what a Function's children pack to.
 const ACCEPTED_SIZE: usize = 900;
+const WATCHED: [&str; 4] =
+    ["/apis/openfaas.com/v1/functions", "/apis/apps/v1/deployments", "/api/v1/services", "/api/v1/configmaps"];
 
-/// Neither watches, reads or computes anything.
+/// Neither decodes or computes anything.
 #[derive(Clone, Copy, PartialEq)]
 enum Client {
     /// Two creates and a status patch.
     Bare,
-    /// The operator's writes: applies of the children and of what was accepted, and the status patch.
+    /// The operator's requests: applies of the children and of what was accepted, the status patch, and a watch of
+    /// each of those kinds.
     Applying,
 }
 
@@ -40,6 +43,7 @@ async fn seconds_of(client: Client, bench: &Bench, children: &[Value]) -> Result
     let status = json!({"status": {"observedGeneration": 1, "replicas": 1, "conditions": conditions}});
     let accepted = BASE64_STANDARD.encode([0; ACCEPTED_SIZE]);
     let cluster = with_backlog(bench, children.len() / 2).await?;
+    let _watches = if client == Client::Applying { cluster.idle_watches(bench, &WATCHED).await? } else { Vec::new() };
     let started = Instant::now();
     each(children.chunks(2), async |pair| {
         let name = pair[0].name();
@@ -77,6 +81,6 @@ pub(crate) async fn run(bench: &Bench, count: usize, runs: usize) -> Result<()> 
         &format!("operator, a backlog of {count}, from its start"),
         format!("{ours:.1} s, CPU {cpu:.1} s, peak {peak} MiB; bare client {bare:.1} s; {:.2}x", ours / bare),
     );
-    row("  a client with only the operator's writes", format!("{applying:.1} s; {:.2}x", applying / bare));
+    row("  a client with only the operator's requests", format!("{applying:.1} s; {:.2}x", applying / bare));
     Ok(())
 }

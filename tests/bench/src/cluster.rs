@@ -118,11 +118,28 @@ impl Cluster {
         Ok(())
     }
 
-    pub(crate) fn operator(&self, bench: &Bench) -> Result<Operator> {
+    /// Watches whose events nobody looks at.
+    pub(crate) async fn idle_watches(&self, bench: &Bench, paths: &[&str]) -> Result<Vec<Process>> {
+        let start = |path: &&str| {
+            let mut kubectl = Command::new(bench.tools.join("kubectl"));
+            kubectl.env("KUBECONFIG", self.dir.join("kubeconfig")).args([
+                "get",
+                "--raw",
+                &format!("{path}?watch=true"),
+            ]);
+            Ok(Process { child: kubectl.stdout(Stdio::null()).spawn()? })
+        };
+        let watches = paths.iter().map(start).collect();
+        // Their start is not to be timed.
+        tokio::time::sleep(Duration::from_secs(3)).await;
+        watches
+    }
+
+    pub(crate) fn operator(&self, bench: &Bench) -> Result<Process> {
         let log = self.dir.join("operator.log");
         let mut command = bench.fnsmith();
         command.arg("operator").arg("--kubeconfig").arg(self.dir.join("kubeconfig"));
-        Ok(Operator { child: command.stderr(fs::File::create(log)?).spawn()? })
+        Ok(Process { child: command.stderr(fs::File::create(log)?).spawn()? })
     }
 
     /// Asks every `interval`, until the object is there and `holds`.
@@ -149,11 +166,12 @@ impl Drop for Cluster {
     }
 }
 
-pub(crate) struct Operator {
+/// It is ended when it is dropped.
+pub(crate) struct Process {
     child: Child,
 }
 
-impl Operator {
+impl Process {
     /// User plus system time so far.
     pub(crate) fn cpu_seconds(&self) -> Result<f64> {
         const TICKS_A_SECOND: f64 = 100.0;
@@ -170,7 +188,7 @@ impl Operator {
     }
 }
 
-impl Drop for Operator {
+impl Drop for Process {
     fn drop(&mut self) {
         let _ = (self.child.kill(), self.child.wait());
     }
