@@ -68,6 +68,12 @@ func TestAReviewsDescriptionIsWhole(t *testing.T) {
 	expect(t, plugin.Test(Sample()), TestResult{})
 }
 
+func TestOnlyWithIsSentAsListsOfKeys(t *testing.T) {
+	description := Description{Name: "a", Version: "1", Role: Transform, OnlyWith: [][]string{{"spec", "a.b"}}}
+
+	expectJSON(t, description, `{"name": "a", "version": "1", "role": "transform", "onlyWith": [["spec", "a.b"]]}`)
+}
+
 func TestARefusedConfigIsNotReviewed(t *testing.T) {
 	plugin := pluginOf(Transform, doNothing)
 	plugin.Prepare = func(*teamConfig) error { return Diagnostic{Message: "no", Field: "team"} }

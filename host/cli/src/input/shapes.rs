@@ -55,3 +55,18 @@ impl Shapes {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_kind_is_found_by_its_familys_group() {
+        let shapes = Shapes::new(std::iter::empty());
+        let kinds: Vec<_> = CRDS.iter().flat_map(|crds| versions(crds.yaml)).collect();
+        assert!(kinds.len() > CRDS.len());
+        for KindShape { api_version, kind, .. } in kinds {
+            assert!(shapes.find(&api_version, &kind).1, "{api_version} {kind}");
+        }
+    }
+}
