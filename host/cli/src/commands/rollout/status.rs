@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{
     describe::describe,
     target::Target,
-    uptake::{SharedObjects, has_seen_plugins},
+    uptake::{SharedObjects, Uptake, has_seen_plugins},
 };
 use crate::{
     exit::Exit,
@@ -24,8 +24,8 @@ use crate::{
 };
 
 const POLL: Duration = Duration::from_millis(500);
-/// The operator never saves some versions of a looked-up object, such as one that nothing reads any more.
-const WAIT_FOR_LOOKUPS: Duration = Duration::from_secs(10);
+/// How long an end that is [in doubt](Uptake::Doubtful) must last.
+const WAIT_IN_DOUBT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -52,16 +52,19 @@ pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
     let bar = ProgressBar::new(0).with_style(ProgressStyle::with_template("{bar:40} {msg}")?);
     let only = args.target.stage.as_deref();
     let mut shared = SharedObjects::new(&api, namespace);
+    let mut doubted_since = None;
     loop {
         let rollouts = args.target.rollouts(&api).await?;
         let phases = || rollouts.iter().map(|rollout| rollout.state.phase_in(only));
         let (is_stuck, is_complete) = (phases().any(Phase::is_stuck), phases().all(|phase| phase == Phase::Complete));
         let is_unseen = (is_stuck || is_complete) && !has_seen_plugins(&api, namespace, &rollouts).await?;
+        let seems_ended = (is_stuck || is_complete) && !is_unseen;
+        let uptake = if seems_ended && args.watch { shared.uptake(&rollouts).await? } else { Uptake::Whole };
+        doubted_since = (uptake == Uptake::Doubtful).then(|| doubted_since.unwrap_or_else(Instant::now));
+        let is_in_doubt = doubted_since.is_some_and(|since| since.elapsed() < WAIT_IN_DOUBT);
         // The user may not be able to read a looked-up object, so the operator gets a moment to see any edit.
-        let is_early = args.watch && started.elapsed() < POLL;
-        let seems_ended = (is_stuck || is_complete) && !is_unseen && !is_early;
-        let unseen_object = if seems_ended && args.watch { shared.unseen(&rollouts).await? } else { None };
-        let has_ended = seems_ended && (unseen_object.is_none() || started.elapsed() > WAIT_FOR_LOOKUPS);
+        let is_early = args.watch && started.elapsed() < POLL || is_in_doubt;
+        let has_ended = seems_ended && !is_early && !matches!(uptake, Uptake::Lacks(_));
         let is_late = !is_early && args.timeout.is_some_and(|timeout| started.elapsed() > timeout);
         if !args.watch || has_ended || is_late {
             bar.finish_and_clear();
@@ -69,7 +72,7 @@ pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
             if is_unseen {
                 note("the operator has not taken up the latest change to the plugins or the stages yet");
             }
-            if let Some(object) = unseen_object {
+            if let Uptake::Lacks(object) = uptake {
                 note(&printable(&format!("the operator has not taken up the latest change to {object}")));
             }
             if args.watch && !has_ended {
@@ -77,7 +80,7 @@ pub(super) async fn run(args: &Args) -> anyhow::Result<Exit> {
             }
             return Ok(if !args.watch || has_ended && is_complete { Exit::Done } else { Exit::Refused });
         }
-        show_progress(&bar, &rollouts, only, is_unseen || unseen_object.is_some());
+        show_progress(&bar, &rollouts, only, is_unseen || uptake != Uptake::Whole);
         tokio::time::sleep(POLL).await;
     }
 }

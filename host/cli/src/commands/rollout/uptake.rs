@@ -1,7 +1,7 @@
 //! Whether the operators have taken up what the cluster has. Just after `kubectl apply`, their saved state is still
 //! that of before.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use fnsmith_cluster::{
     Api, ApiError, Collection, Filter, RevisionKey,
@@ -24,42 +24,51 @@ pub(super) async fn has_seen_plugins(api: &Api, namespace: &str, rollouts: &[Rol
     Ok(rollouts.iter().all(|Rollout { state, .. }| state.observed == current && state.stages_observed == stages))
 }
 
-/// The objects that several Functions look up. Each is fetched once.
+/// How far the saved states follow the objects that several Functions look up.
+#[derive(PartialEq)]
+pub(super) enum Uptake {
+    Whole,
+    /// The states may be about to change. Or they never will, as after an edit that renders what has halted.
+    Doubtful,
+    /// This object has changed, and its rollout has yet to begin.
+    Lacks(ObjectRef),
+}
+
 pub(super) struct SharedObjects<'a> {
     api: &'a Api,
     namespace: &'a str,
-    /// `None` for one that the user cannot read.
-    versions: HashMap<ObjectRef, Option<Placement>>,
+    /// By shard, those that are not fetched again: their version was saved, or the user cannot read them.
+    settled: HashSet<(String, ObjectRef)>,
 }
 
 impl<'a> SharedObjects<'a> {
     pub(super) fn new(api: &'a Api, namespace: &'a str) -> Self {
-        Self { api, namespace, versions: HashMap::new() }
+        Self { api, namespace, settled: HashSet::new() }
     }
 
-    /// One whose latest change these states do not show yet.
-    pub(super) async fn unseen(&mut self, rollouts: &[Rollout]) -> Result<Option<ObjectRef>, ApiError> {
+    pub(super) async fn uptake(&mut self, rollouts: &[Rollout]) -> Result<Uptake, ApiError> {
+        let mut uptake = Uptake::Whole;
         for Rollout { instance, state } in rollouts {
             let selector = format!("{LOOKUP_LABEL}={}", instance.label());
             let records = self.api.list(&Collection::config_maps(self.namespace), Filter::labels(&selector)).await?;
             for (own, saved) in records.iter().filter_map(|record| read_lookup(record).ok()) {
-                let live = self.version(&own.object).await;
-                if live.is_some_and(|live| !saved.contains_key(&live)) || !is_shown(&own, state) {
-                    return Ok(Some(own.object));
+                let key = (instance.label(), own.object.clone());
+                let is_saved = self.settled.contains(&key)
+                    || self.fetch_version(&own.object).await.is_none_or(|live| saved.contains_key(&live));
+                if is_saved {
+                    self.settled.insert(key);
+                } else if own.phase() == Phase::Complete {
+                    return Ok(Uptake::Lacks(own.object));
+                }
+                if !is_saved || !is_shown(&own, state) {
+                    uptake = Uptake::Doubtful;
                 }
             }
         }
-        Ok(None)
+        Ok(uptake)
     }
 
-    async fn version(&mut self, object: &ObjectRef) -> Option<Placement> {
-        if !self.versions.contains_key(object) {
-            let version = self.fetch_version(object).await;
-            self.versions.insert(object.clone(), version);
-        }
-        self.versions[object].clone()
-    }
-
+    /// `None` if the user cannot read it.
     async fn fetch_version(&self, object: &ObjectRef) -> Option<Placement> {
         let answer = match self.api.object(object).await.ok()?.map(Known::found) {
             Some(Known { answer: Answer::Found(json), digest: Some(digest) }) => {
