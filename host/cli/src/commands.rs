@@ -11,9 +11,10 @@ mod policy;
 mod render;
 mod rollout;
 
-use std::process::ExitCode;
+use std::{panic::resume_unwind, process::ExitCode, thread};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use fnsmith_sandbox::Limits;
 
 use crate::{
     exit::{CUT_SHORT, Exit},
@@ -73,7 +74,18 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+/// On a thread of its own, since `ulimit -s` may leave the main one too little stack to call plugins.
 pub(crate) fn run() -> ExitCode {
+    match thread::Builder::new().name("command".into()).stack_size(Limits::LARGEST_THREAD_STACK).spawn(run_here) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+        Err(error) => {
+            Message::error(format!("cannot start a thread: {error}")).print();
+            ExitCode::from(Exit::Unusable as u8)
+        }
+    }
+}
+
+fn run_here() -> ExitCode {
     let ended = match Cli::try_parse() {
         Ok(cli) => dispatch(cli.command),
         Err(wrong) if wrong.use_stderr() => wrong.exit(),

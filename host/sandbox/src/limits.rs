@@ -16,10 +16,18 @@ pub struct Limits {
     pub compile_time: Duration,
 }
 
+/// For the host's own frames.
+const HOST_STACK: usize = 8 << 20;
+
 impl Limits {
+    /// The most that [`stack`](Self::stack) may be.
+    pub const LARGEST_STACK: Bytes = Bytes(4 << 20);
+    /// A [`thread_stack`](Self::thread_stack) that serves any limits.
+    pub const LARGEST_THREAD_STACK: usize = Self::LARGEST_STACK.0 + HOST_STACK;
+
     /// The stack that a thread needs to call plugins: running out of the real one aborts the process.
     pub fn thread_stack(&self) -> usize {
-        self.stack.0 + (8 << 20)
+        self.stack.0 + HOST_STACK
     }
 }
 

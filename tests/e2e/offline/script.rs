@@ -69,6 +69,43 @@ fn a_script_cannot_leave_the_sandbox_or_outrun_its_limits() {
 }
 
 #[test]
+fn deep_recursion_is_refused_whatever_stack_the_shell_allows() {
+    const DEEP: &str = "eval('('.repeat(5e4));";
+    let project = Project::new("script");
+    for (source, code) in
+        [(format!("{DEEP} export default () => {{}}"), 2), (format!("export default () => {{ {DEEP} }}"), 1)]
+    {
+        project.write("plugin.js", source);
+        let render = project.command("render tests/basic/input.yaml --plugins .");
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", r#"ulimit -s 256; exec "$@""#, "sh"]).arg(render.get_program()).args(render.get_args());
+        shell.envs(render.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        run(shell.current_dir(render.get_current_dir().unwrap()), "").says(code, &["stack limit"]);
+    }
+}
+
+#[test]
+fn functions_that_are_rendered_together_keep_their_own_results() {
+    // Each kind leaves its group at another step.
+    let kinds = [("Invalid", "a"), ("no-image", ""), ("thrown", "a"), ("denied", "a"), ("sound", "a")];
+    let named = |index: usize| (format!("{}-{index}", kinds[index % 5].0), kinds[index % 5].1);
+    let functions: Vec<_> = (0..150).map(named).map(|(name, image)| function(&name, json!({"image": image}))).collect();
+    let source = "export default (step) => { const name = step.function.metadata.name; \
+                  if (name.startsWith('thrown')) throw new Error(name); step.workloads[0].container.args = [name]; }";
+    let rules = json!([{"name": "r", "expression": "!object.metadata.name.startsWith('denied')"}]);
+    let policy = plugin("p", json!({"module": "builtin:policy", "config": {"rules": rules}}));
+    let output = offline("render -o json", &functions, &[script(source), policy]).says(1, &[]);
+
+    let list: Value = serde_json::from_str(&output.stdout).unwrap();
+    let deployments = list["items"].as_array().unwrap().iter().filter(|item| item["kind"] == "Deployment");
+    let made: Vec<_> = deployments.map(|one| json!([one["metadata"]["name"], container(one)["args"][0]])).collect();
+    assert_eq!(made, Vec::from_iter((4..150).step_by(5).map(|index| json!([named(index).0, named(index).0]))));
+    for words in ["is no valid name", "the image is empty", "Error: thrown-", "denied by the rule"] {
+        assert_eq!(output.stderr.matches(words).count(), 30, "{words}: {}", output.stderr);
+    }
+}
+
+#[test]
 fn a_script_is_pure() {
     let source = "let calls = 0; export default (step) => { globalThis.seen = (globalThis.seen ?? 0) + 1; \
                   step.workloads[0].container.args = [++calls, seen, Date.now(), Math.random()].map(String); }";

@@ -93,7 +93,7 @@ impl HostOptions {
     fn host(&self, base: &PluginRules, observer: Option<CallObserver>) -> anyhow::Result<Host> {
         let rules = self.rules(base)?;
         let limits = with_defaults(&rules.limits);
-        anyhow::ensure!(limits.stack.0 <= 4 << 20, "--plugin-stack-limit can be 4Mi at most");
+        anyhow::ensure!(limits.stack.0 <= Limits::LARGEST_STACK.0, "--plugin-stack-limit can be 4Mi at most");
         if observer.is_none() {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
             let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_CONCURRENT_CALLS));
