@@ -3,7 +3,7 @@
 #
 #   control-plane.sh TOOLS DIR [MANIFEST]
 #
-# It writes DIR/kubeconfig and DIR/audit.log, prints "ready", and removes DIR at the end.
+# DIR must exist. It writes DIR/kubeconfig and DIR/audit.log, prints "ready", and removes DIR at the end.
 # MANIFEST is applied before the controllers start, so that the garbage collector knows its CRDs.
 # Each of these lines on stdin is answered with "ready":
 #   restart   restarts the API server
