@@ -212,7 +212,7 @@ fn a_workload_whose_scaler_is_pruned_goes_to_its_floor() {
     let scaled = |name: &str| merged(with_floor(name, "2"), json!({"spec": {"annotations": {"queue": "q"}}}));
     let replicas = |name: &str| world.get(&format!("deploy/{name}")).replicas().unwrap();
     world.with_kubelet(|| {
-        let _operator = world.operator(&add_on.flag());
+        let _operator = world.published_operator(&add_on.flag());
         for (name, count) in [("edited", 0), ("asleep", 0), ("busy", 3)] {
             world.deploy(&scaled(name));
             world.kubectl(&format!("scale deploy/{name} --replicas {count}"));

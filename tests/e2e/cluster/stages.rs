@@ -8,6 +8,8 @@ use crate::support::*;
 fn start(world: &World, spec: &Value) {
     world.apply(&[in_tier("a-prod", "prod", spec.clone()), in_tier("z-dev", "dev", spec.clone())]);
     world.await_healthy(2);
+    // The Functions may be healthy before the operator has first saved its state, which the commands read.
+    world.rollout_until(Value::is_object);
 }
 
 fn dev_and_prod(prod: Value) -> Value {

@@ -28,7 +28,7 @@ fn the_right_to_write_functions_takes_nothing_that_another_manages() {
     world.applied("redis-taker");
 
     operator.stop();
-    let operator = world.operator("--adopt consent");
+    let operator = world.published_operator("--adopt consent");
     world.apply(&[adopting("plain")]);
     assert_holds(&world.status("plain-taker", "ResourceExists"), &["fnsmith.dev/adopt=plain-taker"]);
     eventually(|| world.diff("", &[adopting("last")]).code, |code| *code == 2);
