@@ -133,7 +133,15 @@ fn start_log(format: Format) -> WorkerGuard {
     guard
 }
 
+/// The allocator would keep freed pages for a while, which adds an eighth to the peak of a large fleet.
+#[allow(unsafe_code)]
+fn return_freed_memory_at_once() {
+    // SAFETY: no other thread of ours allocates yet, and the option may have any value.
+    unsafe { mimalloc::sys::mi_option_set_default(mimalloc::sys::mi_option_purge_delay, 0) }
+}
+
 pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
+    return_freed_memory_at_once();
     anyhow::ensure!(args.lease_duration >= Duration::from_secs(1), "--lease-duration must be 1s or more");
     let log = start_log(args.log_format);
     let config = Config {
