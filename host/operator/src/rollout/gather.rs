@@ -1,8 +1,11 @@
 //! Brings the machines' facts up to date: what the caches show, verdicts, and pods.
+//!
+//! A look at a whole fleet takes long, and no reconcile could start meanwhile. So each loop over it gives way.
 
 use fnsmith_cluster::ApiError;
 use fnsmith_plan::rollout::{Delivery, Fleet, Placement, Rollout, State, TAKEN_OVER, Verdict, to_check};
 use jiff::Timestamp;
+use tokio::task::coop::consume_budget;
 
 use super::{
     context::Context,
@@ -25,15 +28,15 @@ impl Controller {
             }
         }
         self.context.answers.touch(news.keys());
-        self.follow_takeovers(&news);
-        self.follow_revisions(news);
+        self.follow_takeovers(&news).await;
+        self.follow_revisions(news).await;
         let context = &self.context;
         let checked = self.revisions.ask(context, |id| self.loaded.get(id).cloned().map(Basis::Revision)).await;
         let inherited = |key: &Key| context.takeovers.inherited(key).or_else(|| context.view(key));
         checked.and(read_pods(context, &mut self.takeovers, inherited).await)
     }
 
-    fn follow_revisions(&mut self, mut news: News) {
+    async fn follow_revisions(&mut self, mut news: News) {
         let context = &self.context;
         if self.revisions.take_aim(context, &self.state, self.sighted_since) {
             for function in context.watches.functions() {
@@ -41,6 +44,7 @@ impl Controller {
             }
         }
         for (function, delivery) in news {
+            consume_budget().await;
             let found = context.placements.assignment_of(&function).zip(context.view(&function));
             match found {
                 Some((assignment, view)) => {
@@ -55,7 +59,7 @@ impl Controller {
     }
 
     /// This machine's Functions are those at the gate, and those that it has let through.
-    fn follow_takeovers(&mut self, changed: &News) {
+    async fn follow_takeovers(&mut self, changed: &News) {
         let context = &self.context;
         let mut news = context.takeovers.take_news();
         if self.takeovers.take_aim(context) {
@@ -70,6 +74,7 @@ impl Controller {
             news.entry(function.clone()).or_default();
         }
         for (function, delivery) in news {
+            consume_budget().await;
             follow_takeover(context, rollout, fleet, &function, delivery, &self.state);
         }
         for function in to_check(rollout, fleet, usize::MAX, Timestamp::now()) {

@@ -5,6 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use fnsmith_cluster::ApiError;
 use fnsmith_plan::rollout::{Origins, Placement};
 use jiff::Timestamp;
+use tokio::task::coop::consume_budget;
 
 use super::{Driver, Shared};
 use crate::{
@@ -54,7 +55,10 @@ impl Driver {
         for function in unseen {
             news.entry(function).or_default();
         }
-        for (function, delivery) in news.into_iter().filter(|(function, _)| !self.restarted.contains(function)) {
+        news.retain(|function, _| !self.restarted.contains(function));
+        for (function, delivery) in news {
+            // The readers may be a whole fleet, and reconciles must start meanwhile.
+            consume_budget().await;
             match (context.answers.version_for(&self.object, &function), context.view(&function)) {
                 (Some(version), Some(view)) => {
                     let stage = context.placements.stage(&function);
