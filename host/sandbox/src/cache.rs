@@ -10,8 +10,6 @@ use std::{
 
 use wasmtime::{Engine, component::Component};
 
-use crate::{Precompiled, compile::Compiled};
-
 /// An edit-and-render loop adds a file each time round; the oldest go.
 const MAX_FILES: usize = 100;
 
@@ -78,17 +76,8 @@ impl Cache {
         unsafe { Component::deserialize_file(engine, path) }.ok()
     }
 
-    pub(crate) fn put(&self, digest: &str, compiled: &Compiled) {
-        self.store(digest, compiled.bytes());
-    }
-
-    pub(crate) fn put_shipped(&self, shipped: &Precompiled) {
-        if let Some(code) = shipped.code() {
-            self.store(shipped.digest, code);
-        }
-    }
-
-    fn store(&self, digest: &str, code: impl Read) {
+    /// `code` must be this program's own work, since it will be run.
+    pub(crate) fn put(&self, digest: &str, code: impl Read) {
         if let Err(error) = self.write(digest, code) {
             tracing::debug!(%error, "compiled code was not cached");
         }

@@ -108,7 +108,7 @@ impl Sandbox {
             None => {
                 tracing::debug!(digest, "compiling a module");
                 let compiled = compile::in_child(wasm, self.space, self.limits.compile_time)?;
-                self.cache.iter().for_each(|cache| cache.put(digest, &compiled));
+                self.cache.iter().for_each(|cache| cache.put(digest, compiled.bytes()));
                 self.cached(digest).map_or_else(|| compiled.load(&self.engine), Ok)?
             }
         };
@@ -124,7 +124,9 @@ impl Sandbox {
         let shipped = self.precompiled.iter().find(|shipped| shipped.digest == digest);
         // It does not load where address space is short.
         let shipped = shipped.filter(|_| self.space == AddressSpace::Ample)?;
-        self.cache.iter().for_each(|cache| cache.put_shipped(shipped));
+        if let Some(cache) = &self.cache {
+            cache.put(digest, shipped.code()?);
+        }
         self.cached(digest).or_else(|| Compiled::shipped(shipped)?.load(&self.engine).ok())
     }
 }
