@@ -8,13 +8,17 @@ use fnsmith_object::{ObjectRef, sha256, text};
 use fnsmith_pipeline::{Entry, Host, PluginSet, Settings, Supplied, gunzip};
 use fnsmith_plan::{
     Accepted, Instance,
-    rollout::{FORMAT, LOOKUP_KEY, LookupRollout, Placement},
+    rollout::{FORMAT, LOOKUP_KEY, LOOKUP_LABEL, LookupRollout, Placement},
 };
 use fnsmith_sandbox::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{api::Api, error::ApiError, resource::Collection};
+use crate::{
+    api::Api,
+    error::ApiError,
+    resource::{Collection, Filter},
+};
 
 /// No object is larger.
 const LARGEST_VERSION: Bytes = Bytes(8 << 20);
@@ -108,6 +112,12 @@ pub struct SavedAnswer {
 pub fn version_name(object: &ObjectRef, answer: Option<&str>) -> Placement {
     let named = format!("{} {object} {}", object.api_version, answer.unwrap_or_default());
     Placement::new(&sha256(named.as_bytes()))
+}
+
+/// The ConfigMaps in which `instance` has saved looked-up objects.
+pub async fn list_lookups(api: &Api, namespace: &str, instance: &Instance) -> Result<Vec<Value>, ApiError> {
+    let selector = format!("{LOOKUP_LABEL}={}", instance.label());
+    api.list(&Collection::config_maps(namespace), Filter::labels(&selector)).await
 }
 
 /// The rollout of one looked-up object and its versions, from their ConfigMap.

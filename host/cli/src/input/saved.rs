@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use fnsmith_cluster::{
-    Collection, Filter,
-    saved::{BlobError, Manifest, SavedStep, fetch_blob, read_lookup},
-};
+use fnsmith_cluster::saved::{BlobError, Manifest, SavedStep, fetch_blob, list_lookups, read_lookup};
 use fnsmith_object::{Object, ObjectRef, sha256};
 use fnsmith_pipeline::{ModuleBytes, ModuleName, Pipeline, Supplied};
 use fnsmith_plan::{
     Instance,
-    rollout::{LOOKUP_LABEL, Phase, Placement, StageName},
+    rollout::{Phase, Placement, StageName},
 };
 use fnsmith_registry::Puller;
 use fnsmith_sandbox::Answer;
@@ -66,10 +63,8 @@ pub(super) fn held_objects(
     stages: &[StageName],
 ) -> anyhow::Result<Vec<Vec<HeldObject>>> {
     let Site { remote, installation, .. } = site;
-    let (config_maps, selector) =
-        (Collection::config_maps(&installation.namespace), format!("{LOOKUP_LABEL}={}", instance.label()));
     let mut held: Vec<_> = stages.iter().map(|_| Vec::new()).collect();
-    for config_map in remote.wait(remote.api.list(&config_maps, Filter::labels(&selector)))? {
+    for config_map in remote.wait(list_lookups(&remote.api, &installation.namespace, instance))? {
         let unreadable = |why| anyhow::anyhow!("the ConfigMap {} is unreadable: {why}", config_map.name());
         let (rollout, answers) = read_lookup(&config_map).map_err(unreadable)?;
         if rollout.phase() == Phase::Complete {

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 
 use fnsmith_cluster::{
     Api, ApiError, Collection, Filter, RevisionKey,
-    saved::{read_lookup, version_name},
+    saved::{list_lookups, read_lookup, version_name},
 };
 use fnsmith_object::ObjectRef;
 use fnsmith_pipeline::PLUGIN_SELECTOR;
-use fnsmith_plan::rollout::{LOOKUP_LABEL, LookupRollout, Phase, Placement, Stages, State, fingerprint};
+use fnsmith_plan::rollout::{LookupRollout, Phase, Placement, Stages, State, fingerprint};
 use fnsmith_sandbox::Answer;
 
 use crate::input::{
@@ -49,8 +49,7 @@ impl<'a> SharedObjects<'a> {
     pub(super) async fn uptake(&mut self, rollouts: &[Rollout]) -> Result<Uptake, ApiError> {
         let mut uptake = Uptake::Whole;
         for Rollout { instance, state } in rollouts {
-            let selector = format!("{LOOKUP_LABEL}={}", instance.label());
-            let records = self.api.list(&Collection::config_maps(self.namespace), Filter::labels(&selector)).await?;
+            let records = list_lookups(self.api, self.namespace, instance).await?;
             for (own, saved) in records.iter().filter_map(|record| read_lookup(record).ok()) {
                 let key = (instance.label(), own.object.clone());
                 let is_saved = self.settled.contains(&key)

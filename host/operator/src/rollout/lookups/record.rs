@@ -8,8 +8,8 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use fnsmith_cluster::{
-    ApiError, Collection, Filter,
-    saved::{SavedAnswer, read_lookup},
+    ApiError, Collection,
+    saved::{SavedAnswer, list_lookups, read_lookup},
 };
 use fnsmith_object::{Object, ObjectRef, Reason, printable, sha256};
 use fnsmith_pipeline::gzip_quickly;
@@ -60,8 +60,7 @@ fn name(instance: &Instance, object: &ObjectRef) -> String {
 }
 
 async fn list(context: &Context, instance: &Instance) -> Result<Vec<Value>, ApiError> {
-    let selector = format!("{LOOKUP_LABEL}={}", instance.label());
-    context.writer.api.patient().list(&config_maps(context), Filter::labels(&selector)).await
+    list_lookups(&context.writer.api.patient(), &context.watches.config.namespace, instance).await
 }
 
 /// Those of another shard that can be read.
