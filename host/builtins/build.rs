@@ -1,4 +1,5 @@
-//! Builds the built-in plugins for WebAssembly, with a nested cargo, and compiles them to native code.
+//! Builds the built-in plugins for WebAssembly, with a nested cargo, and compiles them to native code. It also
+//! turns the CRDs into shapes.
 
 use std::{
     env,
@@ -8,6 +9,9 @@ use std::{
     process::Command,
 };
 
+use fnsmith_object::shape::KindShape;
+
+const CRDS: &str = "deploy/chart/definitions";
 const TARGET: &str = "wasm32-wasip2";
 /// In bytes: enough for a usual call. Growing a memory and shrinking it again would stall every core twice.
 const INITIAL_HEAP: usize = 256 << 10;
@@ -17,9 +21,10 @@ const FROM_SNAPSHOT: [&str; 3] = ["patch.wasm", "policy.wasm", "script.wasm"];
 fn main() -> Result<(), Box<dyn Error>> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for input in ["plugins/builtin", "plugins/lib", "plugins/sdk", "wit", "Cargo.toml", "Cargo.lock"] {
+    for input in ["plugins/builtin", "plugins/lib", "plugins/sdk", "wit", "Cargo.toml", "Cargo.lock", CRDS] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
+    write_shapes(&root.join(CRDS), &out)?;
     if !has_target()? {
         println!("cargo::error=the built-in plugins need another Rust target. Run: rustup target add {TARGET}");
         return Ok(());
@@ -55,6 +60,17 @@ fn main() -> Result<(), Box<dyn Error>> {
         let file = entry.file_name().to_string_lossy().replace('_', "-");
         if let Some(name) = file.strip_prefix("fnsmith-plugin-").filter(|name| name.ends_with(".wasm")) {
             embed(&fs::read(entry.path())?, &out.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn write_shapes(crds: &Path, out: &Path) -> Result<(), Box<dyn Error>> {
+    for entry in fs::read_dir(crds)? {
+        let file = PathBuf::from(entry?.file_name());
+        if file.extension().is_some_and(|extension| extension == "yaml") {
+            let shapes = KindShape::all_in(&fs::read_to_string(crds.join(&file))?);
+            fs::write(out.join(file).with_extension("shapes"), postcard::to_allocvec(&shapes)?)?;
         }
     }
     Ok(())

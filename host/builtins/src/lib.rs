@@ -101,21 +101,20 @@ pub static CATALOGUE: Catalogue = Catalogue {
     crds: CRDS,
 };
 
+macro_rules! crds {
+    ($family:literal, $group:literal) => {
+        Crds {
+            family: $family,
+            group: $group,
+            yaml: include_str!(concat!("../../../deploy/chart/definitions/", $family, ".yaml")),
+            encoded_shapes: include_bytes!(built!($family, ".shapes")),
+        }
+    };
+}
+
 /// The first family is the default of `fnsmith crds`.
 pub static CRDS: &[Crds] = &[
-    Crds {
-        family: "openfaas",
-        group: "openfaas.com",
-        yaml: include_str!("../../../deploy/chart/definitions/openfaas.yaml"),
-    },
-    Crds {
-        family: "kubeless",
-        group: "kubeless.io",
-        yaml: include_str!("../../../deploy/chart/definitions/kubeless.yaml"),
-    },
-    Crds {
-        family: "function-mesh",
-        group: "compute.functionmesh.io",
-        yaml: include_str!("../../../deploy/chart/definitions/function-mesh.yaml"),
-    },
+    crds!("openfaas", "openfaas.com"),
+    crds!("kubeless", "kubeless.io"),
+    crds!("function-mesh", "compute.functionmesh.io"),
 ];

@@ -3,6 +3,7 @@
 mod schema;
 mod standard;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::schema::Shape;
@@ -11,14 +12,35 @@ use crate::{
     json::{items, text},
     path::{Path, Segment},
     wording::suggestion,
+    yaml,
 };
 
+const CRD_KIND: &str = "CustomResourceDefinition";
+
 /// The shape of one version of a kind.
-#[derive(Debug)]
+#[derive(Debug, Deserialize, Serialize)]
 pub struct KindShape {
     pub api_version: String,
     pub kind: String,
     pub shape: Shape,
+}
+
+impl KindShape {
+    /// Those of every CRD in a YAML text, or in a List there. A text that is no YAML has none.
+    pub fn all_in(text: &str) -> Vec<Self> {
+        let mut versions = Vec::new();
+        if !text.contains(CRD_KIND) {
+            return versions;
+        }
+        let mut add = |object: Value| {
+            if object.kind() == CRD_KIND {
+                versions.extend(Shape::of_crd(&object));
+            }
+        };
+        let documents = yaml::read_apart(text, |item| add(item.node.to_value())).unwrap_or_default();
+        documents.iter().for_each(|document| add(document.to_value()));
+        versions
+    }
 }
 
 /// A place where a value does not fit.
@@ -71,7 +93,7 @@ impl Shape {
     }
 
     /// The shape of each version of a CRD.
-    pub fn of_crd(crd: &Value) -> Vec<KindShape> {
+    fn of_crd(crd: &Value) -> Vec<KindShape> {
         let spec = crd.spec();
         let versions = items(&spec["versions"]).iter().map(|version| {
             let mut shape = Self::from_schema(&version["schema"]["openAPIV3Schema"], &Value::Null);

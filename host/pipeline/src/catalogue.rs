@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use fnsmith_object::GroupKind;
+use fnsmith_object::{GroupKind, shape::KindShape};
 use fnsmith_sdk::FunctionKind;
 
 use crate::source::ModuleBytes;
@@ -39,6 +39,15 @@ pub struct Crds {
     /// The API group of all its kinds.
     pub group: &'static str,
     pub yaml: &'static str,
+    /// The [`KindShape`]s of `yaml`, in postcard's form. Parsing the YAML would be much of a small render.
+    pub encoded_shapes: &'static [u8],
+}
+
+impl Crds {
+    /// The shape of each version of each of its kinds.
+    pub fn shapes(&self) -> Vec<KindShape> {
+        postcard::from_bytes(self.encoded_shapes).expect("the build script has written them")
+    }
 }
 
 /// The component that `module: builtin:NAME` names.

@@ -3,13 +3,15 @@
 use std::cell::LazyCell;
 
 use fnsmith_object::{
-    GroupKind, Object,
+    GroupKind,
     shape::{Lack, Shape},
-    yaml,
 };
 use fnsmith_sdk::{Diagnostic, FieldRead, Subject};
 
-use crate::{catalogue::Catalogue, step::Step};
+use crate::{
+    catalogue::{Catalogue, Crds},
+    step::Step,
+};
 
 const MAX_WARNINGS: usize = 100;
 const WORKLOADS: [&str; 5] = ["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob"];
@@ -62,9 +64,7 @@ fn lack_in_all<'a>(shapes: impl IntoIterator<Item = &'a Shape>, path: &[String])
 /// A kind whose CRD we do not have may have any field.
 fn function_shapes(kinds: &[GroupKind], catalogue: &Catalogue) -> Vec<Shape> {
     let families = catalogue.crds.iter().filter(|crds| kinds.iter().any(|kind| kind.group == crds.group));
-    let documents = families.flat_map(|crds| yaml::read_all(crds.yaml).unwrap_or_default());
-    let crds = documents.map(|node| node.to_value()).filter(|document| document.kind() == "CustomResourceDefinition");
-    let versions: Vec<_> = crds.flat_map(|crd| Shape::of_crd(&crd)).collect();
+    let versions: Vec<_> = families.flat_map(Crds::shapes).collect();
     let of_kind = |kind: &GroupKind| {
         let known = versions.iter().filter(|version| GroupKind::new(&version.api_version, &version.kind) == *kind);
         let shapes: Vec<_> = known.map(|version| version.shape.clone()).collect();

@@ -4,40 +4,24 @@ use std::sync::{LazyLock, OnceLock};
 
 use fnsmith_builtins::CRDS;
 use fnsmith_object::{
-    GroupKind, Object,
+    GroupKind,
     shape::{KindShape, Shape},
-    yaml,
 };
 use fnsmith_pipeline::Crds;
-use serde_json::Value;
-
-const CRD_KIND: &str = "CustomResourceDefinition";
 
 type Versions = Vec<KindShape>;
 
 pub(super) struct Shapes {
-    /// Each family's YAML, which is parsed only if the input has one of its kinds.
+    /// A family's are decoded only if the input has one of its kinds.
     built_in: Vec<(&'static Crds, OnceLock<Versions>)>,
     given: Versions,
-}
-
-fn versions(text: &str) -> Versions {
-    let mut versions = Vec::new();
-    let mut add = |object: Value| {
-        if object.kind() == CRD_KIND {
-            versions.extend(Shape::of_crd(&object));
-        }
-    };
-    let documents = yaml::read_apart(text, |item| add(item.node.to_value())).unwrap_or_default();
-    documents.iter().for_each(|document| add(document.to_value()));
-    versions
 }
 
 impl Shapes {
     pub(super) fn new<'a>(documents: impl Iterator<Item = &'a str>) -> Self {
         Self {
             built_in: CRDS.iter().map(|crds| (crds, OnceLock::new())).collect(),
-            given: documents.filter(|text| text.contains(CRD_KIND)).flat_map(versions).collect(),
+            given: documents.flat_map(KindShape::all_in).collect(),
         }
     }
 
@@ -46,7 +30,7 @@ impl Shapes {
         static ANY_OBJECT: LazyLock<Shape> = LazyLock::new(Shape::any_object);
         let wanted = GroupKind::new(api_version, kind);
         let relevant = self.built_in.iter().filter(|(crds, _)| crds.group == wanted.group);
-        let known = relevant.flat_map(|(crds, parsed)| parsed.get_or_init(|| versions(crds.yaml))).chain(&self.given);
+        let known = relevant.flat_map(|(crds, decoded)| decoded.get_or_init(|| crds.shapes())).chain(&self.given);
         let same_kind = known.filter(|known| known.kind == kind && GroupKind::new(&known.api_version, kind) == wanted);
         match same_kind.min_by_key(|known| known.api_version != api_version) {
             Some(known) => (&known.shape, known.api_version == api_version),
@@ -61,12 +45,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_built_in_kind_is_found_by_its_familys_group() {
+    fn every_built_in_kind_is_found_by_its_familys_group_with_the_shape_of_its_crd() {
         let shapes = Shapes::new(std::iter::empty());
-        let kinds: Vec<_> = CRDS.iter().flat_map(|crds| versions(crds.yaml)).collect();
+        let kinds: Vec<_> = CRDS.iter().flat_map(|crds| KindShape::all_in(crds.yaml)).collect();
         assert!(kinds.len() > CRDS.len());
-        for KindShape { api_version, kind, .. } in kinds {
-            assert!(shapes.find(&api_version, &kind).1, "{api_version} {kind}");
+        for KindShape { api_version, kind, shape } in kinds {
+            let (found, is_of_version) = shapes.find(&api_version, &kind);
+            assert!(is_of_version, "{api_version} {kind}");
+            assert_eq!(format!("{found:?}"), format!("{shape:?}"));
         }
     }
 }
