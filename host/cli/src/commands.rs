@@ -11,7 +11,11 @@ mod policy;
 mod render;
 mod rollout;
 
-use std::{panic::resume_unwind, process::ExitCode, thread};
+use std::{
+    panic::resume_unwind,
+    process::{self, ExitCode},
+    thread,
+};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use fnsmith_sandbox::Limits;
@@ -45,7 +49,9 @@ Examples:
 Exit codes: 0 done; 1 a Function was refused or a check failed; 2 wrong usage or unreadable input;
 141 done, but the output was cut short.";
 
+// Only the chosen command sets up its flags.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Print the workloads for Functions, with no cluster
     Render(render::Args),
@@ -85,6 +91,7 @@ pub(crate) fn run() -> ExitCode {
     }
 }
 
+/// It ends the process, which is quicker than to end the thread first.
 fn run_here() -> ExitCode {
     let ended = match Cli::try_parse() {
         Ok(cli) => dispatch(cli.command),
@@ -95,7 +102,8 @@ fn run_here() -> ExitCode {
         Message::error(format!("{error:#}")).print();
         Exit::Unusable
     });
-    ExitCode::from(if exit == Exit::Done && has_lost_output() { CUT_SHORT } else { exit as u8 })
+    let code = if exit == Exit::Done && has_lost_output() { CUT_SHORT } else { exit as u8 };
+    process::exit(code.into())
 }
 
 fn dispatch(command: Command) -> anyhow::Result<Exit> {
@@ -119,4 +127,21 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<Exit> {
     clap_complete::generate(shell, &mut Cli::command(), "fnsmith", &mut script);
     print(&String::from_utf8_lossy(&script))?;
     Ok(Exit::Done)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Deferred flags are added last, so the doc comment of a struct of flags would take the place of the summary.
+    #[test]
+    fn a_commands_own_help_has_the_summary_that_the_list_of_commands_gives() {
+        let (listed, mut built) = (Cli::command(), Cli::command());
+        built.build();
+        for command in listed.get_subcommands() {
+            let name = command.get_name();
+            assert!(command.get_about().is_some(), "{name}");
+            assert_eq!(built.find_subcommand(name).unwrap().get_about(), command.get_about(), "{name}");
+        }
+    }
 }

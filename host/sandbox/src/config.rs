@@ -31,6 +31,7 @@ pub(crate) fn config(space: AddressSpace) -> Config {
         .cranelift_nan_canonicalization(true)
         .relaxed_simd_deterministic(true)
         .generate_address_map(false)
+        .native_unwind_info(false)
         .wasm_backtrace_max_frames(None);
     if space == AddressSpace::Short {
         config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);

@@ -21,7 +21,7 @@ enum Format {
     Sarif,
 }
 
-/// Prints messages, and keeps the worst outcome so far.
+// Prints messages, and keeps the worst outcome so far. A doc comment would end up in `--help`.
 #[derive(clap::Args, Default)]
 pub(crate) struct Reporter {
     /// Fail on warnings too
